@@ -1,0 +1,114 @@
+//! Why a server gave no tool list. A failure is a fact about the server, never a fault of ours.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    InstallFailed,
+    StartFailed,
+    NeedsConfig,
+    AuthRequired,
+    Unreachable,
+    Timeout,
+    LimitExceeded,
+    ProtocolError,
+    NotFound,
+}
+
+impl Reason {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InstallFailed => "install_failed",
+            Self::StartFailed => "start_failed",
+            Self::NeedsConfig => "needs_config",
+            Self::AuthRequired => "auth_required",
+            Self::Unreachable => "unreachable",
+            Self::Timeout => "timeout",
+            Self::LimitExceeded => "limit_exceeded",
+            Self::ProtocolError => "protocol_error",
+            Self::NotFound => "not_found",
+        }
+    }
+
+    /// What whoever runs or maintains the server can do about it.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::InstallFailed => {
+                "Take every dependency from the package index, and make install scripts work without a network."
+            }
+            Self::StartFailed => "Check that the published package starts in an empty folder with no network.",
+            Self::NeedsConfig => {
+                "Pass what it asks for with --arg or --env. A maintainer can declare it in the registry entry, or \
+                 check settings on the first call instead of at start."
+            }
+            Self::AuthRequired => {
+                "Pass credentials with --header or --env. A maintainer can allow tools/list without a sign-in."
+            }
+            Self::Unreachable => "Check the address, and that the server is up.",
+            Self::Timeout => "Answer the handshake and tools/list before any slow or networked start-up work.",
+            Self::LimitExceeded => "Put off heavy work until a tool is called, and keep the tool list small.",
+            Self::ProtocolError => "Check that this is an MCP server, and that its last tools/list page has no cursor.",
+            Self::NotFound => "Check the spelling of the name, version or address.",
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.as_str())
+    }
+}
+
+/// How far a capture got.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Phase {
+    Resolve,
+    Fetch,
+    Build,
+    Start,
+    List,
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Resolve => "resolve",
+            Self::Fetch => "fetch",
+            Self::Build => "build",
+            Self::Start => "start",
+            Self::List => "list",
+        })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Failure {
+    pub phase: Phase,
+    pub reason: Reason,
+    /// One sentence on what happened. It may quote the server.
+    pub detail: String,
+    /// The cleaned end of what the server or its installer wrote to stderr.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub stderr: String,
+}
+
+impl Failure {
+    pub fn new(phase: Phase, reason: Reason, detail: impl Into<String>) -> Self {
+        Self { phase, reason, detail: detail.into(), stderr: String::new() }
+    }
+
+    #[must_use]
+    pub fn with_stderr(self, stderr: impl Into<String>) -> Self {
+        Self { stderr: stderr.into(), ..self }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} in the {} phase: {}", self.reason, self.phase, self.detail)
+    }
+}

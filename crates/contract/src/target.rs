@@ -1,0 +1,243 @@
+//! What a user can name: a package, a hosted endpoint, a registry listing or a command of their own.
+
+use std::{fmt, str::FromStr};
+
+use url::Url;
+
+use crate::text::{printable, shortened};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Ecosystem {
+    Npm,
+    Pypi,
+}
+
+impl Ecosystem {
+    pub fn prefix(self) -> &'static str {
+        match self {
+            Self::Npm => "npm",
+            Self::Pypi => "pypi",
+        }
+    }
+}
+
+/// A package whose name is valid for its index, and so safe in a URL, a path and a command line.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Package {
+    ecosystem: Ecosystem,
+    name: String,
+}
+
+impl Package {
+    pub fn new(ecosystem: Ecosystem, name: &str) -> Result<Self, TargetError> {
+        let checked = match ecosystem {
+            Ecosystem::Npm => is_npm_name(name).then(|| name.to_owned()),
+            Ecosystem::Pypi => normalised_pypi_name(name),
+        };
+        let name = checked.ok_or_else(|| TargetError::Name(ecosystem.prefix(), quoted(name)))?;
+        Ok(Self { ecosystem, name })
+    }
+
+    pub fn ecosystem(&self) -> Ecosystem {
+        self.ecosystem
+    }
+
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The name without its npm scope.
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or(&self.name)
+    }
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}:{}", self.ecosystem.prefix(), self.name)
+    }
+}
+
+const LONGEST_NAME: usize = 214;
+
+fn is_npm_name(name: &str) -> bool {
+    let is_part = |part: &str| {
+        !part.is_empty()
+            && !part.starts_with(['.', '-'])
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c))
+    };
+    name.len() <= LONGEST_NAME
+        && match name.strip_prefix('@') {
+            Some(scoped) => scoped.split_once('/').is_some_and(|(scope, rest)| is_part(scope) && is_part(rest)),
+            None => is_part(name),
+        }
+}
+
+/// PEP 503: lower case, and one dash for each run of separators.
+fn normalised_pypi_name(name: &str) -> Option<String> {
+    let is_word = |c: char| c.is_ascii_alphanumeric();
+    let is_valid = name.len() <= LONGEST_NAME
+        && name.starts_with(is_word)
+        && name.ends_with(is_word)
+        && name.chars().all(|c| is_word(c) || "-._".contains(c));
+    let words: Vec<&str> = name.split(|c| !is_word(c)).filter(|word| !word.is_empty()).collect();
+    is_valid.then(|| words.join("-").to_ascii_lowercase())
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Target {
+    Package {
+        package: Package,
+        version: Option<String>,
+    },
+    Hosted(Url),
+    /// A listing of the MCP Registry, by its name.
+    Listing(String),
+    /// The user's own server: a program and its arguments.
+    Command(Vec<String>),
+}
+
+impl Target {
+    /// Whether the text is meant as a target rather than as a file name.
+    pub fn is_spelt_like_one(text: &str) -> bool {
+        text.split_once(':').is_some_and(|(kind, _)| {
+            ["npm", "pypi", "http", "https", "registry", "cmd", "oci", "wasm"].contains(&&*kind.to_ascii_lowercase())
+        })
+    }
+
+    /// The same target, whatever its version: what a score is kept under.
+    #[must_use]
+    pub fn unversioned(&self) -> Self {
+        match self {
+            Self::Package { package, .. } => package.clone().into(),
+            other => other.clone(),
+        }
+    }
+}
+
+impl From<Package> for Target {
+    fn from(package: Package) -> Self {
+        Self::Package { package, version: None }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum TargetError {
+    #[error("not a target; write npm:NAME, pypi:NAME, an http(s) URL, registry:NAME or \"cmd:COMMAND\"")]
+    Kind,
+    #[error("{0}: targets cannot be run by this version")]
+    Unsupported(String),
+    #[error("{1} is not a valid {0} name")]
+    Name(&'static str, String),
+    #[error("{0} is not one exact version; ranges are not accepted")]
+    Version(String),
+    #[error("not a valid URL: {0}")]
+    Url(url::ParseError),
+    #[error("cmd: needs a command line with every quote closed")]
+    Command,
+}
+
+fn quoted(text: &str) -> String {
+    format!("`{}`", printable(&shortened(text, 80)))
+}
+
+impl FromStr for Target {
+    type Err = TargetError;
+
+    fn from_str(text: &str) -> Result<Self, TargetError> {
+        let text = text.trim();
+        let (kind, rest) = text.split_once(':').ok_or(TargetError::Kind)?;
+        match &*kind.to_ascii_lowercase() {
+            "npm" => package(Ecosystem::Npm, rest),
+            "pypi" => package(Ecosystem::Pypi, &rest.replacen("==", "@", 1)),
+            "http" | "https" => {
+                let mut url = Url::parse(text).map_err(TargetError::Url)?;
+                url.set_fragment(None);
+                Ok(Self::Hosted(url))
+            }
+            "registry" if is_listing_name(rest) => Ok(Self::Listing(rest.to_owned())),
+            "registry" => Err(TargetError::Name("registry", quoted(rest))),
+            "cmd" => {
+                shell_words::split(rest).ok().filter(|w| !w.is_empty()).map(Self::Command).ok_or(TargetError::Command)
+            }
+            kind @ ("oci" | "wasm") => Err(TargetError::Unsupported(kind.to_owned())),
+            _ => Err(TargetError::Kind),
+        }
+    }
+}
+
+fn is_listing_name(name: &str) -> bool {
+    let is_part = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
+    name.len() <= LONGEST_NAME && name.split_once('/').is_some_and(|(owner, rest)| is_part(owner) && is_part(rest))
+}
+
+fn package(ecosystem: Ecosystem, text: &str) -> Result<Target, TargetError> {
+    let (name, version) = match text.rsplit_once('@') {
+        Some((name, version)) if !name.is_empty() => (name, Some(version).filter(|version| *version != "latest")),
+        _ => (text, None),
+    };
+    let is_exact = |version: &str| {
+        version.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && version.chars().all(|c| c.is_ascii_alphanumeric() || "-._+!".contains(c))
+    };
+    match version {
+        Some(version) if !is_exact(version) => Err(TargetError::Version(quoted(version))),
+        _ => Ok(Target::Package { package: Package::new(ecosystem, name)?, version: version.map(str::to_owned) }),
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Package { package, version: None } => package.fmt(formatter),
+            Self::Package { package, version: Some(version) } => write!(formatter, "{package}@{version}"),
+            Self::Hosted(url) => url.fmt(formatter),
+            Self::Listing(name) => write!(formatter, "registry:{name}"),
+            Self::Command(words) => write!(formatter, "cmd:{}", shell_words::join(words)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn targets_have_one_spelling() {
+        for (given, normal) in [
+            ("npm:@scope/name@1.2.3", "npm:@scope/name@1.2.3"),
+            (" NPM:@scope/name@latest ", "npm:@scope/name"),
+            ("pypi:Mcp_Server..Git==1!2.0", "pypi:mcp-server-git@1!2.0"),
+            ("HTTPS://Example.com:443/mcp#top", "https://example.com/mcp"),
+            ("registry:io.example/notes", "registry:io.example/notes"),
+            ("cmd:node  \"my server.js\"", "cmd:node 'my server.js'"),
+        ] {
+            assert_eq!(given.parse::<Target>().unwrap().to_string(), normal);
+        }
+    }
+
+    #[test]
+    fn names_that_could_be_options_paths_or_urls_are_refused() {
+        for bad in [
+            "npm:",
+            "npm:--registry=x",
+            "npm:../x",
+            "npm:@a/../b",
+            "npm:a/b",
+            "npm:a@^1",
+            "npm:a@git+ssh://x",
+            "npm:a@",
+            "pypi:-e",
+            "pypi:a[b]",
+            "pypi:a b",
+            "registry:x",
+            "cmd:",
+            "cmd:'",
+            "left-pad",
+            "ftp://x",
+            "http://",
+        ] {
+            assert!(bad.parse::<Target>().is_err(), "{bad}");
+        }
+    }
+}

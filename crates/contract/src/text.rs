@@ -1,0 +1,52 @@
+//! Makes text from a server safe to show.
+
+/// Whether a character can move the cursor, reorder a line or hide text.
+fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{ad}' | '\u{61c}' | '\u{180e}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}')
+        || matches!(c, '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}' | '\u{e0000}'..='\u{e01ef}')
+}
+
+/// One line with every control or invisible character spelt out as a JSON escape, so that JSON stays valid JSON.
+pub fn printable(text: &str) -> String {
+    let mut line = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                line.push_str(&format!("\\u{unit:04x}"));
+            }
+        } else {
+            line.push(c);
+        }
+    }
+    line
+}
+
+/// At most `limit` characters, with an ellipsis where text was cut.
+pub fn shortened(text: &str, limit: usize) -> String {
+    match text.char_indices().nth(limit) {
+        Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
+        None => text.to_owned(),
+    }
+}
+
+/// `1 tool`, `2 tools`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn escapes_and_hidden_characters_become_visible() {
+        assert_eq!(printable("a\x1b[2J\n\u{202e}é\u{e0041}"), r"a\u001b[2J\u000a\u202eé\udb40\udc41");
+    }
+
+    #[test]
+    fn shortening_counts_characters() {
+        assert_eq!(shortened("ééééé", 5), "ééééé");
+        assert_eq!(shortened("éééééé", 5), "éééé…");
+    }
+}

@@ -1,0 +1,5 @@
+//! Two contracts in, findings with witnesses out.
+
+mod finding;
+
+pub use finding::{Finding, Severity, Witness};
