@@ -1,0 +1,186 @@
+//! Streamable HTTP, and the HTTP+SSE transport that came before it.
+
+use driftless_net::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
+use driftless_net::{Client, Method, NetError, Response, capped_stream, read_capped};
+use futures::{StreamExt, future::BoxFuture, stream::BoxStream};
+use serde_json::Value;
+use sse_stream::SseByteStream;
+use tokio::task::JoinSet;
+use url::Url;
+
+use crate::transport::{Mailer, Transport, deliver, mailbox};
+use crate::{Fault, MOST_MESSAGE_BYTES, MOST_TOTAL_BYTES, Opening, RpcError, Session};
+
+const SESSION_ID: &str = "mcp-session-id";
+const EVENT_STREAM: &str = "text/event-stream";
+
+#[derive(Debug, Clone)]
+pub struct Endpoint {
+    pub client: Client,
+    pub url: Url,
+    pub headers: HeaderMap,
+}
+
+/// A session that has greeted the endpoint, over whichever transport it speaks.
+pub async fn connect_http(endpoint: &Endpoint, first_id: u64) -> Result<Session, Fault> {
+    let (mailer, inbox) = mailbox();
+    let streamable = Http { endpoint: endpoint.clone(), mailer: Some(mailer), readers: JoinSet::new() };
+    let mut session = Session::new(Box::new(streamable), inbox, first_id);
+    let refusal = match session.greet(Opening::Initialize).await {
+        Ok(()) => return Ok(session),
+        Err(fault) if fault.invites_another_greeting() => fault,
+        Err(fault) => return Err(fault),
+    };
+    match connect_legacy(endpoint, first_id).await {
+        Ok(mut session) => session.greet(Opening::Initialize).await.map(|()| session),
+        Err(fault @ Fault::Status(..)) if !fault.invites_another_greeting() => Err(fault),
+        Err(_) => Err(refusal),
+    }
+}
+
+async fn connect_legacy(endpoint: &Endpoint, first_id: u64) -> Result<Session, Fault> {
+    let mut headers = endpoint.headers.clone();
+    headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
+    let response = successful(endpoint.client.get(endpoint.url.clone(), headers).await?).await?;
+    let base = response.url().clone();
+    let mut events = events(response, MOST_TOTAL_BYTES);
+    let address = loop {
+        match events.next().await.ok_or(Fault::Closed)?? {
+            (Some(name), data) if name == "endpoint" => break data,
+            _ => {}
+        }
+    };
+    // Our headers may be secrets, so the server does not get to name another origin for them.
+    let url = base.join(address.trim()).ok().filter(|url| url.origin() == base.origin());
+    let url = url.ok_or_else(|| Fault::Protocol("the endpoint event names another origin".into()))?;
+    let headers = if base.origin() == endpoint.url.origin() { endpoint.headers.clone() } else { HeaderMap::new() };
+    let (mailer, inbox) = mailbox();
+    let mut readers = JoinSet::new();
+    readers.spawn(async move {
+        let end = relay(events, &mailer, None).await;
+        let _ = mailer.send(Err(end.err().unwrap_or(Fault::Closed))).await;
+    });
+    let legacy = Http { endpoint: Endpoint { url, headers, client: endpoint.client.clone() }, mailer: None, readers };
+    Ok(Session::new(Box::new(legacy), inbox, first_id))
+}
+
+struct Http {
+    endpoint: Endpoint,
+    /// Where the bodies of POSTs go. The legacy transport has none: it answers on its one stream.
+    mailer: Option<Mailer>,
+    readers: JoinSet<()>,
+}
+
+impl Http {
+    fn headers(&self, revision: Option<&str>, more: &[(&'static str, Option<&str>)]) -> HeaderMap {
+        let mut headers = self.endpoint.headers.clone();
+        for (name, value) in more.iter().chain(&[("mcp-protocol-version", revision)]) {
+            if let Some(value) = value.and_then(|value| HeaderValue::from_str(value).ok()) {
+                headers.insert(*name, value);
+            }
+        }
+        headers
+    }
+
+    async fn post(&mut self, message: &Value, revision: Option<&str>) -> Result<(), Fault> {
+        let stated_revision = message["params"]["_meta"]["io.modelcontextprotocol/protocolVersion"].as_str();
+        let headers = self.headers(
+            stated_revision.or(revision),
+            &[
+                ("accept", Some("application/json, text/event-stream")),
+                ("content-type", Some("application/json")),
+                ("mcp-method", stated_revision.and(message["method"].as_str())),
+                ("mcp-name", stated_revision.and(message["params"]["name"].as_str())),
+            ],
+        );
+        let Endpoint { client, url, .. } = &self.endpoint;
+        let response = client.send(Method::POST, url.clone(), headers, Some(message.to_string().into_bytes())).await?;
+        let response = successful(response).await?;
+        if let Some(id) = response.headers().get(SESSION_ID) {
+            self.endpoint.headers.insert(SESSION_ID, id.clone());
+        }
+        let request_id = message.get("method").and(message.get("id")).cloned();
+        if let (Some(id), Some(mailer)) = (request_id, self.mailer.clone()) {
+            while self.readers.try_join_next().is_some() {}
+            self.readers.spawn(async move {
+                if let Err(fault) = read_answer(response, &mailer, &id).await {
+                    let _ = mailer.send(Err(fault)).await;
+                }
+            });
+        }
+        Ok(())
+    }
+}
+
+impl Transport for Http {
+    fn send<'a>(&'a mut self, message: &'a Value, revision: Option<&'a str>) -> BoxFuture<'a, Result<(), Fault>> {
+        Box::pin(self.post(message, revision))
+    }
+
+    fn close<'a>(&'a mut self, revision: Option<&'a str>) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            if self.endpoint.headers.contains_key(SESSION_ID) {
+                let Endpoint { client, url, .. } = &self.endpoint;
+                let _ = client.send(Method::DELETE, url.clone(), self.headers(revision, &[]), None).await;
+            }
+        })
+    }
+}
+
+async fn successful(response: Response) -> Result<Response, Fault> {
+    let status = response.status();
+    if status.is_success() {
+        return Ok(response);
+    }
+    let body = read_capped(response, 64 << 10).await.unwrap_or_default();
+    let body: Value = serde_json::from_slice(&body).unwrap_or_default();
+    Err(Fault::Status(status, body.get("error").map(RpcError::from_json)))
+}
+
+async fn read_answer(response: Response, mailer: &Mailer, id: &Value) -> Result<(), Fault> {
+    let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    if content_type.is_some_and(|value| value.to_ascii_lowercase().starts_with(EVENT_STREAM)) {
+        return relay(events(response, MOST_MESSAGE_BYTES), mailer, Some(id)).await;
+    }
+    let body = read_capped(response, MOST_MESSAGE_BYTES).await?;
+    let mut message: Value = serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body))
+        .map_err(|error| Fault::Protocol(format!("the answer is not JSON: {error}")))?;
+    let is_reply = |message: &Value| message.get("result").is_some() || message.get("error").is_some();
+    if is_reply(&message) {
+        // The body can only be the reply to this request, even an error that lost its id.
+        message["id"] = id.clone();
+    } else if !message.as_array().is_some_and(|batch| batch.iter().any(is_reply)) {
+        return Err(Fault::Protocol("the answer is not a JSON-RPC reply".into()));
+    }
+    deliver(mailer, message).await;
+    Ok(())
+}
+
+type Events = BoxStream<'static, Result<(Option<String>, String), Fault>>;
+
+/// Each event's name and data.
+fn events(response: Response, limit: usize) -> Events {
+    SseByteStream::new(capped_stream(response, limit))
+        .map(|event| match event {
+            Ok(event) => Ok((event.event, event.data.unwrap_or_default())),
+            Err(sse_stream::Error::Body(cause)) if cause.is::<NetError>() => {
+                Err(cause.downcast::<NetError>().map_or(Fault::Closed, |cause| Fault::from(*cause)))
+            }
+            Err(other) => Err(Fault::Protocol(format!("the event stream is malformed: {other}"))),
+        })
+        .boxed()
+}
+
+/// Hands on messages until the reply to `awaited` has come, or the stream ends.
+async fn relay(mut events: Events, mailer: &Mailer, awaited: Option<&Value>) -> Result<(), Fault> {
+    while let Some(event) = events.next().await {
+        let Ok(message) = serde_json::from_str::<Value>(&event?.1) else { continue };
+        let is_awaited = |one: &Value| awaited.is_some() && one.get("id") == awaited && one.get("method").is_none();
+        let is_last = is_awaited(&message) || message.as_array().is_some_and(|batch| batch.iter().any(is_awaited));
+        deliver(mailer, message).await;
+        if is_last {
+            return Ok(());
+        }
+    }
+    Err(Fault::Closed)
+}

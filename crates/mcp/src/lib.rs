@@ -1,0 +1,19 @@
+//! A thin MCP client that keeps the raw JSON of a tool list.
+//!
+//! Typed clients drop unknown fields and fail a whole page for one malformed tool. Neither will do for evidence.
+
+mod fault;
+mod handshake;
+mod http;
+mod listing;
+mod session;
+mod stdio;
+mod transport;
+
+pub use fault::{Fault, RpcError};
+pub use handshake::{CLIENT_NAME, Opening};
+pub use http::{Endpoint, connect_http};
+pub use listing::Listed;
+pub use session::Session;
+pub use stdio::{Noise, connect_stdio};
+pub use transport::{MOST_MESSAGE_BYTES, MOST_TOTAL_BYTES};

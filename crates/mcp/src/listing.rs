@@ -1,0 +1,104 @@
+//! Lists a server's tools: all of them, or a fault. Never a part.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use driftless_contract::Contract;
+use serde_json::{Value, json};
+use tokio::time::{Instant, timeout_at};
+
+use crate::{Fault, MOST_TOTAL_BYTES, RpcError, Session};
+
+const MOST_PAGES: usize = 1000;
+/// A list that never stops changing is taken as it stands after this many changes or this long.
+const MOST_CHANGES: usize = 200;
+const LONGEST_SETTLING: Duration = Duration::from_secs(20);
+
+#[derive(Debug, Clone)]
+pub struct Listed {
+    pub contract: Contract,
+    /// Whether tools arrived after the first listing.
+    pub grew: bool,
+}
+
+impl Session {
+    /// Whether the server says that its list can change during a session.
+    pub fn may_change_its_list(&self) -> bool {
+        self.capabilities["tools"]["listChanged"] == true
+    }
+
+    /// Asks whether or not tools were advertised, since many servers forget to.
+    pub async fn list_tools(&mut self) -> Result<Contract, Fault> {
+        self.list_changed = false;
+        let (mut tools, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
+        let mut params = json!({});
+        for page_number in 0..MOST_PAGES {
+            let mut page = match self.request("tools/list", params).await {
+                Err(fault) if page_number == 0 && self.has_no_tools(&fault) => return Ok(Contract::default()),
+                page => page?,
+            };
+            bytes += page.to_string().len();
+            if bytes > MOST_TOTAL_BYTES {
+                return Err(Fault::TooLarge(format!("the tool list is larger than {} MiB", MOST_TOTAL_BYTES >> 20)));
+            }
+            let is_complete = page.get("resultType").is_none_or(|kind| kind == "complete");
+            match page.get_mut("tools").map(Value::take) {
+                Some(Value::Array(listed)) if is_complete => tools.extend(listed),
+                _ => return Err(Fault::Protocol("the answer to tools/list holds no list of tools".into())),
+            }
+            match page["nextCursor"].take() {
+                Value::Null => return Ok(Contract::new(tools)),
+                cursor if cursors.insert(cursor.to_string()) => params = json!({"cursor": cursor}),
+                _ => return Err(Fault::Protocol("tools/list repeats a cursor, so the list never ends".into())),
+            }
+        }
+        Err(Fault::TooLarge(format!("the tool list has more than {MOST_PAGES} pages")))
+    }
+
+    /// A server of prompts or resources alone: it advertises those, no tools, and knows no `tools/list`.
+    fn has_no_tools(&self, fault: &Fault) -> bool {
+        let offers = |feature: &str| self.capabilities.get(feature).is_some();
+        fault.rpc_error().is_some_and(|error| error.code == RpcError::METHOD_NOT_FOUND)
+            && !offers("tools")
+            && (offers("prompts") || offers("resources"))
+    }
+
+    /// Lists again on each notice, and once more when no tool has arrived for `quiet`.
+    pub async fn settle(&mut self, first: Contract, quiet: Duration) -> Result<Listed, Fault> {
+        let give_up = Instant::now() + LONGEST_SETTLING;
+        let mut quiet_until = Instant::now() + quiet;
+        let mut listed = Listed { contract: first, grew: false };
+        for _ in 0..MOST_CHANGES {
+            let is_stale = self.await_notice(quiet_until.min(give_up)).await?;
+            if !is_stale && quiet.is_zero() {
+                break;
+            }
+            let again = timeout_at(give_up + quiet, self.list_tools()).await.unwrap_or(Err(Fault::TimedOut));
+            let contract = match again {
+                Ok(contract) => contract,
+                // Nothing said that the whole list in hand is out of date.
+                Err(_) if !is_stale && !self.list_changed => break,
+                Err(fault) => return Err(fault),
+            };
+            let grew = contract.entries().len() > listed.contract.entries().len();
+            listed = Listed { contract, grew: listed.grew || grew };
+            if grew {
+                quiet_until = Instant::now() + quiet;
+            } else if Instant::now() >= quiet_until.min(give_up) {
+                break;
+            }
+        }
+        Ok(listed)
+    }
+
+    async fn await_notice(&mut self, until: Instant) -> Result<bool, Fault> {
+        while !self.list_changed {
+            match timeout_at(until, self.receive()).await {
+                Ok(Ok(_)) => {}
+                Ok(Err(fault @ Fault::TooLarge(_))) => return Err(fault),
+                Ok(Err(_)) | Err(_) => break,
+            }
+        }
+        Ok(self.list_changed)
+    }
+}

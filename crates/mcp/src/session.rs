@@ -1,0 +1,95 @@
+//! JSON-RPC over any transport: pairs answers with requests, and answers what the server asks of us.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::transport::{Inbox, Transport};
+use crate::{Fault, RpcError};
+
+pub struct Session {
+    transport: Box<dyn Transport>,
+    inbox: Inbox,
+    next_id: u64,
+    pub(crate) revision: Option<String>,
+    /// Revisions without a handshake want this in every request.
+    pub(crate) meta: Option<Value>,
+    pub(crate) capabilities: Value,
+    pub(crate) server_info: Value,
+    pub(crate) list_changed: bool,
+}
+
+impl Session {
+    pub(crate) fn new(transport: Box<dyn Transport>, inbox: Inbox, first_id: u64) -> Self {
+        let (capabilities, server_info) = (Value::Null, Value::Null);
+        Self { transport, inbox, next_id: first_id, revision: None, meta: None, capabilities, server_info, list_changed: false }
+    }
+
+    pub fn protocol_version(&self) -> Option<&str> {
+        self.revision.as_deref()
+    }
+
+    pub fn server_version(&self) -> Option<&str> {
+        self.server_info["version"].as_str()
+    }
+
+    pub async fn call_tool(&mut self, name: &str, arguments: &Value) -> Result<Value, Fault> {
+        self.request("tools/call", json!({"name": name, "arguments": arguments})).await
+    }
+
+    /// Ends the server's side of the session, without waiting long for it.
+    pub async fn close(mut self) {
+        let _ = tokio::time::timeout(Duration::from_secs(2), self.transport.close(self.revision.as_deref())).await;
+    }
+
+    pub(crate) async fn request(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
+        let id = self.ask(method, params).await?;
+        self.answer(&[id]).await?.1.map_err(Fault::Rpc)
+    }
+
+    pub(crate) async fn ask(&mut self, method: &str, mut params: Value) -> Result<u64, Fault> {
+        let id = self.next_id;
+        self.next_id += 1;
+        if let Some(meta) = &self.meta {
+            params["_meta"] = meta.clone();
+        }
+        self.send(json!({"jsonrpc": "2.0", "id": id, "method": method, "params": params})).await?;
+        Ok(id)
+    }
+
+    pub(crate) async fn send(&mut self, message: Value) -> Result<(), Fault> {
+        self.transport.send(&message, self.revision.as_deref()).await
+    }
+
+    /// Waits for the answer to any of these requests.
+    pub(crate) async fn answer(&mut self, ids: &[u64]) -> Result<(u64, Result<Value, RpcError>), Fault> {
+        loop {
+            let Some(mut reply) = self.receive().await? else { continue };
+            let id = reply["id"].as_u64().or_else(|| reply["id"].as_str()?.parse().ok());
+            let Some(id) = id.filter(|id| ids.contains(id)) else { continue };
+            return match reply.get("error").filter(|error| !error.is_null()) {
+                Some(error) => Ok((id, Err(RpcError::from_json(error)))),
+                None => Ok((id, Ok(reply["result"].take()))),
+            };
+        }
+    }
+
+    /// Takes one message, and returns it if it is a reply.
+    pub(crate) async fn receive(&mut self) -> Result<Option<Value>, Fault> {
+        let message = self.inbox.recv().await.ok_or(Fault::Closed)??;
+        let Some(method) = message["method"].as_str() else { return Ok(Some(message)) };
+        self.list_changed |= method == "notifications/tools/list_changed";
+        if let Some(id) = message.get("id") {
+            let reply = match method {
+                "ping" => json!({"jsonrpc": "2.0", "id": id, "result": {}}),
+                _ => {
+                    let error = json!({"code": RpcError::METHOD_NOT_FOUND, "message": "Method not found"});
+                    json!({"jsonrpc": "2.0", "id": id, "error": error})
+                }
+            };
+            // A server that will not take our reply may still answer our request.
+            let _ = self.send(reply).await;
+        }
+        Ok(None)
+    }
+}

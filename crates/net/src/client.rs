@@ -1,0 +1,143 @@
+//! Sends a request and follows its redirects.
+
+use std::error::Error;
+use std::net::IpAddr;
+use std::time::Duration;
+
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
+use reqwest::{Certificate, ClientBuilder, Method, Request, Response, StatusCode, redirect};
+use url::{Host, Url};
+
+use crate::Guard;
+
+pub const USER_AGENT: &str = concat!("driftless/", env!("CARGO_PKG_VERSION"), " (MCP tool contract monitor)");
+
+const MOST_REDIRECTS: usize = 5;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+const READ_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// No variant holds a URL, since one may carry a secret.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum NetError {
+    #[error("{0} is not a public address; pass --allow-net with its network to admit it")]
+    Refused(IpAddr),
+    #[error("no answer in time")]
+    TimedOut,
+    #[error("the answer is larger than {} MiB", .0 >> 20)]
+    TooLarge(usize),
+    #[error("{0}")]
+    Redirect(&'static str),
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl From<reqwest::Error> for NetError {
+    fn from(error: reqwest::Error) -> Self {
+        let is_slow = error.is_timeout() && !error.is_connect();
+        let error = error.without_url();
+        let mut cause: &(dyn Error + 'static) = &error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        match cause.downcast_ref::<Self>() {
+            Some(ours) => ours.clone(),
+            None if is_slow => Self::TimedOut,
+            None => Self::Failed(cause.to_string()),
+        }
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Client {
+    inner: reqwest::Client,
+    guard: Option<Guard>,
+}
+
+impl Client {
+    /// For addresses that the user named or configured.
+    pub fn open() -> Result<Self, NetError> {
+        Self::trusting(&[])
+    }
+
+    /// Like `open`, and also trusts the certificates of a PEM bundle.
+    pub fn trusting(pem: &[u8]) -> Result<Self, NetError> {
+        let builder = builder().tls_certs_merge(Certificate::from_pem_bundle(pem)?);
+        Ok(Self { inner: builder.build()?, guard: None })
+    }
+
+    /// For addresses that someone else chose. A proxy would resolve names out of the guard's sight, so none is used.
+    pub fn guarded(guard: Guard) -> Result<Self, NetError> {
+        Ok(Self { inner: builder().no_proxy().dns_resolver(guard.clone()).build()?, guard: Some(guard) })
+    }
+
+    /// Sends every request to one socket, whatever its URL.
+    #[cfg(unix)]
+    pub fn over_socket(path: &std::path::Path) -> Result<Self, NetError> {
+        Ok(Self { inner: builder().no_proxy().tls_certs_only([]).unix_socket(path).build()?, guard: None })
+    }
+
+    pub async fn get(&self, url: Url, headers: HeaderMap) -> Result<Response, NetError> {
+        self.send(Method::GET, url, headers, None).await
+    }
+
+    /// A redirect to another origin is followed without the caller's own headers, which may be secrets.
+    pub async fn send(
+        &self,
+        mut method: Method,
+        mut url: Url,
+        mut headers: HeaderMap,
+        mut body: Option<Vec<u8>>,
+    ) -> Result<Response, NetError> {
+        for _ in 0..=MOST_REDIRECTS {
+            self.check_literal(&url)?;
+            let mut request: Request = self.inner.request(method.clone(), url.clone()).headers(headers.clone()).build()?;
+            *request.body_mut() = body.clone().map(Into::into);
+            let response = self.inner.execute(request).await?;
+            let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
+            let Some(location) = location.filter(|_| response.status().is_redirection()) else {
+                return Ok(response);
+            };
+            let next = url.join(location).map_err(|_| NetError::Redirect("a redirect has no valid address"))?;
+            if next.scheme() != "https" && next.scheme() != url.scheme() {
+                return Err(NetError::Redirect("a redirect leads to a less safe scheme"));
+            }
+            if next.origin() != url.origin() {
+                headers = without_secrets(&headers);
+            }
+            if response.status() == StatusCode::SEE_OTHER {
+                (method, body) = (Method::GET, None);
+            }
+            url = next;
+        }
+        Err(NetError::Redirect("too many redirects"))
+    }
+
+    /// A literal address never reaches the resolver. `Url` has already reduced its many spellings to one.
+    fn check_literal(&self, url: &Url) -> Result<(), NetError> {
+        let address = match url.host() {
+            Some(Host::Ipv4(address)) => IpAddr::from(address),
+            Some(Host::Ipv6(address)) => IpAddr::from(address),
+            _ => return Ok(()),
+        };
+        match &self.guard {
+            Some(guard) if !guard.admits(address) => Err(NetError::Refused(address)),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn without_secrets(headers: &HeaderMap) -> HeaderMap {
+    headers
+        .iter()
+        .filter(|(name, _)| [ACCEPT, CONTENT_TYPE].contains(name) || name.as_str().starts_with("mcp-"))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect()
+}
+
+fn builder() -> ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(USER_AGENT)
+        .redirect(redirect::Policy::none())
+        .connect_timeout(CONNECT_TIMEOUT)
+        .read_timeout(READ_TIMEOUT)
+}

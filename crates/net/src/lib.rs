@@ -1,0 +1,11 @@
+//! The one HTTP client: an honest name, an address guard, redirects that keep secrets, and capped bodies.
+
+mod body;
+mod client;
+mod guard;
+
+pub use body::{capped_stream, read_capped};
+pub use client::{Client, NetError, USER_AGENT};
+pub use guard::Guard;
+pub use ipnet::IpNet;
+pub use reqwest::{Method, Request, Response, StatusCode, header};

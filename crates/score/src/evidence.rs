@@ -1,0 +1,64 @@
+//! The facts that a score is computed from.
+
+use driftless_contract::{Contract, Drift, Failure, Replay};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::steady::Steadiness;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// One observation for each release, dated when it was published.
+    Package,
+    /// One observation for each visit.
+    Hosted,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub target: String,
+    pub kind: Kind,
+    pub observations: Vec<Observation>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub drift: Option<Drift>,
+}
+
+/// Captures made one after another. Only `at` and `captures` affect the score.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Observation {
+    pub at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub captured_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protocol_version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replays: Vec<Replay>,
+    #[serde(default)]
+    pub captures: Vec<Contract>,
+}
+
+impl Observation {
+    pub fn is_usable(&self) -> bool {
+        Steadiness::of(&self.captures).is_usable()
+    }
+
+    /// The version of a release, or the time of a visit.
+    pub fn label(&self) -> String {
+        self.version.clone().unwrap_or_else(|| self.at.strftime("%Y-%m-%dT%H:%M:%SZ").to_string())
+    }
+
+    pub fn outcome(&self) -> &'static str {
+        match &self.failure {
+            Some(failure) => failure.reason.as_str(),
+            None if self.captures.is_empty() => "failed",
+            None => "captured",
+        }
+    }
+}

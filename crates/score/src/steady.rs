@@ -1,0 +1,70 @@
+//! Which tools of an observation can be relied on, and when one is broken.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use driftless_contract::{Contract, Tool};
+use driftless_diff::is_broken;
+
+/// One capture cannot show that a list is steady.
+pub const MIN_CAPTURES: usize = 2;
+
+/// The tools that some captures lack, or that differ between captures in a breaking way.
+pub fn unsteady_tools(captures: &[Contract]) -> Vec<String> {
+    Steadiness::of(captures).unsteady().map(str::to_owned).collect()
+}
+
+pub(crate) struct Steadiness<'a> {
+    captures: usize,
+    /// Every distinct definition that any capture gave under each name.
+    variants: BTreeMap<&'a str, Vec<Tool<'a>>>,
+    pub steady: BTreeSet<&'a str>,
+}
+
+impl<'a> Steadiness<'a> {
+    pub fn of(captures: &'a [Contract]) -> Self {
+        let mut variants: BTreeMap<&str, Vec<Tool>> = BTreeMap::new();
+        let mut listed_by: BTreeMap<&str, BTreeSet<usize>> = BTreeMap::new();
+        for (index, capture) in captures.iter().enumerate() {
+            for tool in capture.tools() {
+                listed_by.entry(tool.name()).or_default().insert(index);
+                let known = variants.entry(tool.name()).or_default();
+                if !known.iter().any(|other| other.input_schema() == tool.input_schema()) {
+                    known.push(tool);
+                }
+            }
+        }
+        let steady = variants
+            .iter()
+            .filter(|(name, known)| listed_by[*name].len() == captures.len() && agree(known))
+            .map(|(name, _)| *name)
+            .collect();
+        Self { captures: captures.len(), variants, steady }
+    }
+
+    pub fn is_usable(&self) -> bool {
+        self.captures >= MIN_CAPTURES && !self.steady.is_empty()
+    }
+
+    pub fn unsteady(&self) -> impl Iterator<Item = &'a str> {
+        self.variants.keys().copied().filter(|name| !self.steady.contains(name))
+    }
+
+    /// Whether a steady tool is broken from every capture here to every capture of `newer`.
+    pub fn is_broken_in(&self, name: &str, newer: &Steadiness) -> bool {
+        let successors = newer.variants.get(name).map_or(&[][..], Vec::as_slice);
+        self.steady.contains(name)
+            && self.variants[name].iter().all(|old| successors.iter().all(|new| is_broken(*old, *new)))
+    }
+
+    /// One definition of each tool, to word the findings from.
+    pub fn representative(&self) -> Contract {
+        Contract::new(self.variants.values().map(|known| known[0].json().clone()).collect())
+    }
+}
+
+fn agree(variants: &[Tool]) -> bool {
+    // Pairs are compared, so a list that repeats one name without end must not cost its square.
+    const MOST_VARIANTS: usize = 16;
+    variants.len() <= MOST_VARIANTS
+        && variants.iter().all(|one| variants.iter().all(|other| one == other || !is_broken(*one, *other)))
+}

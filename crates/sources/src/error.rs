@@ -1,0 +1,22 @@
+//! Why a source gave no answer.
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum SourceError {
+    #[error("{name} is not on {host}; check its spelling")]
+    NotFound { name: String, host: String },
+    #[error("{name} has no version {version}; its latest are {latest}")]
+    NoSuchVersion { name: String, version: String, latest: String },
+    #[error("cannot reach {host}: {cause}; check the network, and the address in {setting}")]
+    Unreachable { host: String, cause: String, setting: &'static str },
+    #[error("{host} gave an unusable answer for {name}: {cause}")]
+    Unusable { name: String, host: String, cause: String },
+    #[error("cannot read the {tool} configuration: {cause}; run `driftless doctor` to see what is missing")]
+    Configuration { tool: &'static str, cause: String },
+}
+
+impl SourceError {
+    /// Whether the source answered, and said that there is no such thing.
+    pub fn is_absence(&self) -> bool {
+        matches!(self, Self::NotFound { .. } | Self::NoSuchVersion { .. })
+    }
+}

@@ -1,0 +1,131 @@
+//! Asks a source for a document, with its credentials and a few retries.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use driftless_net::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
+use driftless_net::{Client, NetError, Response, read_capped};
+use percent_encoding::percent_decode_str;
+use serde::de::DeserializeOwned;
+use url::Url;
+
+use crate::SourceError;
+
+/// The largest real package documents are about 100 MiB.
+const MOST_DOCUMENT_BYTES: usize = 256 << 20;
+const ATTEMPTS: u32 = 3;
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+
+pub(crate) struct Fetcher {
+    pub client: Client,
+    /// An address without its scheme, such as `//host/path/`, and the authorization for all beneath it.
+    pub credentials: Vec<(String, String)>,
+    /// Where the user would correct the address.
+    pub setting: &'static str,
+}
+
+impl Fetcher {
+    /// Moves a user name and password out of an address, so that the address can be shown.
+    pub fn take_credentials(&mut self, url: &mut Url) {
+        if !url.username().is_empty() || url.password().is_some() {
+            let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+            let pair: Vec<u8> = percent_decode_str(&pair).collect();
+            let _ = (url.set_username(""), url.set_password(None));
+            self.credentials.push((format!("//{}/", url.authority()), format!("Basic {}", BASE64_STANDARD.encode(pair))));
+        }
+    }
+
+    pub async fn document<T: DeserializeOwned + Send + 'static>(
+        &self,
+        name: &str,
+        url: &Url,
+        accept: &'static str,
+    ) -> Result<(T, Url), SourceError> {
+        let unusable = |cause: String| SourceError::Unusable { name: name.into(), host: url.authority().into(), cause };
+        let response = self.get(name, url, accept).await?;
+        let base = response.url().clone();
+        let body = read_capped(response, MOST_DOCUMENT_BYTES).await.map_err(|error| self.unreachable(url, &error))?;
+        if body.trim_ascii_start().starts_with(b"<") {
+            return Err(unusable("it is HTML, and driftless needs the JSON API for its publish times".into()));
+        }
+        let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice(&body)).await;
+        let document = parsed.map_err(|error| unusable(error.to_string()))?;
+        Ok((document.map_err(|error| unusable(error.to_string()))?, base))
+    }
+
+    pub async fn get(&self, name: &str, url: &Url, accept: &'static str) -> Result<Response, SourceError> {
+        let mut attempt = 1;
+        loop {
+            let mut wait = Duration::from_millis(300) * attempt;
+            let cause = match self.client.get(url.clone(), self.headers(url, accept)).await {
+                Ok(response) => match response.status().as_u16() {
+                    200..=299 => return Ok(response),
+                    404 | 410 | 451 => {
+                        return Err(SourceError::NotFound { name: name.into(), host: url.authority().into() });
+                    }
+                    408 | 429 | 500.. => {
+                        let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+                        wait = asked.map_or(wait, Duration::from_secs).min(LONGEST_WAIT);
+                        NetError::Failed(format!("HTTP {}", response.status()))
+                    }
+                    _ => {
+                        let cause = format!("HTTP {}; check the credentials in {}", response.status(), self.setting);
+                        return Err(SourceError::Unusable { name: name.into(), host: url.authority().into(), cause });
+                    }
+                },
+                Err(error) => error,
+            };
+            if attempt == ATTEMPTS {
+                return Err(self.unreachable(url, &cause));
+            }
+            tokio::time::sleep(wait).await;
+            attempt += 1;
+        }
+    }
+
+    fn unreachable(&self, url: &Url, cause: &NetError) -> SourceError {
+        SourceError::Unreachable { host: url.authority().into(), cause: cause.to_string(), setting: self.setting }
+    }
+
+    fn headers(&self, url: &Url, accept: &'static str) -> HeaderMap {
+        let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(accept))]);
+        let address = format!("//{}{}", url.authority(), url.path());
+        let matching = self.credentials.iter().filter(|(prefix, _)| address.starts_with(prefix));
+        let closest = matching.max_by_key(|(prefix, _)| prefix.len());
+        if let Some(mut value) = closest.and_then(|(_, value)| HeaderValue::from_str(value).ok()) {
+            value.set_sensitive(true);
+            headers.insert(AUTHORIZATION, value);
+        }
+        headers
+    }
+}
+
+/// An http(s) address that other paths can be joined to.
+pub(crate) fn folder_url(text: &str) -> Option<Url> {
+    let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/'))).ok()?;
+    ["http", "https"].contains(&url.scheme()).then_some(url)
+}
+
+/// What one of the user's own tools prints.
+pub(crate) async fn ask(tool: &'static str, command: &mut tokio::process::Command) -> Result<String, SourceError> {
+    let failed = |cause: String| SourceError::Configuration { tool, cause };
+    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
+    let output = output.map_err(|error| failed(format!("{tool} does not run ({error})")))?;
+    if !output.status.success() {
+        return Err(failed(format!("{tool} ended with {}", output.status)));
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// Documents are shared by the installs of one scan, and are stale soon after.
+pub(crate) fn document_cache<T: Send + Sync + 'static>(
+    weigh: fn(&T) -> usize,
+) -> moka::future::Cache<String, std::sync::Arc<T>> {
+    const MOST_ENTRIES: u64 = 300_000;
+    moka::future::Cache::builder()
+        .weigher(move |_, document: &std::sync::Arc<T>| u32::try_from(weigh(document) + 1).unwrap_or(u32::MAX))
+        .max_capacity(MOST_ENTRIES)
+        .time_to_live(Duration::from_secs(300))
+        .build()
+}

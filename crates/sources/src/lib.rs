@@ -1,0 +1,48 @@
+//! What npm, PyPI and the MCP Registry hold, and when it was published.
+
+mod catalog;
+mod error;
+mod fetch;
+pub mod listing;
+pub mod npm;
+pub mod pypi;
+mod registry;
+
+use driftless_contract::{Ecosystem, Package};
+use tokio::sync::OnceCell;
+
+pub use catalog::{Catalog, Release};
+pub use error::SourceError;
+pub use registry::Registry;
+
+/// The package indexes of the user's own configuration, each found on first use.
+#[derive(Default)]
+pub struct Indexes {
+    npm: OnceCell<npm::Index>,
+    pypi: OnceCell<pypi::Index>,
+}
+
+impl Indexes {
+    pub async fn npm(&self) -> Result<&npm::Index, SourceError> {
+        self.npm.get_or_try_init(npm::Index::configured).await
+    }
+
+    pub async fn pypi(&self) -> Result<&pypi::Index, SourceError> {
+        self.pypi.get_or_try_init(pypi::Index::configured).await
+    }
+
+    pub async fn catalog(&self, package: &Package) -> Result<Catalog, SourceError> {
+        match package.ecosystem() {
+            Ecosystem::Npm => self.npm().await?.catalog(package).await,
+            Ecosystem::Pypi => self.pypi().await?.catalog(package).await,
+        }
+    }
+
+    /// Where a package comes from, without credentials.
+    pub async fn address(&self, package: &Package) -> Result<String, SourceError> {
+        Ok(match package.ecosystem() {
+            Ecosystem::Npm => self.npm().await?.address(package).to_string(),
+            Ecosystem::Pypi => self.pypi().await?.address().to_string(),
+        })
+    }
+}

@@ -1,0 +1,76 @@
+//! The registries and credentials of the user's own npm configuration.
+
+use std::collections::HashMap;
+
+use driftless_net::Client;
+use serde_json::{Map, Value};
+use tokio::process::Command;
+use url::Url;
+
+use crate::SourceError;
+use crate::fetch::{Fetcher, ask, folder_url};
+
+pub(super) struct Config {
+    pub registry: Url,
+    pub scopes: HashMap<String, Url>,
+    pub fetcher: Fetcher,
+}
+
+pub(super) async fn read() -> Result<Config, SourceError> {
+    let failed = |cause: String| SourceError::Configuration { tool: "npm", cause };
+    let printed = ask("npm", Command::new("npm").args(["config", "list", "--json"])).await?;
+    let settings: Map<String, Value> = serde_json::from_str(&printed).map_err(|error| failed(error.to_string()))?;
+    let file = |key: &str| settings.get(key).and_then(Value::as_str).and_then(|path| std::fs::read_to_string(path).ok());
+
+    // npm will not print credentials, so they are read from its files. Later files win.
+    let files = [file("globalconfig"), file("userconfig"), std::fs::read_to_string(".npmrc").ok()];
+    let credentials = files.iter().flatten().flat_map(|text| credentials_in(text, |name| std::env::var(name).ok()));
+    let client = Client::trusting(file("cafile").unwrap_or_default().as_bytes());
+    let client = client.map_err(|error| failed(format!("its cafile cannot be used ({error})")))?;
+    let mut fetcher = Fetcher { client, credentials: credentials.collect(), setting: "your npm configuration" };
+
+    let mut address = |value: &Value| {
+        let mut url = folder_url(value.as_str()?)?;
+        fetcher.take_credentials(&mut url);
+        Some(url)
+    };
+    let registry = settings.get("registry").and_then(&mut address);
+    let registry = registry.ok_or_else(|| failed("its registry is not an http(s) address".into()))?;
+    let scopes = settings
+        .iter()
+        .filter_map(|(key, value)| Some((key.strip_suffix(":registry")?.to_owned(), address(value)?)))
+        .collect();
+    Ok(Config { registry, scopes, fetcher })
+}
+
+fn credentials_in(npmrc: &str, variable: impl Fn(&str) -> Option<String>) -> Vec<(String, String)> {
+    let credential = |line: &str| {
+        let (key, value) = line.trim_start_matches('\u{feff}').split_once('=')?;
+        let (address, setting) = key.trim().rsplit_once(':').filter(|(address, _)| address.starts_with("//"))?;
+        let value = value.trim().trim_matches(['"', '\'']);
+        let value = match value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}')) {
+            Some(name) => variable(name.trim_end_matches('?'))?,
+            None => value.to_owned(),
+        };
+        let scheme = match setting {
+            "_authToken" => "Bearer",
+            "_auth" => "Basic",
+            _ => return None,
+        };
+        Some((format!("{}/", address.trim_end_matches('/')), format!("{scheme} {value}")))
+    };
+    npmrc.lines().filter_map(credential).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_tied_to_their_address() {
+        let npmrc = "; //c.example/:_authToken=no\r\n//a.example:81/npm:_authToken = \"${T}\"\r\n//b.example/:_auth=eDp5==\n";
+        let found = credentials_in(npmrc, |name| (name == "T").then(|| "secret".into()));
+        let found: Vec<_> = found.iter().map(|(address, value)| (&**address, &**value)).collect();
+        assert_eq!(found, [("//a.example:81/npm/", "Bearer secret"), ("//b.example/", "Basic eDp5==")]);
+    }
+}

@@ -1,0 +1,214 @@
+//! A package's document, cut down to what resolving and installing need.
+
+use std::collections::BTreeMap;
+
+use driftless_contract::Package;
+use jiff::Timestamp;
+use nodejs_semver::Version;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::catalog::Ranked;
+use crate::{Catalog, Release};
+
+#[derive(Debug, Deserialize)]
+pub struct Document {
+    #[serde(default, rename = "dist-tags")]
+    tags: BTreeMap<String, Value>,
+    /// Also holds `created`, `modified` and, for a package that is gone, an `unpublished` object.
+    #[serde(default)]
+    time: BTreeMap<String, Value>,
+    #[serde(default)]
+    versions: BTreeMap<String, Manifest>,
+}
+
+/// Publishers have put every kind of value in these fields, so none is given a type.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Manifest {
+    name: Value,
+    version: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    dependencies: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    optional_dependencies: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    peer_dependencies: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    peer_dependencies_meta: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    bundle_dependencies: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    bundled_dependencies: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    bin: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    engines: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    os: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    cpu: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    libc: Value,
+    #[serde(skip_serializing_if = "Value::is_null")]
+    deprecated: Value,
+    #[serde(rename = "_hasShrinkwrap", skip_serializing_if = "Value::is_null")]
+    has_shrinkwrap: Value,
+    #[serde(skip_serializing)]
+    mcp_name: Value,
+    dist: Dist,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Dist {
+    tarball: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    integrity: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shasum: Option<String>,
+}
+
+impl Manifest {
+    pub fn set_tarball(&mut self, address: String) {
+        self.dist.tarball = address;
+    }
+
+    /// Each dependency that an installer would fetch, with its specifier. Bundled ones come in the tarball.
+    pub fn specifiers_mut(&mut self) -> impl Iterator<Item = (&String, &mut Value)> {
+        let bundled = [&self.bundle_dependencies, &self.bundled_dependencies];
+        let is_bundled = move |name: &str| {
+            bundled.iter().any(|list| **list == true || list.as_array().is_some_and(|all| all.iter().any(|one| one == name)))
+        };
+        [&mut self.dependencies, &mut self.optional_dependencies, &mut self.peer_dependencies]
+            .into_iter()
+            .filter_map(Value::as_object_mut)
+            .flatten()
+            .filter(move |(name, _)| !is_bundled(name))
+    }
+}
+
+impl Document {
+    pub(super) fn len(&self) -> usize {
+        self.versions.len()
+    }
+
+    pub(super) fn tarball(&self, version: &str) -> Option<&str> {
+        Some(&self.versions.get(version)?.dist.tarball)
+    }
+
+    fn published(&self, version: &str) -> Option<Timestamp> {
+        self.time.get(version)?.as_str()?.parse().ok()
+    }
+
+    /// The versions that existed at `cutoff`, and those that have no date.
+    pub fn versions_at(&self, cutoff: Option<Timestamp>) -> BTreeMap<&str, &Manifest> {
+        let existed = |version: &str| cutoff.zip(self.published(version)).is_none_or(|(cutoff, at)| at <= cutoff);
+        self.versions.iter().map(|(version, manifest)| (&**version, manifest)).filter(|(one, _)| existed(one)).collect()
+    }
+
+    /// Tags have no history. As npm's `--before` does, one that points past `versions` moves to the highest below it.
+    pub fn tags_among<'a>(&'a self, versions: &BTreeMap<&'a str, &Manifest>) -> BTreeMap<&'a str, &'a str> {
+        let ranked: Vec<(Version, &str)> =
+            versions.keys().filter_map(|version| Some((Version::parse(version).ok()?, *version))).collect();
+        let moved = |tagged: &'a Value| {
+            let tagged = Version::parse(tagged.as_str()?).ok()?;
+            let below = ranked.iter().filter(|(version, _)| *version <= tagged);
+            let best = below.max_by_key(|(version, _)| (version.is_prerelease() == tagged.is_prerelease(), version));
+            best.map(|(_, version)| *version)
+        };
+        self.tags.iter().filter_map(|(tag, tagged)| Some((&**tag, moved(tagged)?))).collect()
+    }
+
+    pub(super) fn catalog(&self, package: &Package) -> Option<Catalog> {
+        let ranked = |(version, manifest): (&String, &Manifest)| {
+            let rank = Version::parse(version).ok()?;
+            let release = Release {
+                version: version.clone(),
+                published: self.published(version)?,
+                requires_runtime: manifest.engines["node"].as_str().map(str::to_owned),
+                listing_name: manifest.mcp_name.as_str().map(str::to_owned),
+            };
+            Some(Ranked { release, is_prerelease: rank.is_prerelease(), rank })
+        };
+        let all: Vec<_> = self.versions.iter().filter_map(ranked).collect();
+        let latest = self.latest(&all)?.release.version.clone();
+        Catalog::new(package, all, &latest)
+    }
+
+    /// Mirrors often work `latest` out as the highest version, which hides a package that has started its numbers
+    /// again, as from 2026.8.31 to 2.0.1. A backport continues a major version or has a tag of its own, and a
+    /// withdrawn release is above `latest`; a later release that is neither has become the latest.
+    fn latest<'a>(&self, all: &'a [Ranked<Version>]) -> Option<&'a Ranked<Version>> {
+        let tagged = self.tags.get("latest").and_then(|tag| all.iter().find(|one| *tag == one.release.version));
+        let tagged = tagged.or_else(|| all.iter().max_by_key(|one| (!one.is_prerelease, &one.rank)))?;
+        let (earlier, later): (Vec<_>, Vec<_>) =
+            all.iter().filter(|one| !one.is_prerelease).partition(|one| one.release.published <= tagged.release.published);
+        let is_tagged = |major: u64| {
+            let mut tagged = self.tags.values().filter_map(|version| Version::parse(version.as_str()?).ok());
+            tagged.any(|version| version.major() == major && !version.is_prerelease())
+        };
+        let restarts = |one: &&Ranked<Version>| {
+            let major = one.rank.major();
+            one.rank < tagged.rank && !is_tagged(major) && earlier.iter().all(|old| old.rank.major() != major)
+        };
+        let was_calendar = tagged.rank.major() >= FIRST_CALENDAR_MAJOR;
+        later.into_iter().filter(restarts).filter(|_| was_calendar).max_by_key(|one| &one.rank).or(Some(tagged))
+    }
+}
+
+/// Only a move away from calendar versions is believed. Between small majors, a late 2.0.0 is more likely a backport.
+const FIRST_CALENDAR_MAJOR: u64 = 2000;
+
+#[cfg(test)]
+mod tests {
+    use driftless_contract::Ecosystem;
+    use serde_json::json;
+
+    use super::*;
+
+    /// The versions are given in publish order, a day apart.
+    fn document(versions: &str, tags: Value) -> Document {
+        let mut document = json!({"dist-tags": tags, "time": {"created": "2020-01-01T00:00:00.000Z"}, "versions": {}});
+        for (day, version) in versions.split(' ').enumerate() {
+            let zone = if day % 2 == 0 { ".000Z" } else { "+00:00" };
+            document["time"][version] = format!("2027-01-{:02}T00:00:00{zone}", day + 1).into();
+            document["versions"][version] = json!({"engines": ["odd"], "dist": {"tarball": "t"}});
+        }
+        serde_json::from_value(document).unwrap()
+    }
+
+    fn counted(versions: &str, tags: Value) -> String {
+        let catalog = document(versions, tags).catalog(&Package::new(Ecosystem::Npm, "x").unwrap()).unwrap();
+        catalog.counted.iter().map(|release| &*release.version).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn prereleases_backports_and_withdrawn_releases_do_not_count() {
+        let versions = "1.9.0 2.0.0-rc.1 1.10.0 2.0.0 1.10.1 2.1.0 1.10.2 3.0.0";
+        assert_eq!(counted(versions, json!({"latest": "2.1.0"})), "1.9.0 1.10.0 2.0.0 2.1.0");
+    }
+
+    #[test]
+    fn prereleases_count_when_there_is_nothing_else() {
+        assert_eq!(counted("1.0.0-a.1 1.0.0-a.2", json!({"latest": "1.0.0-a.2"})), "1.0.0-a.1 1.0.0-a.2");
+    }
+
+    #[test]
+    fn leaving_calendar_versions_counts_even_when_a_mirror_tags_the_highest() {
+        let versions = "0.6.0 2026.1.0 2026.8.0 3.0.0 3.1.0";
+        assert_eq!(counted(versions, json!({"latest": "3.1.0"})), versions);
+        assert_eq!(counted(versions, json!({"latest": "2026.8.0"})), versions);
+        assert_eq!(counted(versions, json!({"latest": "2026.8.0", "next": "3.1.0"})), "0.6.0 2026.1.0 2026.8.0");
+        assert_eq!(counted("0.6.0 2026.1.0 0.6.1", json!({"latest": "2026.1.0"})), "0.6.0 2026.1.0");
+        assert_eq!(counted("1.0.0 3.0.0 2.0.0", json!({"latest": "3.0.0"})), "1.0.0 3.0.0");
+    }
+
+    #[test]
+    fn a_dated_view_hides_later_versions_and_moves_the_tags() {
+        let document = document("1.0.0 1.1.0 2.0.0-rc.1 2.0.0", json!({"latest": "2.0.0"}));
+        let versions = document.versions_at(Some("2027-01-03T12:00:00Z".parse().unwrap()));
+        assert_eq!(Vec::from_iter(versions.keys().copied()), ["1.0.0", "1.1.0", "2.0.0-rc.1"]);
+        assert_eq!(document.tags_among(&versions)["latest"], "1.1.0");
+    }
+}

@@ -1,0 +1,64 @@
+//! An npm registry.
+
+mod config;
+mod document;
+
+use std::sync::Arc;
+
+use driftless_contract::Package;
+use driftless_net::Response;
+use moka::future::Cache;
+use url::Url;
+
+pub use document::{Document, Manifest};
+
+use crate::fetch::document_cache;
+use crate::{Catalog, SourceError};
+
+pub struct Index {
+    config: config::Config,
+    documents: Cache<String, Arc<Document>>,
+}
+
+impl Index {
+    pub(crate) async fn configured() -> Result<Self, SourceError> {
+        Ok(Self { config: config::read().await?, documents: document_cache(Document::len) })
+    }
+
+    pub fn default_address(&self) -> &Url {
+        &self.config.registry
+    }
+
+    pub(crate) fn address(&self, package: &Package) -> &Url {
+        let scope = package.name().split_once('/').and_then(|(scope, _)| self.config.scopes.get(scope));
+        scope.unwrap_or(&self.config.registry)
+    }
+
+    pub async fn document(&self, package: &Package) -> Result<Arc<Document>, SourceError> {
+        let load = async {
+            let mut url = self.address(package).clone();
+            url.set_path(&format!("{}{}", url.path(), package.name().replace('/', "%2F")));
+            let (document, _) = self.config.fetcher.document(&package.to_string(), &url, "application/json").await?;
+            Ok(Arc::new(document))
+        };
+        self.documents.try_get_with(package.name().to_owned(), load).await.map_err(Arc::unwrap_or_clone)
+    }
+
+    pub async fn tarball(&self, package: &Package, version: &str) -> Result<Response, SourceError> {
+        let name = format!("{package}@{version}");
+        let index = self.address(package);
+        let url = self.document(package).await?.tarball(version).and_then(|address| index.join(address).ok());
+        let url = url.ok_or_else(|| SourceError::NotFound { name: name.clone(), host: index.authority().into() })?;
+        self.config.fetcher.get(&name, &url, "*/*").await
+    }
+
+    pub(crate) async fn catalog(&self, package: &Package) -> Result<Catalog, SourceError> {
+        self.documents.invalidate(package.name()).await;
+        let document = self.document(package).await?;
+        let (name, host) = (package.to_string(), self.address(package).authority().to_owned());
+        document.catalog(package).ok_or_else(|| match document.len() {
+            0 => SourceError::NotFound { name, host },
+            _ => SourceError::Unusable { name, host, cause: "its releases have no publish times".into() },
+        })
+    }
+}

@@ -1,0 +1,55 @@
+//! The indexes of the user's own uv or pip configuration.
+
+use driftless_net::Client;
+use tokio::process::Command;
+use url::Url;
+
+use crate::SourceError;
+use crate::fetch::{Fetcher, ask, folder_url};
+
+pub(super) struct Config {
+    pub default: Url,
+    pub extras: Vec<Url>,
+    pub fetcher: Fetcher,
+}
+
+pub(super) async fn read() -> Result<Config, SourceError> {
+    let failed = |cause: String| SourceError::Configuration { tool: "uv", cause };
+    let (configured, built_in) = tokio::try_join!(uv_indexes(true), uv_indexes(false))?;
+    let mut default = addresses(&configured, "--index-url").next();
+    if configured == built_in {
+        default = pip_index().await.or(default);
+    }
+    let mut default = default.ok_or_else(|| failed("its index is not an http(s) address".into()))?;
+    let mut extras: Vec<Url> = addresses(&configured, "--extra-index-url").collect();
+
+    let client = Client::open().map_err(|error| failed(error.to_string()))?;
+    let mut fetcher = Fetcher { client, credentials: Vec::new(), setting: "your uv or pip configuration" };
+    extras.iter_mut().chain([&mut default]).for_each(|url| fetcher.take_credentials(url));
+    Ok(Config { default, extras, fetcher })
+}
+
+async fn uv_indexes(is_configured: bool) -> Result<String, SourceError> {
+    let mut uv = Command::new("uv");
+    uv.args(["pip", "compile", "-", "--emit-index-url", "--no-header", "--offline"]);
+    if !is_configured {
+        uv.arg("--no-config");
+        for name in ["UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_CONFIG_FILE"] {
+            uv.env_remove(name);
+        }
+    }
+    ask("uv", &mut uv).await
+}
+
+fn addresses<'a>(printed: &'a str, option: &'a str) -> impl Iterator<Item = Url> + 'a {
+    printed.lines().filter_map(move |line| folder_url(line.strip_prefix(option)?))
+}
+
+/// uv does not read pip's configuration, but someone who set only that one means it for both.
+async fn pip_index() -> Option<Url> {
+    if let Ok(address) = std::env::var("PIP_INDEX_URL") {
+        return folder_url(&address);
+    }
+    let printed = ask("pip", Command::new("python3").args(["-I", "-m", "pip", "config", "list"])).await.ok()?;
+    printed.lines().rev().find_map(|line| folder_url(line.split_once(".index-url=")?.1.trim_matches('\'')))
+}

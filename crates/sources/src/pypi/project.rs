@@ -1,0 +1,140 @@
+//! A project's files, and the releases that they make up.
+
+use std::collections::BTreeMap;
+
+use driftless_contract::Package;
+use jiff::Timestamp;
+use pep440_rs::Version;
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use crate::catalog::Ranked;
+use crate::{Catalog, Release};
+
+#[derive(Deserialize)]
+pub(super) struct Page {
+    #[serde(default)]
+    files: Vec<Listed>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Listed {
+    filename: String,
+    url: String,
+    #[serde(default)]
+    hashes: BTreeMap<String, String>,
+    requires_python: Option<String>,
+    upload_time: Option<String>,
+    /// A boolean, or the reason.
+    #[serde(default)]
+    yanked: Value,
+}
+
+#[derive(Debug, Clone)]
+pub struct File {
+    /// Safe as one part of a path or a URL.
+    pub name: String,
+    pub version: Version,
+    pub sha256: Option<String>,
+    pub requires_python: Option<String>,
+    pub uploaded: Option<Timestamp>,
+    pub is_yanked: bool,
+    pub(super) url: Url,
+}
+
+impl File {
+    pub fn is_wheel(&self) -> bool {
+        self.name.ends_with(".whl")
+    }
+}
+
+#[derive(Debug)]
+pub struct Project {
+    /// Wheels and source distributions; eggs and installers are left out.
+    pub files: Vec<File>,
+}
+
+impl Project {
+    pub(super) fn new(page: Page, package: &Package, base: &Url) -> Self {
+        let file = |listed: Listed| {
+            Some(File {
+                version: version_in(&listed.filename, package)?,
+                url: base.join(&listed.url).ok()?,
+                sha256: listed.hashes.get("sha256").cloned(),
+                requires_python: listed.requires_python.filter(|range| !range.trim().is_empty()),
+                uploaded: listed.upload_time.and_then(|time| time.parse().ok()),
+                is_yanked: listed.yanked == true || listed.yanked.is_string(),
+                name: listed.filename,
+            })
+        };
+        Self { files: page.files.into_iter().filter_map(file).collect() }
+    }
+
+    pub(super) fn catalog(&self, package: &Package) -> Option<Catalog> {
+        let mut by_version: BTreeMap<&Version, Vec<&File>> = BTreeMap::new();
+        for file in self.files.iter().filter(|file| file.uploaded.is_some()) {
+            by_version.entry(&file.version).or_default().push(file);
+        }
+        let (latest, _) = by_version.iter().max_by_key(|(version, files)| {
+            (files.iter().any(|file| !file.is_yanked), !version.any_prerelease(), **version)
+        })?;
+        let ranked = |(version, files): (&&Version, &Vec<&File>)| {
+            let release = Release {
+                version: version.to_string(),
+                published: files.iter().filter_map(|file| file.uploaded).min()?,
+                requires_runtime: files.iter().find_map(|file| file.requires_python.clone()),
+                listing_name: None,
+            };
+            Some(Ranked { release, rank: (*version).clone(), is_prerelease: version.any_prerelease() })
+        };
+        Catalog::new(package, by_version.iter().filter_map(ranked).collect(), &latest.to_string())
+    }
+}
+
+fn version_in(filename: &str, package: &Package) -> Option<Version> {
+    if !filename.chars().all(|c| c.is_ascii_alphanumeric() || "-._+!".contains(c)) || filename.starts_with(['.', '-']) {
+        return None;
+    }
+    if filename.ends_with(".whl") {
+        return filename.split('-').nth(1)?.parse().ok();
+    }
+    // Old source distributions leave dashes in both the name and the version.
+    let stem = filename.strip_suffix(".tar.gz").or_else(|| filename.strip_suffix(".zip"))?;
+    let names_it = |at: &usize| Package::new(package.ecosystem(), &stem[..*at]).is_ok_and(|name| name == *package);
+    stem[stem.match_indices('-').map(|(at, _)| at).find(names_it)? + 1..].parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use driftless_contract::Ecosystem;
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn releases_follow_pep_440_and_the_latest_is_not_yanked() {
+        let names = [
+            "My.Server-0.9.tar.gz",
+            "my-server-0.10.zip",
+            "my_server-1.0rc1-py3-none-any.whl",
+            "my_server-1.0-py3-none-any.whl",
+            "my_server-1.0.0.tar.gz",
+            "my_server-0.11.tar.gz",
+            "my_server-1.0.post1.tar.gz",
+            "my_server-3.0-py3.8.egg",
+            "my_server-2.0.tar.gz",
+        ];
+        let file = |(day, name): (usize, &&str)| {
+            let yanked = if name.contains("2.0") { json!("broken") } else { json!(false) };
+            json!({"filename": name, "url": name, "upload-time": format!("2027-01-0{}T00:00:00.5Z", day + 1), "yanked": yanked})
+        };
+        let page = serde_json::from_value(json!({"files": names.iter().enumerate().map(file).collect::<Value>()})).unwrap();
+        let package = Package::new(Ecosystem::Pypi, "my-server").unwrap();
+        let catalog = Project::new(page, &package, &"http://localhost/".parse().unwrap()).catalog(&package).unwrap();
+        let counted: Vec<&str> = catalog.counted.iter().map(|release| &*release.version).collect();
+        assert_eq!(counted, ["0.9", "0.10", "1.0", "1.0.post1"]);
+        assert!(catalog.find(Some("2.0")).is_ok());
+    }
+}
