@@ -1,0 +1,93 @@
+//! What a schema says about one place in a call, over all of its branches at once.
+//!
+//! An outline words findings and suggests values. It never decides a verdict.
+
+use foldhash::HashSet;
+use serde_json::Value;
+
+use super::{Graph, Id, Keyword};
+use crate::path::Step;
+
+pub struct Outline<'g> {
+    graph: &'g Graph<'g>,
+    pub ids: Vec<Id>,
+}
+
+impl<'g> Outline<'g> {
+    pub fn new(graph: &'g Graph<'g>, roots: impl IntoIterator<Item = Id>) -> Self {
+        let mut seen = HashSet::default();
+        let mut ids: Vec<Id> = roots.into_iter().filter(|id| seen.insert(*id)).collect();
+        let mut next = 0;
+        while let Some(&id) = ids.get(next) {
+            ids.extend(graph[id].keywords.iter().flat_map(Keyword::branches).filter(|id| seen.insert(*id)));
+            next += 1;
+        }
+        Self { graph, ids }
+    }
+
+    pub fn at(graph: &'g Graph<'g>, root: Id, steps: &[Step]) -> Self {
+        steps.iter().fold(Self::new(graph, [root]), |outline, step| outline.enter(step))
+    }
+
+    pub fn keywords(&self) -> impl Iterator<Item = &'g Keyword<'g>> {
+        self.ids.iter().flat_map(|&id| &self.graph[id].keywords)
+    }
+
+    pub fn enter(&self, step: &Step) -> Self {
+        let named = self.select(|keyword| match (keyword, step) {
+            (Keyword::Property(name, id), Step::Key(key)) if **name == **key => Some(*id),
+            (Keyword::Item(index, id), Step::Index(at)) if index == at => Some(*id),
+            (Keyword::ItemsFrom(from, id), Step::Index(at)) if from <= at => Some(*id),
+            _ => None,
+        });
+        if named.ids.is_empty() && matches!(step, Step::Key(_)) { self.map_values() } else { named }
+    }
+
+    pub fn map_values(&self) -> Self {
+        self.select(|keyword| match keyword {
+            Keyword::Additional(id) | Keyword::PatternProperty(_, id) => Some(*id),
+            _ => None,
+        })
+    }
+
+    fn select(&self, pick: impl Fn(&Keyword) -> Option<Id>) -> Self {
+        Self::new(self.graph, self.keywords().filter_map(pick))
+    }
+
+    /// The declared properties, each name once, in the order written.
+    pub fn properties(&self) -> Vec<(&'g str, Vec<Id>)> {
+        let mut places = foldhash::HashMap::default();
+        let mut properties: Vec<(&str, Vec<Id>)> = Vec::new();
+        for keyword in self.keywords() {
+            if let Keyword::Property(name, id) = *keyword {
+                let place = *places.entry(name).or_insert(properties.len());
+                match properties.get_mut(place) {
+                    Some((_, ids)) => ids.push(id),
+                    None => properties.push((name, vec![id])),
+                }
+            }
+        }
+        properties
+    }
+
+    pub fn declares(&self, name: &str) -> bool {
+        self.keywords().any(|keyword| matches!(keyword, Keyword::Property(declared, _) if *declared == name))
+    }
+
+    pub fn requires(&self, name: &str) -> bool {
+        self.keywords().any(|keyword| matches!(keyword, Keyword::Required(required) if *required == name))
+    }
+
+    /// The values of a keyword such as `default`, the outermost first.
+    pub fn annotations(&self, key: &str) -> impl Iterator<Item = &'g Value> {
+        self.ids.iter().filter_map(move |&id| self.graph[id].json.get(key))
+    }
+
+    pub fn description(&self) -> Option<&'g str> {
+        self.annotations("description").find_map(Value::as_str)
+    }
+
+    pub fn listed_values(&self) -> impl Iterator<Item = &'g Value> {
+        self.keywords().flat_map(|keyword| if let Keyword::Enum(values) = keyword { *values } else { &[] })
+    }
+}

@@ -1,0 +1,137 @@
+//! Pairs the tools of two contracts by name, and gathers each pair's findings.
+
+use std::collections::BTreeMap;
+
+use driftless_contract::text::counted;
+use driftless_contract::{Contract, Tool, canonical_json};
+use serde_json::Value;
+
+use crate::input::{self, Extent};
+use crate::wording::quoted;
+use crate::{Finding, notes, renames, rules};
+
+/// Everything that changed, the most severe first.
+pub fn diff(old: &Contract, new: &Contract) -> Vec<Finding> {
+    diff_steady(old, new, &[])
+}
+
+/// As [`diff`], but the `unsteady` tools, which varied between the runs of a capture, are `unknown`.
+pub fn diff_steady(old: &Contract, new: &Contract, unsteady: &[String]) -> Vec<Finding> {
+    let mut findings: Vec<Finding> = [nameless(old, "old"), nameless(new, "new")].into_iter().flatten().collect();
+    let (mut before, mut after) = (by_name(old), by_name(new));
+    for name in unsteady.iter().collect::<std::collections::BTreeSet<_>>() {
+        before.remove(name.as_str());
+        after.remove(name.as_str());
+        findings.push(Finding::new(&rules::TOOL_AMBIGUOUS, name, "", "the tool varied between runs of the server"));
+    }
+    let (mut kept, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
+    for (name, copies) in &before {
+        match (usable(copies, "old"), after.remove(name).map(|copies| usable(&copies, "new"))) {
+            (Err(doubt), _) | (_, Some(Err(doubt))) => findings.push(*doubt),
+            (Ok(old), Some(Ok(new))) => kept.push((old, new)),
+            (Ok(old), None) => removed.push(old),
+        }
+    }
+    for copies in after.values() {
+        match usable(copies, "new") {
+            Ok(tool) => added.push(tool),
+            Err(doubt) => findings.push(*doubt),
+        }
+    }
+    for &(old, new) in kept.iter().filter(|(old, new)| old.json() != new.json()) {
+        findings.extend(input::findings(old, new, Extent::Every));
+        findings.extend(notes::findings(old, new));
+    }
+    name_dependency_fault(&kept, &mut findings);
+    findings.extend(arrivals_and_departures(removed, added, new));
+    findings.sort_by(|a, b| (a.severity, &a.tool, &a.path, &a.rule).cmp(&(b.severity, &b.tool, &b.path, &b.rule)));
+    findings
+}
+
+/// Whether [`diff`] would give this tool a breaking finding. It stops at the first confirmed witness.
+pub fn is_broken(old: Tool, new: Tool) -> bool {
+    old.input_schema() != new.input_schema()
+        && [old, new].into_iter().all(|tool| malformation(tool).is_none())
+        && input::findings(old, new, Extent::First).iter().any(Finding::is_breaking)
+}
+
+fn by_name(contract: &Contract) -> BTreeMap<&str, Vec<Tool<'_>>> {
+    let mut tools: BTreeMap<&str, Vec<Tool>> = BTreeMap::new();
+    for tool in contract.tools() {
+        tools.entry(tool.name()).or_default().push(tool);
+    }
+    tools
+}
+
+fn nameless_entries(contract: &Contract) -> impl Iterator<Item = &Value> {
+    contract.entries().iter().filter(|entry| Tool::new(entry).is_none())
+}
+
+fn nameless(contract: &Contract, side: &str) -> Option<Finding> {
+    let count = nameless_entries(contract).count();
+    let message = || format!("the {side} list has {} without a name", counted(count, "tool"));
+    (count > 0).then(|| Finding::new(&rules::TOOL_MALFORMED, "", "", message()))
+}
+
+/// The one tool that a name stands for.
+fn usable<'a>(copies: &[Tool<'a>], side: &str) -> Result<Tool<'a>, Box<Finding>> {
+    let tool = copies[0];
+    let (rule, message) = if copies[1..].iter().any(|copy| canonical_json(copy.json()) != canonical_json(tool.json())) {
+        (&rules::TOOL_AMBIGUOUS, format!("the {side} list has different tools of this name"))
+    } else if let Some(problem) = malformation(tool) {
+        (&rules::TOOL_MALFORMED, format!("in the {side} list, {problem}"))
+    } else {
+        return Ok(tool);
+    };
+    Err(Box::new(Finding::new(rule, tool.name(), "", message)))
+}
+
+fn malformation(tool: Tool) -> Option<&'static str> {
+    let Some(schema) = tool.input_schema() else { return Some("the tool has no input schema") };
+    let takes_objects = match schema.get("type") {
+        Some(Value::Array(types)) => types.iter().any(|name| name == "object"),
+        Some(name) => name == "object" || name.is_null(),
+        None => schema.is_object(),
+    };
+    (!takes_objects).then_some("the input schema does not describe an object")
+}
+
+fn arrivals_and_departures(removed: Vec<Tool>, added: Vec<Tool>, new: &Contract) -> Vec<Finding> {
+    let new_names = renames::pair(removed.clone(), added.clone());
+    let unnamed: foldhash::HashSet<String> =
+        nameless_entries(new).filter_map(|entry| entry.get("inputSchema")).map(canonical_json).collect();
+    let departure = |tool: &Tool| {
+        let name = tool.name();
+        if !unnamed.is_empty() && tool.input_schema().is_some_and(|schema| unnamed.contains(&canonical_json(schema))) {
+            return Finding::new(&rules::TOOL_MALFORMED, name, "", "an entry without a name may be this tool");
+        }
+        let finding = match new_names.get(name) {
+            Some(&new_name) => Finding {
+                renamed_to: Some(new_name.to_owned()),
+                ..Finding::new(&rules::TOOL_RENAMED, name, "", format!("probably renamed to {}", quoted(new_name)))
+            },
+            None => Finding::new(&rules::TOOL_REMOVED, name, "", "removed from the tool list"),
+        };
+        finding.with_call(input::smallest_call(*tool))
+    };
+    let taken: foldhash::HashSet<&str> = new_names.values().copied().collect();
+    let arrivals = added.iter().filter(|tool| !taken.contains(tool.name()));
+    let arrivals = arrivals.map(|tool| Finding::new(&rules::TOOL_ADDED, tool.name(), "", "added to the tool list"));
+    removed.iter().map(departure).chain(arrivals).collect()
+}
+
+/// Nobody removes every parameter of every tool on purpose.
+fn name_dependency_fault(kept: &[(Tool, Tool)], findings: &mut [Finding]) {
+    let is_loss = |finding: &Finding| finding.is(&rules::PARAMETERS_EMPTIED) || finding.is(&rules::PARAMETER_REMOVED);
+    let emptied: foldhash::HashSet<&str> =
+        findings.iter().filter(|finding| is_loss(finding)).map(|finding| finding.tool.as_str()).collect();
+    if emptied.len() < 2 || kept.iter().any(|(_, new)| input::declares_parameters(*new)) {
+        return;
+    }
+    for finding in findings.iter_mut().filter(|finding| is_loss(finding)) {
+        finding.rule = rules::PARAMETERS_EMPTIED.id.to_owned();
+        finding.message = "every tool lost all its parameters at once: probably a dependency fault, such as a schema \
+            library that the SDK does not support"
+            .to_owned();
+    }
+}

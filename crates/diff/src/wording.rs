@@ -1,0 +1,38 @@
+//! Puts a server's names and values into messages, bounded and on one line.
+
+use driftless_contract::text::{printable, shortened};
+use serde_json::Value;
+
+pub fn quoted(name: &str) -> String {
+    format!("`{}`", printable(&shortened(name, 80)))
+}
+
+pub fn literal(value: &Value) -> String {
+    printable(&shortened(&value.to_string(), 60))
+}
+
+/// `a`, `a and b`, `a, b, c, d, e and 4 more`.
+pub fn listed(items: impl IntoIterator<Item = String>, conjunction: &str) -> String {
+    const SHOWN: usize = 5;
+    let mut items: Vec<String> = items.into_iter().collect();
+    if items.len() > SHOWN + 1 {
+        let more = items.len() - SHOWN;
+        items.truncate(SHOWN);
+        items.push(format!("{more} more"));
+    }
+    match items.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} {conjunction} {last}", rest.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// A name without its case and separators, so that `userId` and `user_id` are equal.
+pub fn folded(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// From 0 for unlike texts to 1 for equal ones.
+pub fn likeness(a: &str, b: &str) -> f64 {
+    let [a, b] = [a, b].map(|text| folded(&shortened(text, 300)));
+    if a.is_empty() || b.is_empty() { 0.0 } else { strsim::sorensen_dice(&a, &b) }
+}
