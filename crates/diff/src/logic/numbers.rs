@@ -1,0 +1,143 @@
+//! Finds a number within bounds and steps, in exact arithmetic.
+
+use std::cmp::Ordering;
+
+use num_bigint::BigInt;
+use num_integer::Integer;
+use num_rational::BigRational;
+use num_traits::{One, Signed, ToPrimitive};
+
+use super::json::written;
+use super::search::Literal;
+use super::{Answer, Json, Logic, Node, Why};
+use crate::schema::Kind;
+
+/// A limit, and whether it is itself allowed.
+type Bound<'a> = Option<(&'a BigRational, bool)>;
+
+#[derive(Default)]
+struct Wanted<'a> {
+    lower: Bound<'a>,
+    upper: Bound<'a>,
+    steps: Vec<&'a BigRational>,
+    barred_steps: Vec<&'a BigRational>,
+    barred: Vec<&'a [Json]>,
+}
+
+impl Logic {
+    pub(super) fn find_number(&mut self, literals: &[Literal]) -> Answer {
+        let wanted = Wanted::new(literals);
+        if let (Some((low, low_allowed)), Some((high, high_allowed))) = (wanted.lower, wanted.upper) {
+            match low.cmp(high) {
+                Ordering::Less => {}
+                Ordering::Equal if low_allowed && high_allowed && wanted.allows(low) => {
+                    return Answer::Found(Json::Number(low.clone().into()));
+                }
+                _ => return Answer::Empty,
+            }
+        }
+        if let Some(step) = wanted.steps.iter().map(|step| (*step).clone()).reduce(least_common_multiple) {
+            return self.find_multiple(&wanted, &step);
+        }
+        // Any interval holds some decimal that is no multiple of the barred steps: try ever finer ones.
+        let mut step = BigRational::one();
+        for divisor in [2, 5].into_iter().cycle().take(660) {
+            if let found @ Answer::Found(_) = self.find_multiple(&wanted, &step) {
+                return found;
+            }
+            step /= BigInt::from(divisor);
+        }
+        Why::Undecidable(Kind::Number).into()
+    }
+
+    /// Walks outward from the multiple nearest to 1.
+    fn find_multiple(&mut self, wanted: &Wanted, step: &BigRational) -> Answer {
+        const TRIES: usize = 64;
+        if !self.spend(20 + step.numer().bits() as usize) || wanted.barred_steps.iter().any(|barred| divides(barred, step)) {
+            return Answer::Empty;
+        }
+        let first = wanted.lower.map(|(limit, allowed)| first_multiple(&(limit / step), allowed));
+        let last = wanted.upper.map(|(limit, allowed)| -first_multiple(&-(limit / step), allowed));
+        let inside = |n: &BigInt| first.as_ref().is_none_or(|first| n >= first) && last.as_ref().is_none_or(|last| n <= last);
+        let start = step.recip().ceil().to_integer();
+        let start = first.iter().fold(start, |start, first| start.max(first.clone()));
+        let start = last.iter().fold(start, |start, last| start.min(last.clone()));
+        let tries = TRIES + wanted.barred.iter().map(|values| values.len()).sum::<usize>();
+        let mut answer = Answer::Empty;
+        for distance in 0..tries {
+            let near = [&start + distance, &start - distance - 1];
+            if !near.iter().any(inside) {
+                return answer;
+            }
+            for number in near.into_iter().filter(inside).map(|n| step * n).filter(|number| wanted.allows(number)) {
+                let Some(float) = written(&number).and_then(|number| number.as_f64()) else {
+                    answer.or(Why::Undecidable(Kind::Number).into());
+                    continue;
+                };
+                let found = Answer::Found(Json::Number(number.into()));
+                if wanted.floats_agree(float) {
+                    return found;
+                }
+                answer.or(found);
+            }
+            if !self.spend(40) {
+                break;
+            }
+        }
+        // Far from zero, the neighbours of a bound round to the bound itself.
+        let far = step * start * BigInt::from(2);
+        if inside(&(&far / step).to_integer()) && wanted.allows(&far) && written(&far).is_some() {
+            answer.or(Answer::Found(Json::Number(far.into())));
+        }
+        answer.or(Why::Undecidable(Kind::Number).into());
+        answer
+    }
+}
+
+impl<'a> Wanted<'a> {
+    fn new(literals: &'a [Literal]) -> Self {
+        let mut wanted = Self::default();
+        for literal in literals {
+            match literal {
+                (Node::Above { limit, or_equal }, true) => {
+                    let bounds = wanted.lower.into_iter().chain([(&**limit, *or_equal)]);
+                    wanted.lower = bounds.max_by_key(|&(limit, allowed)| (limit, !allowed));
+                }
+                (Node::Above { limit, or_equal }, false) => {
+                    wanted.upper = wanted.upper.into_iter().chain([(&**limit, !or_equal)]).min();
+                }
+                (Node::MultipleOf(step), true) => wanted.steps.push(step),
+                (Node::MultipleOf(step), false) => wanted.barred_steps.push(step),
+                (Node::Among(values), _) => wanted.barred.push(values),
+                _ => {}
+            }
+        }
+        wanted
+    }
+
+    /// Everything but the bounds.
+    fn allows(&self, number: &BigRational) -> bool {
+        let value = Json::Number(number.clone().into());
+        self.steps.iter().all(|step| divides(step, number))
+            && !self.barred_steps.iter().any(|step| divides(step, number))
+            && self.barred.iter().all(|values| values.binary_search(&value).is_err())
+    }
+
+    /// Many validators divide in floating point, where 0.3 is no multiple of 0.1. A good witness convinces them too.
+    fn floats_agree(&self, number: f64) -> bool {
+        let divides = |step: &&BigRational| step.to_f64().is_some_and(|step| (number / step).fract() == 0.0);
+        self.steps.iter().all(divides) && !self.barred_steps.iter().any(divides)
+    }
+}
+
+fn divides(step: &BigRational, number: &BigRational) -> bool {
+    (number / step).is_integer()
+}
+
+fn first_multiple(limit: &BigRational, allowed: bool) -> BigInt {
+    if allowed { limit.ceil().to_integer() } else { limit.floor().to_integer() + 1 }
+}
+
+fn least_common_multiple(a: BigRational, b: BigRational) -> BigRational {
+    BigRational::new(a.numer().lcm(b.numer()).abs(), a.denom().gcd(b.denom()))
+}

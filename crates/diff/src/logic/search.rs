@@ -1,0 +1,257 @@
+//! Finds a value that satisfies a formula, or proves that there is none.
+//!
+//! For each kind of value, the plain statements go to that kind's solver. The search then branches only on a
+//! disjunction that the solver's value violates, so a large union costs little more than its matching branch.
+
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
+use super::{Json, Logic, Node, Term};
+use crate::limits::recurse;
+use crate::path::{Path, Step};
+use crate::schema::Kind;
+
+/// How far the search may descend into nested values and branches. It bounds the stack.
+const MOST_LEVELS: usize = 5000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Answer {
+    Empty,
+    Found(Json),
+    Unsure(Doubt),
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Doubt {
+    pub why: Why,
+    pub path: Path,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub enum Why {
+    TooMuchWork,
+    TooLarge,
+    /// The text of a [`Node::Opaque`].
+    Unreadable(Rc<str>),
+    Undecidable(Kind),
+}
+
+impl From<Why> for Answer {
+    fn from(why: Why) -> Self {
+        Self::Unsure(Doubt { why, path: Path::default() })
+    }
+}
+
+impl Answer {
+    /// The value, or else the answer for whatever needed this value at `step`.
+    pub(super) fn at(self, step: impl FnOnce() -> Step) -> Result<Json, Self> {
+        match self {
+            Self::Found(value) => Ok(value),
+            Self::Empty => Err(Self::Empty),
+            Self::Unsure(mut doubt) => {
+                doubt.path.0.insert(0, step());
+                Err(Self::Unsure(doubt))
+            }
+        }
+    }
+
+    /// Merges in the answer for one more alternative, and says whether a value has now been found.
+    pub(super) fn or(&mut self, other: Self) -> bool {
+        if matches!((&*self, &other), (Self::Empty, _) | (Self::Unsure(_), Self::Found(_))) {
+            *self = other;
+        }
+        matches!(self, Self::Found(_))
+    }
+
+    /// Merges in the failure of one more requirement: one that cannot be met settles the matter.
+    pub(super) fn and(&mut self, failure: Self) {
+        if *self != Self::Empty && (failure == Self::Empty || matches!(self, Self::Found(_))) {
+            *self = failure;
+        }
+    }
+}
+
+/// A plain statement, and whether it is asserted or denied.
+pub(super) type Literal = (Node, bool);
+
+enum Entry {
+    Open { assumed_empty: bool },
+    Closed(Answer),
+}
+
+#[derive(Default)]
+pub(super) struct Memory {
+    goals: HashMap<Term, Entry>,
+    /// Goals that gave no value, in order. Each may rest on the assumption that an open goal has none.
+    failures: Vec<Term>,
+    levels: usize,
+}
+
+impl Logic {
+    /// Values are finite, so a goal that needs a value of its own formula inside itself gains nothing by it. Such an
+    /// inner goal is taken to be empty; if the outer one then is not, what was concluded meanwhile is forgotten.
+    pub fn solve(&mut self, goal: Term) -> Answer {
+        match self.memory.goals.get_mut(&goal) {
+            Some(Entry::Closed(answer)) => return answer.clone(),
+            Some(Entry::Open { assumed_empty }) => {
+                *assumed_empty = true;
+                return Answer::Empty;
+            }
+            None => self.memory.goals.insert(goal, Entry::Open { assumed_empty: false }),
+        };
+        let earlier_failures = self.memory.failures.len();
+        let mut answer = Answer::Empty;
+        for kind in Kind::ALL {
+            let restricted = self.restrict(goal, kind);
+            if restricted != Term::FALSE && answer.or(self.search(kind, vec![restricted])) {
+                break;
+            }
+        }
+        if let Answer::Found(value) = &answer {
+            match value.size() {
+                Some(bytes) => _ = self.spend(bytes / 8),
+                None => answer = Why::TooLarge.into(),
+            }
+        }
+        if self.is_exhausted() {
+            answer = Why::TooMuchWork.into();
+        }
+        let Memory { goals, failures, .. } = &mut self.memory;
+        let entry = goals.insert(goal, Entry::Closed(answer.clone()));
+        if answer != Answer::Empty && matches!(entry, Some(Entry::Open { assumed_empty: true })) {
+            failures.drain(earlier_failures..).for_each(|failure| _ = goals.remove(&failure));
+        }
+        if !matches!(answer, Answer::Found(_)) {
+            failures.push(goal);
+        }
+        answer
+    }
+
+    pub fn solve_all(&mut self, terms: impl IntoIterator<Item = Term>) -> Answer {
+        let goal = self.all(terms);
+        self.solve(goal)
+    }
+
+    fn search(&mut self, kind: Kind, terms: Vec<Term>) -> Answer {
+        if self.memory.levels == MOST_LEVELS || !self.spend(4) {
+            return Why::TooMuchWork.into();
+        }
+        self.memory.levels += 1;
+        let answer = self.propagate(terms).map_or(Answer::Empty, |parts| recurse(|| self.decide(kind, parts)));
+        self.memory.levels -= 1;
+        answer
+    }
+
+    /// For a disjunction, the negations of its options.
+    fn clause(&self, term: Term) -> Option<Rc<[Term]>> {
+        match self.node(term) {
+            Node::All(denied) if !term.is_positive() => Some(denied.clone()),
+            _ => None,
+        }
+    }
+
+    /// Drops from each disjunction the options that the other parts deny. `None` on a contradiction.
+    fn propagate(&mut self, terms: Vec<Term>) -> Option<Vec<Term>> {
+        let mut parts = self.conjuncts(terms)?;
+        loop {
+            let has = |term: Term| parts.binary_search(&term).is_ok();
+            let mut next = Vec::with_capacity(parts.len());
+            for &part in &parts {
+                let Some(denied) = self.clause(part) else {
+                    next.push(part);
+                    continue;
+                };
+                self.spend(denied.len());
+                if !denied.iter().any(|term| has(!*term)) {
+                    let is_narrower = denied.iter().any(|term| has(*term));
+                    next.push(if is_narrower { !self.all(denied.iter().copied().filter(|term| !has(*term))) } else { part });
+                }
+            }
+            if next == parts {
+                return Some(parts);
+            }
+            parts = self.conjuncts(next)?;
+        }
+    }
+
+    fn decide(&mut self, kind: Kind, mut parts: Vec<Term>) -> Answer {
+        if let Some(values) = self.finite_values(kind, &parts) {
+            return self.first_satisfying(kind, &values, &parts);
+        }
+        if matches!(kind, Kind::Array | Kind::Object)
+            && let Some(place) = parts.iter().position(|part| matches!(self.node(*part), Node::Among(_)))
+            && let Node::Among(excluded) = self.node(parts.swap_remove(place)).clone()
+        {
+            parts.extend(excluded.iter().map(|value| !self.spell_out(value)));
+            return self.search(kind, parts);
+        }
+        let (mut clauses, literals): (Vec<Term>, Vec<Term>) = parts.iter().partition(|part| self.clause(**part).is_some());
+        let model = self.solve_literals(kind, &literals);
+        match &model {
+            Answer::Empty => return model,
+            Answer::Found(value) => clauses.retain(|clause| !self.holds(*clause, value)),
+            Answer::Unsure(_) => {}
+        }
+        let choices = clauses.into_iter().filter_map(|clause| Some((clause, self.clause(clause)?)));
+        let Some((clause, denied)) = choices.min_by_key(|(_, denied)| denied.len()) else { return model };
+        let mut options: Vec<Term> = denied.iter().map(|term| !*term).collect();
+        options.sort_by_key(|option| self.height(*option));
+        parts.retain(|part| *part != clause);
+        let mut answer = Answer::Empty;
+        for option in options {
+            if answer.or(self.search(kind, [&parts[..], &[option]].concat())) || self.is_exhausted() {
+                break;
+            }
+        }
+        answer
+    }
+
+    fn finite_values(&self, kind: Kind, parts: &[Term]) -> Option<Rc<[Json]>> {
+        let listed = |part: &Term| match self.node(*part) {
+            Node::Among(values) if part.is_positive() => Some(values.clone()),
+            _ => None,
+        };
+        match kind {
+            Kind::Null => Some(Rc::new([Json::Null])),
+            Kind::Boolean => Some(Rc::new([Json::Boolean(true), Json::Boolean(false)])),
+            _ => parts.iter().filter_map(listed).min_by_key(|values| values.len()),
+        }
+    }
+
+    fn first_satisfying(&mut self, kind: Kind, values: &[Json], parts: &[Term]) -> Answer {
+        let goal = self.all(parts.iter().copied());
+        let mut answer = Answer::Empty;
+        for value in values {
+            match self.eval(goal, value) {
+                Some(true) => return Answer::Found(value.clone()),
+                Some(false) => {}
+                None => _ = answer.or(self.opaque_among(parts).unwrap_or(Why::Undecidable(kind)).into()),
+            }
+        }
+        answer
+    }
+
+    fn opaque_among(&self, terms: &[Term]) -> Option<Why> {
+        terms.iter().find_map(|term| match self.node(*term) {
+            Node::Opaque(text) => Some(Why::Unreadable(text.clone())),
+            _ => None,
+        })
+    }
+
+    fn solve_literals(&mut self, kind: Kind, terms: &[Term]) -> Answer {
+        self.spend(terms.len());
+        let readable = || terms.iter().copied().filter(|term| !matches!(self.node(*term), Node::Opaque(_)));
+        let literals: Vec<Literal> = readable().map(|term| (self.node(term).clone(), term.is_positive())).collect();
+        let mut answer = match kind {
+            Kind::String => self.find_string(&literals, readable().collect()),
+            Kind::Number => self.find_number(&literals),
+            Kind::Array => self.find_array(&literals),
+            _ => self.find_object(&literals),
+        };
+        if let Some(why) = self.opaque_among(terms) {
+            answer.and(why.into());
+        }
+        answer
+    }
+}

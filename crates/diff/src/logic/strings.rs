@@ -1,0 +1,100 @@
+//! Finds a string of a given length, pattern and format.
+
+use std::rc::Rc;
+
+use super::search::Literal;
+use super::{Answer, Json, Logic, Node, Term, Why};
+use crate::limits;
+use crate::schema::Kind;
+use crate::text::{Format, Language, Search};
+
+struct Wanted {
+    shortest: usize,
+    longest: usize,
+    patterns: Vec<(Rc<str>, bool)>,
+    formats: Vec<(Format, bool)>,
+    barred: Vec<Rc<str>>,
+}
+
+impl Logic {
+    /// `terms` are the same statements as `literals`.
+    pub(super) fn find_string(&mut self, literals: &[Literal], terms: Vec<Term>) -> Answer {
+        let wanted = Wanted::new(literals);
+        let implied = |format: Format| wanted.formats.iter().any(|&(own, has)| has && own.implies(format));
+        if wanted.shortest > wanted.longest || wanted.formats.iter().any(|&(format, has)| !has && implied(format)) {
+            return Answer::Empty;
+        }
+        let goal = self.all(terms);
+        let fits_a_witness = wanted.shortest < limits::WITNESS_BYTES;
+        if fits_a_witness && let Some(found) = self.first_fit(goal, wanted.natural_guesses()) {
+            return found;
+        }
+        // The wide language holds every wanted string, so it proves absence. The narrow one holds only wanted ones.
+        for wide in [true, false] {
+            match self.matchers.search(&wanted.language(wide)) {
+                Search::Empty if wide => return Answer::Empty,
+                Search::Found(texts) => {
+                    if let Some(found) = self.first_fit(goal, texts) {
+                        return found;
+                    }
+                }
+                _ => {}
+            }
+        }
+        if !fits_a_witness {
+            return Why::TooLarge.into();
+        }
+        self.first_fit(goal, wanted.pattern_guesses()).unwrap_or_else(|| Why::Undecidable(Kind::String).into())
+    }
+
+    fn first_fit(&mut self, goal: Term, texts: impl IntoIterator<Item = String>) -> Option<Answer> {
+        let mut values = texts.into_iter().map(|text| Json::text(&text));
+        values.find(|value| self.holds(goal, value)).map(Answer::Found)
+    }
+}
+
+impl Wanted {
+    fn new(literals: &[Literal]) -> Self {
+        let mut wanted = Self { shortest: 0, longest: usize::MAX, patterns: vec![], formats: vec![], barred: vec![] };
+        for (node, asserted) in literals {
+            match node {
+                Node::Characters(count) if *asserted => wanted.shortest = wanted.shortest.max(*count),
+                Node::Characters(count) => wanted.longest = wanted.longest.min(count - 1),
+                Node::Matches(pattern) => wanted.patterns.push((pattern.clone(), *asserted)),
+                Node::Formatted(format) => wanted.formats.push((*format, *asserted)),
+                Node::Among(values) => wanted.barred.extend(values.iter().filter_map(|value| match value {
+                    Json::String(text) => Some(text.clone()),
+                    _ => None,
+                })),
+                _ => {}
+            }
+        }
+        wanted
+    }
+
+    fn natural_guesses(&self) -> impl Iterator<Item = String> {
+        const WORD: &str = "example";
+        let samples = self.formats.iter().filter(|(_, has)| *has).flat_map(|(format, _)| format.samples());
+        let fitted = WORD.chars().cycle().take(WORD.len().clamp(self.shortest, self.longest).min(limits::WITNESS_BYTES));
+        // Counting down finds a free name at once when the barred ones were made here.
+        let numbered = (2..self.barred.len() + 2).rev().take(8).map(|number| format!("{WORD}{number}"));
+        let varied = ["Example", "an example", "example-1", "first line\nsecond line"];
+        let samples = samples.map(|sample| sample.to_string());
+        samples.chain([fitted.collect()]).chain(numbered).chain(varied.map(String::from))
+    }
+
+    /// The last resort, for patterns that no automaton can express.
+    fn pattern_guesses(&self) -> impl Iterator<Item = String> {
+        let seeds = self.patterns.iter().filter_map(|(pattern, _)| jsonschema_regex::pattern_witness(pattern));
+        let seeds = seeds.chain(["", "a", "1", "Aa1!", " "].map(String::from)).filter(|seed| seed.len() < 1000);
+        seeds.flat_map(|seed| [1, 2, 4, 16].map(|times| seed.repeat(times)))
+    }
+
+    fn language(&self, wide: bool) -> Language<'_> {
+        let formats = self.formats.iter().filter_map(|&(format, has)| {
+            Some((Rc::from(if has == wide { format.outer()? } else { format.inner() }), has))
+        });
+        let patterns = self.patterns.iter().cloned().chain(formats).collect();
+        Language { patterns, barred: &self.barred, shortest: self.shortest, longest: self.longest }
+    }
+}

@@ -1,0 +1,291 @@
+//! Formulas, each stored once, so that equal formulas are equal numbers.
+
+use std::ops::Not;
+use std::rc::Rc;
+
+use foldhash::HashMap;
+use num_rational::BigRational;
+
+use super::Json;
+use super::search::Memory;
+use crate::limits::{self, recurse};
+use crate::schema::Kind;
+use crate::text::{Format, Matchers};
+
+/// A node, or its negation if the lowest bit is set.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Term(u32);
+
+impl Term {
+    pub const TRUE: Self = Self(0);
+    pub const FALSE: Self = Self(1);
+
+    pub fn is_positive(self) -> bool {
+        self.0 & 1 == 0
+    }
+
+    pub fn positive(self) -> Self {
+        Self(self.0 & !1)
+    }
+
+    /// This term if `keep`, otherwise its negation.
+    pub fn when(self, keep: bool) -> Self {
+        if keep { self } else { !self }
+    }
+
+    fn index(self) -> usize {
+        (self.0 >> 1) as usize
+    }
+}
+
+impl Not for Term {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self(self.0 ^ 1)
+    }
+}
+
+/// A statement about a value. One about a string is false of every other kind of value, and so on.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Node {
+    /// Sorted.
+    All(Rc<[Term]>),
+    /// A formula that was not finished when something inside it referred to it.
+    Later(usize),
+    /// A statement whose meaning is not known.
+    Opaque(Rc<str>),
+    Is(Kind),
+    /// Sorted.
+    Among(Rc<[Json]>),
+    Above {
+        limit: Rc<BigRational>,
+        or_equal: bool,
+    },
+    MultipleOf(Rc<BigRational>),
+    /// The string has at least this many characters.
+    Characters(usize),
+    Matches(Rc<str>),
+    Formatted(Format),
+    /// The array has an item at this index, which satisfies the term.
+    Item(usize, Term),
+    /// From index `from` on, at least `count` items satisfy `item`.
+    Items {
+        from: usize,
+        item: Term,
+        count: usize,
+    },
+    /// Two items of the array are equal.
+    Repeats,
+    /// The object has this key, whose value satisfies the term.
+    Member(Rc<str>, Term),
+    /// The object has a member whose key and value satisfy these terms.
+    SomeMember {
+        key: Term,
+        value: Term,
+    },
+    /// The object has at least this many keys.
+    Members(usize),
+}
+
+/// The formulas of one comparison, what is known of them, and the work that is left.
+pub struct Logic {
+    /// Each node with its height, by which the search tries shallow values first.
+    nodes: Vec<(Node, u32)>,
+    terms: HashMap<Node, Term>,
+    later: Vec<Term>,
+    restrictions: HashMap<(Term, Kind), Term>,
+    steps: usize,
+    pub(super) matchers: Matchers,
+    pub(super) memory: Memory,
+}
+
+impl Default for Logic {
+    fn default() -> Self {
+        Self {
+            nodes: vec![(Node::All(Rc::new([])), 0)],
+            terms: HashMap::default(),
+            later: Vec::new(),
+            restrictions: HashMap::default(),
+            steps: 0,
+            matchers: Matchers::default(),
+            memory: Memory::default(),
+        }
+    }
+}
+
+impl Logic {
+    /// Counts work, and says whether to go on. Once it has said no, no later result may be believed.
+    pub fn spend(&mut self, steps: usize) -> bool {
+        self.steps = self.steps.saturating_add(steps);
+        !self.is_exhausted()
+    }
+
+    pub fn is_exhausted(&self) -> bool {
+        self.steps.saturating_add(self.matchers.steps()) > limits::STEPS
+    }
+
+    pub fn node(&self, term: Term) -> &Node {
+        &self.nodes[term.index()].0
+    }
+
+    pub(super) fn height(&self, term: Term) -> u32 {
+        self.nodes[term.index()].1
+    }
+
+    pub fn atom(&mut self, node: Node) -> Term {
+        let height = match node {
+            Node::Characters(0) => return self.is(Kind::String),
+            Node::Items { count: 0, .. } => return self.is(Kind::Array),
+            Node::Members(0) => return self.is(Kind::Object),
+            Node::Item(_, inner)
+            | Node::Items { item: inner, .. }
+            | Node::Member(_, inner)
+            | Node::SomeMember { value: inner, .. } => {
+                if inner == Term::FALSE || matches!(node, Node::SomeMember { key: Term::FALSE, .. }) {
+                    return Term::FALSE;
+                }
+                self.height(inner).saturating_add(1)
+            }
+            Node::All(ref parts) => parts.iter().map(|part| self.height(*part)).max().unwrap_or(0),
+            Node::Later(_) => 1 << 16,
+            _ => 0,
+        };
+        *self.terms.entry(node).or_insert_with_key(|node| {
+            self.steps += 8;
+            self.nodes.push((node.clone(), height));
+            Term((self.nodes.len() as u32 - 1) << 1)
+        })
+    }
+
+    pub fn is(&mut self, kind: Kind) -> Term {
+        self.atom(Node::Is(kind))
+    }
+
+    pub fn member(&mut self, name: &str, value: Term) -> Term {
+        self.atom(Node::Member(name.into(), value))
+    }
+
+    /// Every member whose key satisfies `key` has a value that satisfies `value`. True of whatever is no object.
+    pub fn each_member(&mut self, key: Term, value: Term) -> Term {
+        !self.atom(Node::SomeMember { key, value: !value })
+    }
+
+    /// Every item from this index on satisfies `item`. True of whatever is no array.
+    pub fn each_item(&mut self, from: usize, item: Term) -> Term {
+        !self.atom(Node::Items { from, item: !item, count: 1 })
+    }
+
+    pub fn among(&mut self, values: impl IntoIterator<Item = Json>) -> Term {
+        let mut values: Vec<Json> = values.into_iter().collect();
+        self.spend(values.len());
+        values.sort_unstable();
+        values.dedup();
+        if values.is_empty() { Term::FALSE } else { self.atom(Node::Among(values.into())) }
+    }
+
+    pub fn all(&mut self, terms: impl IntoIterator<Item = Term>) -> Term {
+        let Some(parts) = self.conjuncts(terms) else { return Term::FALSE };
+        match parts[..] {
+            [] => Term::TRUE,
+            [only] => only,
+            _ => self.atom(Node::All(parts.into())),
+        }
+    }
+
+    pub fn any(&mut self, terms: impl IntoIterator<Item = Term>) -> Term {
+        !self.all(terms.into_iter().map(Term::not))
+    }
+
+    pub fn implies(&mut self, condition: Term, consequence: Term) -> Term {
+        self.any([!condition, consequence])
+    }
+
+    /// The sorted parts of a conjunction, or `None` if they plainly contradict each other.
+    pub(super) fn conjuncts(&mut self, terms: impl IntoIterator<Item = Term>) -> Option<Vec<Term>> {
+        let mut parts = Vec::new();
+        for term in terms {
+            match self.node(term) {
+                _ if term == Term::FALSE => return None,
+                Node::All(inner) if term.is_positive() => parts.extend_from_slice(inner),
+                _ => parts.push(term),
+            }
+        }
+        parts.sort_unstable();
+        parts.dedup();
+        (self.spend(parts.len()) && parts.windows(2).all(|pair| pair[0] != !pair[1])).then_some(parts)
+    }
+
+    /// A stand-in for a formula that is still being built. It must be defined before any question is asked.
+    pub fn later(&mut self) -> Term {
+        self.later.push(Term::TRUE);
+        self.atom(Node::Later(self.later.len() - 1))
+    }
+
+    pub fn define(&mut self, later: Term, definition: Term) {
+        if let Node::Later(slot) = *self.node(later) {
+            self.later[slot] = definition;
+        }
+    }
+
+    pub(super) fn definition(&self, slot: usize) -> Term {
+        self.later[slot]
+    }
+
+    /// What a formula says of one kind of value: it is left with statements about that kind alone.
+    pub fn restrict(&mut self, term: Term, kind: Kind) -> Term {
+        let positive = term.positive();
+        let about = match self.node(term) {
+            Node::Is(own) => return Term::TRUE.when((*own == kind) == term.is_positive()),
+            Node::Opaque(_) => kind,
+            Node::Above { .. } | Node::MultipleOf(_) => Kind::Number,
+            Node::Characters(_) | Node::Matches(_) | Node::Formatted(_) => Kind::String,
+            Node::Item(..) | Node::Items { .. } | Node::Repeats => Kind::Array,
+            Node::Member(..) | Node::SomeMember { .. } | Node::Members(_) => Kind::Object,
+            Node::All(_) | Node::Later(_) | Node::Among(_) => {
+                let known = self.restrictions.get(&(positive, kind)).copied();
+                return known.unwrap_or_else(|| self.restrict_anew(positive, kind)).when(term.is_positive());
+            }
+        };
+        if about == kind { term } else { Term::FALSE.when(term.is_positive()) }
+    }
+
+    fn restrict_anew(&mut self, term: Term, kind: Kind) -> Term {
+        let restricted = recurse(|| match self.node(term).clone() {
+            Node::All(parts) => {
+                let mut kept = Vec::with_capacity(parts.len());
+                for &part in parts.iter() {
+                    match self.restrict(part, kind) {
+                        Term::FALSE => return Term::FALSE,
+                        part => kept.push(part),
+                    }
+                }
+                if kept[..] == parts[..] { term } else { self.all(kept) }
+            }
+            Node::Later(slot) => self.restrict(self.later[slot], kind),
+            Node::Among(values) => self.among(values.iter().filter(|value| value.kind() == kind).cloned()),
+            _ => term,
+        });
+        self.restrictions.insert((term, kind), restricted);
+        restricted
+    }
+
+    /// Equality with an array or an object, spelt out item by item.
+    pub(super) fn spell_out(&mut self, value: &Json) -> Term {
+        let mut parts = Vec::new();
+        for (step, child) in value.children() {
+            let equal = self.among([child.clone()]);
+            parts.push(self.atom(match step {
+                crate::path::Step::Key(key) => Node::Member(key, equal),
+                crate::path::Step::Index(index) => Node::Item(index, equal),
+            }));
+        }
+        let count = parts.len() + 1;
+        let larger = match value {
+            Json::Array(_) => Node::Items { from: 0, item: Term::TRUE, count },
+            _ => Node::Members(count),
+        };
+        parts.push(!self.atom(larger));
+        self.all(parts)
+    }
+}
