@@ -1,21 +1,28 @@
 //! Two contracts in, findings with witnesses out.
-#![allow(dead_code)]
 
+mod blame;
+mod check;
 mod events;
 mod finding;
 mod input;
 pub mod limits;
+mod logic;
+mod meaning;
+mod natural;
 mod notes;
 mod notice;
 mod path;
 mod renames;
 pub mod rules;
 mod schema;
+mod text;
 mod tools;
 mod wording;
 
+pub use check::{Unchecked, accepts};
 pub use events::{Event, events};
 pub use finding::{Finding, Severity, Witness};
+pub use natural::example_call;
 pub use notice::{Bump, Label, Notice, label};
 pub use rules::Rule;
 pub use tools::{diff, diff_steady, is_broken};

@@ -1,7 +1,7 @@
 //! Limits on the work for one tool. Past any of them the answer is `unknown`.
 
 /// Subschemas that the old and the new schema of a tool may reach between them.
-pub const SUBSCHEMAS: usize = 100_000;
+pub const SUBSCHEMAS: usize = 20_000;
 /// References and combinators that may be nested around one value.
 pub const COMBINATOR_DEPTH: usize = 256;
 /// Elementary steps of the search. Steps are counted, not timed, so that every machine gives the same answer.

@@ -113,7 +113,7 @@ fn was_deprecated(tool: Tool, finding: &Finding) -> bool {
     if finding.is(&rules::TOOL_REMOVED) || finding.is(&rules::TOOL_RENAMED) {
         return marked(tool.json()) || tool.json().get("annotations").is_some_and(marked);
     }
-    let Some(Ok(graph)) = tool.input_schema().map(|schema| Graph::new(schema, &Value::Bool(true))) else {
+    let Some(Ok(graph)) = tool.input_schema().map(Graph::of) else {
         return false;
     };
     let path = Path::parse(&finding.path);

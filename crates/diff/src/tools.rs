@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::input::{self, Extent};
 use crate::wording::quoted;
-use crate::{Finding, notes, renames, rules};
+use crate::{Finding, example_call, notes, renames, rules};
 
 /// Everything that changed, the most severe first.
 pub fn diff(old: &Contract, new: &Contract) -> Vec<Finding> {
@@ -39,8 +39,9 @@ pub fn diff_steady(old: &Contract, new: &Contract, unsteady: &[String]) -> Vec<F
         }
     }
     for &(old, new) in kept.iter().filter(|(old, new)| old.json() != new.json()) {
-        findings.extend(input::findings(old, new, Extent::Every));
-        findings.extend(notes::findings(old, new));
+        let breaks = input::findings(old, new, Extent::Every);
+        findings.extend(notes::findings(old, new, &breaks));
+        findings.extend(breaks);
     }
     name_dependency_fault(&kept, &mut findings);
     findings.extend(arrivals_and_departures(removed, added, new));
@@ -112,7 +113,7 @@ fn arrivals_and_departures(removed: Vec<Tool>, added: Vec<Tool>, new: &Contract)
             },
             None => Finding::new(&rules::TOOL_REMOVED, name, "", "removed from the tool list"),
         };
-        finding.with_call(input::smallest_call(*tool))
+        finding.with_call(tool.input_schema().and_then(example_call))
     };
     let taken: foldhash::HashSet<&str> = new_names.values().copied().collect();
     let arrivals = added.iter().filter(|tool| !taken.contains(tool.name()));

@@ -99,7 +99,8 @@ impl Logic {
             for (item, tallies) in std::mem::take(&mut ways) {
                 let mut raised = tallies.clone();
                 raised[place] += 1;
-                let (counted, passed_over) = if quota.at_least { (quota.item, Term::TRUE) } else { (Term::TRUE, !quota.item) };
+                let (counted, passed_over) =
+                    if quota.at_least { (quota.item, Term::TRUE) } else { (Term::TRUE, !quota.item) };
                 if raised[place] < quota.count + usize::from(quota.at_least) {
                     ways.push((self.all([item, counted]), raised));
                 }
@@ -215,7 +216,8 @@ impl Logic {
 
 impl Wanted {
     fn new(literals: &[Literal]) -> Self {
-        let mut wanted = Self { shortest: 0, longest: usize::MAX, at: vec![], from: vec![], quotas: vec![], repeats: None };
+        let mut wanted =
+            Self { shortest: 0, longest: usize::MAX, at: vec![], from: vec![], quotas: vec![], repeats: None };
         for &(ref node, asserted) in literals {
             match *node {
                 Node::Item(index, item) => {
@@ -227,7 +229,9 @@ impl Wanted {
                 }
                 Node::Items { from, item: Term::TRUE, count } => wanted.longest = wanted.longest.min(from + count - 1),
                 Node::Items { from, item, count: 1 } if !asserted => wanted.from.push((from, !item)),
-                Node::Items { from, item, count } => wanted.quotas.push(Quota { from, item, count, at_least: asserted }),
+                Node::Items { from, item, count } => {
+                    wanted.quotas.push(Quota { from, item, count, at_least: asserted })
+                }
                 Node::Repeats => wanted.repeats = Some(asserted),
                 _ => {}
             }

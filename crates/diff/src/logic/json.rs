@@ -112,9 +112,9 @@ impl Json {
                 members.extend(inner.map(|inner| (key.clone(), inner)));
                 Some(Self::Object(members.into()))
             }
-            (Self::Array(items), &Step::Index(index)) => {
-                Some(Self::Array(items[..index].iter().cloned().chain(inner).chain(items[index + 1..].to_vec()).collect()))
-            }
+            (Self::Array(items), &Step::Index(index)) => Some(Self::Array(
+                items[..index].iter().cloned().chain(inner).chain(items[index + 1..].to_vec()).collect(),
+            )),
             _ => None,
         }
     }

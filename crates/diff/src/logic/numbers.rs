@@ -53,12 +53,15 @@ impl Logic {
     /// Walks outward from the multiple nearest to 1.
     fn find_multiple(&mut self, wanted: &Wanted, step: &BigRational) -> Answer {
         const TRIES: usize = 64;
-        if !self.spend(20 + step.numer().bits() as usize) || wanted.barred_steps.iter().any(|barred| divides(barred, step)) {
+        if !self.spend(20 + step.numer().bits() as usize)
+            || wanted.barred_steps.iter().any(|barred| divides(barred, step))
+        {
             return Answer::Empty;
         }
         let first = wanted.lower.map(|(limit, allowed)| first_multiple(&(limit / step), allowed));
         let last = wanted.upper.map(|(limit, allowed)| -first_multiple(&-(limit / step), allowed));
-        let inside = |n: &BigInt| first.as_ref().is_none_or(|first| n >= first) && last.as_ref().is_none_or(|last| n <= last);
+        let inside =
+            |n: &BigInt| first.as_ref().is_none_or(|first| n >= first) && last.as_ref().is_none_or(|last| n <= last);
         let start = step.recip().ceil().to_integer();
         let start = first.iter().fold(start, |start, first| start.max(first.clone()));
         let start = last.iter().fold(start, |start, last| start.min(last.clone()));

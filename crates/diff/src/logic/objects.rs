@@ -76,7 +76,8 @@ impl Logic {
         let Some((&demand, pending)) = pending.split_first() else { return self.pad(wanted, chosen) };
         let mut answer = Answer::Empty;
         let go_on = |logic: &mut Self, name: Rc<str>, value: Term| {
-            let mut outcome = logic.solve(value).at(|| Step::Key(name.clone())).map_or_else(|failure| failure, Answer::Found);
+            let mut outcome =
+                logic.solve(value).at(|| Step::Key(name.clone())).map_or_else(|failure| failure, Answer::Found);
             if outcome != Answer::Empty {
                 let mut chosen = chosen.clone();
                 chosen.insert(name, value);

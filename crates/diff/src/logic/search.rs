@@ -165,7 +165,11 @@ impl Logic {
                 self.spend(denied.len());
                 if !denied.iter().any(|term| has(!*term)) {
                     let is_narrower = denied.iter().any(|term| has(*term));
-                    next.push(if is_narrower { !self.all(denied.iter().copied().filter(|term| !has(*term))) } else { part });
+                    next.push(if is_narrower {
+                        !self.all(denied.iter().copied().filter(|term| !has(*term)))
+                    } else {
+                        part
+                    });
                 }
             }
             if next == parts {
@@ -186,7 +190,8 @@ impl Logic {
             parts.extend(excluded.iter().map(|value| !self.spell_out(value)));
             return self.search(kind, parts);
         }
-        let (mut clauses, literals): (Vec<Term>, Vec<Term>) = parts.iter().partition(|part| self.clause(**part).is_some());
+        let (mut clauses, literals): (Vec<Term>, Vec<Term>) =
+            parts.iter().partition(|part| self.clause(**part).is_some());
         let model = self.solve_literals(kind, &literals);
         match &model {
             Answer::Empty => return model,

@@ -75,7 +75,8 @@ impl Wanted {
     fn natural_guesses(&self) -> impl Iterator<Item = String> {
         const WORD: &str = "example";
         let samples = self.formats.iter().filter(|(_, has)| *has).flat_map(|(format, _)| format.samples());
-        let fitted = WORD.chars().cycle().take(WORD.len().clamp(self.shortest, self.longest).min(limits::WITNESS_BYTES));
+        let fitted =
+            WORD.chars().cycle().take(WORD.len().clamp(self.shortest, self.longest).min(limits::WITNESS_BYTES));
         // Counting down finds a free name at once when the barred ones were made here.
         let numbered = (2..self.barred.len() + 2).rev().take(8).map(|number| format!("{WORD}{number}"));
         let varied = ["Example", "an example", "example-1", "first line\nsecond line"];

@@ -121,6 +121,11 @@ impl Logic {
         !self.is_exhausted()
     }
 
+    /// Ends the comparison, as if all its steps were spent.
+    pub fn give_up(&mut self) {
+        self.spend(limits::STEPS + 1);
+    }
+
     pub fn is_exhausted(&self) -> bool {
         self.steps.saturating_add(self.matchers.steps()) > limits::STEPS
     }
@@ -152,7 +157,7 @@ impl Logic {
             _ => 0,
         };
         *self.terms.entry(node).or_insert_with_key(|node| {
-            self.steps += 8;
+            self.steps = self.steps.saturating_add(8);
             self.nodes.push((node.clone(), height));
             Term((self.nodes.len() as u32 - 1) << 1)
         })

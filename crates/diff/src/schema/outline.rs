@@ -5,7 +5,7 @@
 use foldhash::HashSet;
 use serde_json::Value;
 
-use super::{Graph, Id, Keyword};
+use super::{Graph, Id, Keyword, Kind};
 use crate::path::Step;
 
 pub struct Outline<'g> {
@@ -85,6 +85,20 @@ impl<'g> Outline<'g> {
 
     pub fn description(&self) -> Option<&'g str> {
         self.annotations("description").find_map(Value::as_str)
+    }
+
+    /// The types that some branch names, in a fixed order.
+    pub fn type_names(&self) -> Vec<&'static str> {
+        let mut kinds: Vec<(Kind, bool)> = Vec::new();
+        for keyword in self.keywords() {
+            if let Keyword::Type { kinds: own, integer } = keyword {
+                kinds.extend(own.iter().map(|&kind| (kind, *integer && kind == Kind::Number)));
+            }
+        }
+        kinds.extend(self.ids.iter().any(|&id| self.graph[id].nullable).then_some((Kind::Null, false)));
+        kinds.sort_unstable();
+        kinds.dedup();
+        kinds.into_iter().map(|(kind, integer)| if integer { "integer" } else { kind.name() }).collect()
     }
 
     pub fn listed_values(&self) -> impl Iterator<Item = &'g Value> {

@@ -89,7 +89,9 @@ fn with_ascii_word_boundaries(pattern: &str) -> String {
 fn collect_sets(pattern: &Hir, sets: &mut Vec<CharSet>) {
     match pattern.kind() {
         HirKind::Literal(literal) => sets.extend(String::from_utf8_lossy(&literal.0).chars().map(|c| vec![(c, c)])),
-        HirKind::Class(Class::Unicode(class)) => sets.push(class.iter().map(|range| (range.start(), range.end())).collect()),
+        HirKind::Class(Class::Unicode(class)) => {
+            sets.push(class.iter().map(|range| (range.start(), range.end())).collect())
+        }
         HirKind::Class(Class::Bytes(class)) => {
             sets.push(class.iter().map(|range| (range.start().into(), range.end().into())).collect());
         }

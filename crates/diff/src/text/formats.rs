@@ -43,7 +43,8 @@ const DATE: &str = whole!(date!());
 const UUID: &str = whole!("[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}");
 const IPV4: &str = whole!(r"(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)");
 const POINTER: &str = whole!("(?:/(?:[^~/]|~[01])*)*");
-const URI: &str = whole!(r"[a-z][a-z0-9]*://[A-Za-z0-9._-]+(?::\d{1,4})?(?:/[A-Za-z0-9._~/-]*)?(?:\?[A-Za-z0-9._=&-]*)?");
+const URI: &str =
+    whole!(r"[a-z][a-z0-9]*://[A-Za-z0-9._-]+(?::\d{1,4})?(?:/[A-Za-z0-9._~/-]*)?(?:\?[A-Za-z0-9._=&-]*)?");
 const RELATIVE_URI: &str = whole!("(?:https?://[a-z][a-z.]*/)?[A-Za-z0-9._-]*(?:/[A-Za-z0-9._-]+)*");
 const URIS: &[&str] = &["https://example.com", "https://example.com/a?b=1", "http://example.com", "urn:example:a"];
 const RELATIVE_URIS: &[&str] = &["https://example.com", "/docs/page"];
@@ -121,7 +122,13 @@ static FORMATS: [Definition; 17] = [
         inner: URI,
         within: &["iri-reference"],
     },
-    Definition { name: "iri-reference", samples: &["/docs/page", "/café"], outer: None, inner: RELATIVE_URI, within: &[] },
+    Definition {
+        name: "iri-reference",
+        samples: &["/docs/page", "/café"],
+        outer: None,
+        inner: RELATIVE_URI,
+        within: &[],
+    },
     Definition { name: "uri-template", samples: &["/users/{id}"], outer: None, inner: RELATIVE_URI, within: &[] },
     Definition { name: "json-pointer", samples: &["/items/0"], outer: Some(POINTER), inner: POINTER, within: &[] },
     Definition {
@@ -142,7 +149,8 @@ impl Format {
     pub fn accepts(self, text: &str) -> bool {
         static CHECKS: [OnceLock<Option<Validator>>; FORMATS.len()] = [const { OnceLock::new() }; FORMATS.len()];
         let schema = || json!({"format": FORMATS[self.0].name});
-        let check = CHECKS[self.0].get_or_init(|| jsonschema::options().should_validate_formats(true).build(&schema()).ok());
+        let check =
+            CHECKS[self.0].get_or_init(|| jsonschema::options().should_validate_formats(true).build(&schema()).ok());
         check.as_ref().is_none_or(|check| check.is_valid(&Value::from(text)))
     }
 
@@ -192,7 +200,8 @@ mod tests {
     fn edits(sample: &str) -> impl Iterator<Item = String> {
         sample.char_indices().flat_map(move |(at, old)| {
             let (before, after) = (&sample[..at], &sample[at + old.len_utf8()..]);
-            let replaced = "02369azTZ-_.:/ @~([é".chars().flat_map(move |new| [format!("{new}"), format!("{new}{old}")]);
+            let replaced =
+                "02369azTZ-_.:/ @~([é".chars().flat_map(move |new| [format!("{new}"), format!("{new}{old}")]);
             replaced.chain([String::new()]).map(move |middle| format!("{before}{middle}{after}"))
         })
     }

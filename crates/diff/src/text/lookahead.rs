@@ -15,7 +15,11 @@ fn split(pattern: &str) -> Option<Vec<(String, bool)>> {
     }
     // A back-reference would lose its group, and an alternative its anchor.
     let refers_back = pattern.split('\\').skip(1).any(|after| after.starts_with(|c| matches!(c, '1'..='9' | 'k')));
-    if parts.is_empty() || refers_back || rest.starts_with(['*', '+', '?', '{']) || top_level(rest).any(|(_, c)| c == '|') {
+    if parts.is_empty()
+        || refers_back
+        || rest.starts_with(['*', '+', '?', '{'])
+        || top_level(rest).any(|(_, c)| c == '|')
+    {
         return None;
     }
     parts.push((format!("^{rest}"), true));

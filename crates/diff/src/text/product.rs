@@ -93,10 +93,14 @@ impl Product {
     fn alphabet(&mut self) -> Vec<char> {
         let sets: Vec<&CharSet> = self.automata.iter().flat_map(|(automaton, _)| &automaton.sets).collect();
         let natural = ('a'..='z').chain('1'..='9').chain(['0']).chain('A'..='Z').chain("-_. /".chars());
-        let edges = sets.iter().flat_map(|set| set.iter()).flat_map(|&(first, last)| [Some(first), (last..=char::MAX).nth(1)]);
-        let mut letters: Vec<char> = natural.chain('!'..='~').chain("é日\n\t\0".chars()).chain(edges.flatten()).collect();
+        let edges =
+            sets.iter().flat_map(|set| set.iter()).flat_map(|&(first, last)| [Some(first), (last..=char::MAX).nth(1)]);
+        let mut letters: Vec<char> =
+            natural.chain('!'..='~').chain("é日\n\t\0".chars()).chain(edges.flatten()).collect();
         self.steps += letters.len() * sets.len() / 4;
-        let holds = |set: &CharSet, c: char| set.get(set.partition_point(|range| range.1 < c)).is_some_and(|range| range.0 <= c);
+        let holds = |set: &CharSet, c: char| {
+            set.get(set.partition_point(|range| range.1 < c)).is_some_and(|range| range.0 <= c)
+        };
         let mut classes = HashSet::default();
         if self.steps <= MOST_STEPS {
             letters.retain(|&c| classes.insert(sets.iter().map(|set| holds(set, c)).collect::<Vec<_>>()));
@@ -114,7 +118,8 @@ impl Product {
         let mut allowance = MOST_STEPS;
         while let Some((state, length, last)) = queue.pop_front() {
             if states.all[state].wanted && length >= shortest {
-                let letters: Vec<char> = std::iter::successors(last, |&at: &usize| trail[at].0).map(|at| trail[at].1).collect();
+                let letters: Vec<char> =
+                    std::iter::successors(last, |&at: &usize| trail[at].0).map(|at| trail[at].1).collect();
                 found.push(letters.into_iter().rev().collect());
                 allowance = allowance.min(self.steps + 2000);
             }

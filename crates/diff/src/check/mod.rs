@@ -1,0 +1,80 @@
+//! Confirms witnesses. It shares no logic with the search: the `jsonschema` crate validates, on the schema as sent.
+
+mod effort;
+mod tidy;
+mod undeclared;
+
+use std::cell::OnceCell;
+
+use jsonschema::{Draft, Registry, ValidationOptions, Validator};
+use serde_json::{Value, json};
+
+/// The address under which a schema's parts are looked up. Nothing is fetched from it.
+const ADDRESS: &str = "urn:driftless:schema";
+
+/// Why a value could not be checked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unchecked {
+    /// The validator cannot read the schema.
+    Unreadable,
+    /// Validation would pass the limits on work.
+    TooMuchWork,
+}
+
+/// Whether a schema accepts a value, by the `jsonschema` crate with formats asserted and `nullable` honoured.
+/// A keyword that makes no sense, or a reference that leaves the document, constrains nothing.
+pub fn accepts(schema: &Value, value: &Value) -> Result<bool, Unchecked> {
+    Checker::new(schema).accepts(value)
+}
+
+pub(crate) struct Checker {
+    schema: Value,
+    draft: Draft,
+    validator: OnceCell<Option<Validator>>,
+}
+
+impl Checker {
+    pub fn new(schema: &Value) -> Self {
+        let (schema, draft) = tidy::tidied(schema);
+        Self { schema, draft, validator: OnceCell::new() }
+    }
+
+    pub fn accepts(&self, value: &Value) -> Result<bool, Unchecked> {
+        effort::within_limits(&self.schema, value, || {
+            let validator = self.validator.get_or_init(|| self.options().build(&self.schema).ok());
+            validator.as_ref().map(|validator| validator.is_valid(value)).ok_or(Unchecked::Unreadable)
+        })?
+    }
+
+    /// Whether the subschema at a JSON Pointer accepts a value.
+    fn part_accepts(&self, pointer: &str, value: &Value) -> Option<bool> {
+        let resource = self.draft.create_resource_ref(&self.schema);
+        let registry = Registry::new().add(ADDRESS, resource).ok()?.prepare().ok()?;
+        let fragment = percent_encoding::utf8_percent_encode(pointer, percent_encoding::NON_ALPHANUMERIC);
+        let part = json!({"$ref": format!("{ADDRESS}#{}", fragment.to_string().replace("%2F", "/"))});
+        Some(self.options().with_registry(&registry).build(&part).ok()?.is_valid(value))
+    }
+
+    fn options<'r>(&self) -> ValidationOptions<'r> {
+        let options = jsonschema::options().with_draft(self.draft).should_validate_formats(true);
+        // Generators write `uuid` under any draft, though the validator knows it only in the later ones.
+        let later = ["uuid", "duration", "iri", "iri-reference", "json-pointer", "relative-json-pointer"];
+        let later =
+            later.into_iter().chain(["uri-reference", "uri-template"]).filter(|_| self.draft < Draft::Draft201909);
+        later.fold(options, |options, name| {
+            let check = std::sync::LazyLock::new(move || {
+                jsonschema::options().should_validate_formats(true).build(&json!({"format": name})).ok()
+            });
+            options.with_format(name, move |text: &str| check.as_ref().is_none_or(|check| check.is_valid(&text.into())))
+        })
+    }
+}
+
+impl Drop for Checker {
+    fn drop(&mut self) {
+        // A validator is as deep as its longest chain of references.
+        if let Some(validator) = self.validator.take() {
+            effort::on_a_deep_stack(&self.schema, || drop(validator));
+        }
+    }
+}

@@ -1,0 +1,179 @@
+//! Rewrites a schema as servers send it into one that a strict validator reads, with every subschema left in place.
+
+use jsonschema::Draft;
+use serde_json::{Map, Value, json};
+
+use crate::limits::recurse;
+
+const SCHEMA_MAPS: [&str; 6] =
+    ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
+const SCHEMA_LISTS: [&str; 5] = ["allOf", "anyOf", "oneOf", "prefixItems", "items"];
+const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
+
+pub fn tidied(schema: &Value) -> (Value, Draft) {
+    let uri = schema.get("$schema").and_then(Value::as_str).unwrap_or_default();
+    let has_old_tuples = has_key(schema, "items", Value::is_array) && !has_key(schema, "prefixItems", Value::is_array);
+    let (draft, uri) = match uri {
+        _ if uri.contains("draft-04") => (Draft::Draft4, "http://json-schema.org/draft-04/schema#"),
+        _ if uri.contains("draft-06") => (Draft::Draft6, "http://json-schema.org/draft-06/schema#"),
+        _ if uri.contains("draft-07") => (Draft::Draft7, "http://json-schema.org/draft-07/schema#"),
+        _ if uri.contains("2019-09") || has_old_tuples => {
+            (Draft::Draft201909, "https://json-schema.org/draft/2019-09/schema")
+        }
+        _ => (Draft::Draft202012, "https://json-schema.org/draft/2020-12/schema"),
+    };
+    let has_ids = has_key(schema, if draft == Draft::Draft4 { "id" } else { "$id" }, Value::is_string);
+    let mut tidy = Tidier { root: schema, draft, has_ids }.schema(schema);
+    if let Some(members) = tidy.as_object_mut() {
+        members.insert("$schema".to_owned(), uri.into());
+    }
+    (tidy, draft)
+}
+
+fn has_key(json: &Value, key: &str, fits: fn(&Value) -> bool) -> bool {
+    match json {
+        Value::Object(members) => {
+            members.iter().any(|(own, inner)| (own == key && fits(inner)) || has_key(inner, key, fits))
+        }
+        Value::Array(items) => items.iter().any(|item| has_key(item, key, fits)),
+        _ => false,
+    }
+}
+
+struct Tidier<'a> {
+    root: &'a Value,
+    draft: Draft,
+    has_ids: bool,
+}
+
+impl Tidier<'_> {
+    fn schema(&self, schema: &Value) -> Value {
+        let Value::Object(members) = schema else {
+            return if schema == false { json!({"not": {}}) } else { json!({}) };
+        };
+        let kept = members.iter().filter_map(|(key, value)| Some((key.clone(), recurse(|| self.keyword(key, value))?)));
+        let mut tidy: Map<String, Value> = kept.collect();
+        self.respell_exclusive_bounds(&mut tidy);
+        if schema.get("nullable").is_some_and(|flag| flag == true) {
+            admit_null(&mut tidy);
+        }
+        tidy.into()
+    }
+
+    /// `None` for a keyword that constrains nothing or makes no sense.
+    fn keyword(&self, key: &str, value: &Value) -> Option<Value> {
+        let list = || value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+        let is_sound = match key {
+            "type" => {
+                let is_sound = list().iter().all(|name| TYPES.iter().any(|known| name == known));
+                return distinct(list()).filter(|_| is_sound);
+            }
+            "required" => return names(value),
+            "enum" if self.draft == Draft::Draft4 => return distinct(value.as_array()?),
+            "dependentRequired" => {
+                return Some(value.as_object()?.iter().filter_map(|(key, list)| Some((key, names(list)?))).collect());
+            }
+            _ if SCHEMA_MAPS.contains(&key) => return self.map(key, value),
+            _ if SCHEMA_LISTS.contains(&key) && (key != "items" || value.is_array()) => {
+                let mut schemas: Vec<Value> = value.as_array()?.iter().map(|inner| self.schema(inner)).collect();
+                // A repeated reference says nothing new, but doubles the validator's work at each level.
+                if matches!(key, "allOf" | "anyOf") {
+                    schemas.dedup_by(|a, b| a == b && a.get("$ref").is_some());
+                }
+                return (!schemas.is_empty()).then(|| schemas.into());
+            }
+            "const" => true,
+            "enum" => value.is_array(),
+            "$ref" => self.resolves(value.as_str()?),
+            "pattern" => is_pattern(value.as_str()?),
+            "minimum" | "maximum" => value.is_number(),
+            "exclusiveMinimum" | "exclusiveMaximum" => value.is_number() || value.is_boolean(),
+            "multipleOf" => value.as_f64()? > 0.0,
+            "uniqueItems" | "$recursiveAnchor" => value.is_boolean(),
+            "format" | "$anchor" | "$dynamicAnchor" | "$dynamicRef" | "$recursiveRef" => value.is_string(),
+            "$id" | "id" => self.is_id(value.as_str()?),
+            "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" | "minContains"
+            | "maxContains" => {
+                return value
+                    .as_f64()
+                    .filter(|count| *count >= 0.0 && count.fract() == 0.0)
+                    .map(|count| (count as u64).into());
+            }
+            "default" | "examples" | "description" | "title" | "deprecated" | "readOnly" | "writeOnly" | "$comment"
+            | "$schema" | "$vocabulary" | "contentMediaType" | "contentEncoding" => false,
+            "additionalProperties" | "additionalItems" if value.is_boolean() => true,
+            // Any other object is a subschema, or may hold some that a reference points to.
+            _ => return (value.is_object() || value.is_boolean()).then(|| self.schema(value)),
+        };
+        is_sound.then(|| value.clone())
+    }
+
+    fn map(&self, key: &str, value: &Value) -> Option<Value> {
+        let entry = |(name, inner): (&String, &Value)| match key {
+            "patternProperties" if !is_pattern(name) => None,
+            "dependencies" if inner.is_array() => Some((name.clone(), names(inner)?)),
+            _ => Some((name.clone(), self.schema(inner))),
+        };
+        Some(value.as_object()?.iter().filter_map(entry).collect())
+    }
+
+    fn resolves(&self, reference: &str) -> bool {
+        match reference.strip_prefix('#') {
+            _ if self.has_ids && !reference.contains("://") && !reference.starts_with("#/") => true,
+            Some(pointer) if pointer.starts_with('/') => {
+                let pointer = percent_encoding::percent_decode_str(pointer).decode_utf8_lossy();
+                self.has_ids || self.root.pointer(&pointer).is_some()
+            }
+            Some(_) => true,
+            None => self.has_ids,
+        }
+    }
+
+    /// Some generators label each subschema with its own pointer, which later drafts forbid.
+    fn is_id(&self, id: &str) -> bool {
+        !id.starts_with("#/") && (self.draft <= Draft::Draft7 || !id.trim_end_matches('#').contains('#'))
+    }
+
+    fn respell_exclusive_bounds(&self, schema: &mut Map<String, Value>) {
+        for (plain, exclusive) in [("minimum", "exclusiveMinimum"), ("maximum", "exclusiveMaximum")] {
+            let limit = match schema.remove(exclusive) {
+                Some(Value::Bool(true)) => schema.remove(plain),
+                limit => limit.filter(Value::is_number),
+            };
+            let Some(limit) = limit else { continue };
+            if self.draft == Draft::Draft4 {
+                push(schema, "allOf", json!({plain: limit, exclusive: true}));
+            } else {
+                schema.insert(exclusive.to_owned(), limit);
+            }
+        }
+    }
+}
+
+fn admit_null(schema: &mut Map<String, Value>) {
+    let mut guarded = Map::new();
+    for key in ["type", "enum", "const", "$ref", "allOf", "anyOf", "oneOf", "not", "if", "then", "else"] {
+        guarded.extend(schema.remove_entry(key));
+    }
+    schema.insert("anyOf".to_owned(), json!([{"type": "null"}, guarded]));
+}
+
+fn push(schema: &mut Map<String, Value>, key: &str, entry: Value) {
+    if let Value::Array(list) = schema.entry(key).or_insert_with(|| json!([])) {
+        list.push(entry);
+    }
+}
+
+fn names(list: &Value) -> Option<Value> {
+    distinct(list.as_array().filter(|list| list.iter().all(Value::is_string))?)
+}
+
+/// The values without repeats, unless there are none.
+fn distinct(values: &[Value]) -> Option<Value> {
+    let mut seen = foldhash::HashSet::default();
+    (!values.is_empty()).then(|| values.iter().filter(|value| seen.insert(*value)).cloned().collect())
+}
+
+fn is_pattern(pattern: &str) -> bool {
+    jsonschema_regex::to_rust_regex(pattern).is_ok_and(|pattern| fancy_regex::Expr::parse_tree(&pattern).is_ok())
+}

@@ -1,0 +1,158 @@
+//! Puts a blamed edit into words, under its rule. No message holds a description.
+
+use driftless_contract::text::counted;
+use serde_json::Value;
+
+use crate::blame::{Blame, Fault};
+use crate::logic::Json;
+use crate::meaning::Meaning;
+use crate::path::{Path, Step};
+use crate::schema::{End, Keyword, Kind, Outline};
+use crate::wording::{listed, literal, quoted};
+use crate::{Finding, Rule, rules};
+
+type Wording = (&'static Rule, Path, String);
+
+pub fn finding(meaning: &mut Meaning, tool: &str, blame: &Blame, call: &Json) -> Finding {
+    let (rule, path, message) = wording(meaning, blame, call);
+    Finding::new(rule, tool, path.to_string(), message)
+}
+
+fn wording(meaning: &mut Meaning, blame: &Blame, call: &Json) -> Wording {
+    let (graph, path) = (meaning.graph, blame.path.clone());
+    if let Some(variant) = &blame.variant {
+        let message = match variant.mark {
+            (name, Some(tag)) => format!("the variant whose {} is {} is gone", quoted(name), literal(&tag.into())),
+            (name, None) => format!("the variant with {} is gone", quoted(name)),
+        };
+        return (&rules::VARIANT_REMOVED, Path(path.0[..variant.depth].to_vec()), message);
+    }
+    let [old, new] = [graph.old, graph.new].map(|root| Outline::at(graph, root, &path.0));
+    let value = call.get(&path.0).unwrap_or(call);
+    let (rule, message) = match blame.fault {
+        Fault::Undeclared(_) => return removed(path),
+        Fault::Forbidden((id, place)) => return forbidden(meaning, &graph[id].keywords[place], path),
+        Fault::WrongKind(..) => changed_type(&old, &new, value),
+        Fault::Unlisted(..) => unlisted(meaning, &old, blame, value),
+        Fault::Overlap(_) => {
+            (&rules::VARIANTS_OVERLAP, "a value now matches more than one branch of `oneOf`".to_owned())
+        }
+        Fault::Keyword((id, place)) => match graph[id].keywords[place] {
+            Keyword::Required(name) => return required(&old, &new, name, blame),
+            Keyword::DependentRequired { sent, needed } => {
+                let message = format!("{} is now required whenever {} is sent", quoted(needed), quoted(sent));
+                return (&rules::DEPENDENCY_ADDED, path.key(needed), message);
+            }
+            Keyword::Type { .. } => changed_type(&old, &new, value),
+            Keyword::Enum(_) => unlisted(meaning, &old, blame, value),
+            ref keyword => tightened(keyword, &old),
+        },
+    };
+    (rule, path, message)
+}
+
+fn removed(path: Path) -> Wording {
+    let name = path.split_key().map(|(_, name)| quoted(name)).unwrap_or_default();
+    (&rules::PARAMETER_REMOVED, path, format!("{name} was removed"))
+}
+
+fn forbidden(meaning: &Meaning, keyword: &Keyword, mut path: Path) -> Wording {
+    let graph = meaning.graph;
+    if path.split_key().is_some_and(|(parent, name)| Outline::at(graph, graph.old, parent).declares(name)) {
+        return removed(path);
+    }
+    match (path.0.pop(), keyword) {
+        (Some(Step::Index(index)), _) => {
+            (&rules::SIZE_NARROWED, path, format!("now takes at most {}", counted(index, "item")))
+        }
+        (Some(Step::Key(key)), Keyword::PropertyNames(_) | Keyword::PatternProperty(..)) => {
+            (&rules::OBJECT_CLOSED, path, format!("no longer takes keys such as {}", quoted(&key)))
+        }
+        _ => (&rules::OBJECT_CLOSED, path, "no longer takes keys that it does not declare".to_owned()),
+    }
+}
+
+fn required(old: &Outline, new: &Outline, name: &str, blame: &Blame) -> Wording {
+    let change = if old.declares(name) { "is now required" } else { "is new and required" };
+    let scope = if blame.is_conditional { " in some calls" } else { "" };
+    let has_default = new.enter(&Step::Key(name.into())).annotations("default").next().is_some();
+    let default = if has_default { "; it has a default, but a call without it is still invalid" } else { "" };
+    (&rules::REQUIRED_ADDED, blame.path.key(name), format!("{} {change}{scope}{default}", quoted(name)))
+}
+
+fn changed_type(old: &Outline, new: &Outline, value: &Json) -> (&'static Rule, String) {
+    let (before, after) = (old.type_names(), new.type_names());
+    let either = |names: &[&str]| listed(names.iter().map(|name| (*name).to_owned()), "or");
+    let message = match (&before[..], &after[..]) {
+        _ if after.is_empty() || before == after => format!("no longer takes this {}", value.kind().name()),
+        ([], _) => format!("took any type, and now takes only {}", either(&after)),
+        _ => format!("the type was {}, and is now {}", either(&before), either(&after)),
+    };
+    (&rules::TYPE_CHANGED, message)
+}
+
+fn unlisted(meaning: &mut Meaning, old: &Outline, blame: &Blame, value: &Json) -> (&'static Rule, String) {
+    let (now, value) = (Outline::at(meaning.graph, meaning.graph.new, &blame.path.0), Value::from(value));
+    let valid = meaning.valid(blame.place);
+    let kept: foldhash::HashSet<Json> = now.listed_values().map(Json::from).collect();
+    let mut seen = foldhash::HashSet::default();
+    let is_gone = |listed: &&Value| {
+        let listed = Json::from(*listed);
+        !kept.contains(&listed) && meaning.logic.eval(valid, &listed) == Some(false) && seen.insert(listed)
+    };
+    let gone: Vec<String> = old.listed_values().filter(is_gone).map(literal).collect();
+    let message = match gone.len() {
+        0 if old.listed_values().next().is_some() => format!("{} is no longer allowed here", literal(&value)),
+        0 => format!(
+            "now takes only {}",
+            listed(Outline::new(meaning.graph, [blame.place]).listed_values().map(literal), "or")
+        ),
+        1 => format!("{} is no longer allowed", gone[0]),
+        _ => format!("{} are no longer allowed", listed(gone, "and")),
+    };
+    (&rules::ENUM_NARROWED, message)
+}
+
+fn tightened(keyword: &Keyword, old: &Outline) -> (&'static Rule, String) {
+    let rule = match keyword {
+        Keyword::Bound { .. } => &rules::RANGE_NARROWED,
+        Keyword::MultipleOf(_) => &rules::STEP_CHANGED,
+        Keyword::Size { kind: Kind::String, .. } => &rules::LENGTH_NARROWED,
+        Keyword::Size { .. } => &rules::SIZE_NARROWED,
+        Keyword::Pattern(_) => &rules::PATTERN_NARROWED,
+        Keyword::Format(_) => &rules::FORMAT_NARROWED,
+        Keyword::Unique => return (&rules::ITEMS_RESTRICTED, "the items must now be distinct".to_owned()),
+        Keyword::Contains { .. } => return (&rules::ITEMS_RESTRICTED, "`contains` now rejects some lists".to_owned()),
+        Keyword::Never => return (&rules::VALUE_EXCLUDED, "no value is allowed any more".to_owned()),
+        _ => return (&rules::VALUE_EXCLUDED, "`not` now rules out a value that was allowed".to_owned()),
+    };
+    let (topic, now) = demand(keyword).unwrap_or_default();
+    let before: Vec<String> =
+        old.keywords().filter_map(demand).filter(|(own, _)| *own == topic).map(|(_, was)| was).collect();
+    match &before[..] {
+        [was] if *was != now => (rule, format!("{topic} {now} (was {was})")),
+        _ => (rule, format!("{topic} {now}")),
+    }
+}
+
+/// A constraint in words: the part that stays the same when its limit moves, and the limit.
+fn demand(keyword: &Keyword) -> Option<(&'static str, String)> {
+    Some(match *keyword {
+        Keyword::Bound { end, limit, exclusive } => (
+            if end == End::Lower { "the minimum is now" } else { "the maximum is now" },
+            format!("{limit}{}", if exclusive { ", exclusive" } else { "" }),
+        ),
+        Keyword::MultipleOf(step) => ("must now be a multiple of", step.to_string()),
+        Keyword::Size { kind, end, limit } => {
+            let unit = match kind {
+                Kind::String => "character",
+                Kind::Array => "item",
+                _ => "key",
+            };
+            (if end == End::Lower { "must now have at least" } else { "may now have at most" }, counted(limit, unit))
+        }
+        Keyword::Pattern(pattern) => ("must now match", quoted(pattern)),
+        Keyword::Format(name) => ("must now have the format", quoted(name)),
+        _ => return None,
+    })
+}

@@ -1,0 +1,184 @@
+//! Compares the input schemas of one tool: finds a call that broke, confirms it, names the cause, and looks again.
+
+mod describe;
+mod merge;
+
+use std::cell::OnceCell;
+
+use driftless_contract::Tool;
+use serde_json::Value;
+
+use crate::blame::{Blame, Fault};
+use crate::check::{Checker, Unchecked};
+use crate::logic::{Answer, Doubt, Json, Term, Why};
+use crate::meaning::Meaning;
+use crate::path::Path;
+use crate::schema::{Graph, GraphError, Outline};
+use crate::{Finding, limits, natural, rules};
+
+/// Witnesses that the checker may refuse before a tool is given up.
+const MOST_UNCONFIRMED: usize = 4;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// Stops at the first confirmed witness, and does not word it.
+    First,
+    Every,
+}
+
+pub fn findings(old: Tool, new: Tool, extent: Extent) -> Vec<Finding> {
+    let Some((before, after)) = old.input_schema().zip(new.input_schema()).filter(|(old, new)| old != new) else {
+        return Vec::new();
+    };
+    let graph = match Graph::new(before, after) {
+        Ok(graph) => graph,
+        Err(error) => return vec![unreadable(old.name(), error)],
+    };
+    let mut comparison = Comparison {
+        tool: old.name(),
+        extent,
+        meaning: Meaning::new(&graph),
+        checkers: OnceCell::new(),
+        breaks: Vec::new(),
+        doubts: Vec::new(),
+    };
+    if comparison.search(Way::Rejected) {
+        comparison.search(Way::Undeclared);
+    }
+    let Comparison { breaks, mut doubts, .. } = comparison;
+    doubts.truncate(1);
+    [if extent == Extent::Every { merge::merged(&graph, breaks) } else { breaks }, doubts].concat()
+}
+
+pub fn declares_parameters(tool: Tool) -> bool {
+    let graph = tool.input_schema().and_then(|schema| Graph::of(schema).ok());
+    graph.is_some_and(|graph| !Outline::new(&graph, [graph.old]).properties().is_empty())
+}
+
+fn unreadable(tool: &str, error: GraphError) -> Finding {
+    let (rule, message) = match error {
+        GraphError::TooLarge => (&rules::LIMIT_EXCEEDED, format!("more than {} subschemas", limits::SUBSCHEMAS)),
+        GraphError::TooDeep => {
+            let depth = limits::COMBINATOR_DEPTH;
+            (&rules::LIMIT_EXCEEDED, format!("references and combinators are nested more than {depth} deep"))
+        }
+        GraphError::Circular => (&rules::UNDECIDED, "a reference leads straight back to itself".to_owned()),
+    };
+    Finding::new(rule, tool, "", message)
+}
+
+/// The ways in which a call can break.
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Rejected,
+    Undeclared,
+}
+
+struct Comparison<'g> {
+    tool: &'g str,
+    extent: Extent,
+    meaning: Meaning<'g>,
+    checkers: OnceCell<[Checker; 2]>,
+    breaks: Vec<Finding>,
+    doubts: Vec<Finding>,
+}
+
+impl<'g> Comparison<'g> {
+    /// Reports each break of one way, and says whether to go on to the next.
+    fn search(&mut self, way: Way) -> bool {
+        for _ in 0..limits::BREAKS {
+            let goal = self.goal(way);
+            let call = match self.meaning.logic.solve(goal) {
+                Answer::Empty => return true,
+                Answer::Found(call) => call,
+                Answer::Unsure(doubt) => {
+                    self.doubt(doubt);
+                    return true;
+                }
+            };
+            let Some(blame) = self.blame(way, &call) else {
+                self.doubt(Doubt { why: Why::TooMuchWork, path: Path::default() });
+                return true;
+            };
+            match self.confirm(&call, &blame) {
+                Ok(true) if self.extent == Extent::First => {
+                    self.breaks.push(Finding::new(&rules::VALUE_EXCLUDED, self.tool, "", ""));
+                    return false;
+                }
+                Ok(true) => self.report(way, goal, call, &blame),
+                refusal => self.unconfirmed(&blame.path, refusal),
+            }
+            if self.doubts.len() > MOST_UNCONFIRMED {
+                return true;
+            }
+            self.meaning.set_aside(&blame);
+        }
+        let message = format!("the search stopped after {} breaks; there may be more", limits::BREAKS);
+        self.doubts.push(Finding::new(&rules::LIMIT_EXCEEDED, self.tool, "", message));
+        true
+    }
+
+    fn goal(&mut self, way: Way) -> Term {
+        let meaning = &mut self.meaning;
+        let (old, new) = (meaning.valid(meaning.graph.old), meaning.valid(meaning.graph.new));
+        let breaks = if way == Way::Rejected { !new } else { meaning.loses_a_parameter() };
+        // Most changes are settled before it matters which calls an agent would make.
+        if breaks == Term::FALSE || breaks == !old {
+            return Term::FALSE;
+        }
+        let calls = meaning.calls();
+        meaning.logic.all([calls, breaks])
+    }
+
+    fn blame(&mut self, way: Way, call: &Json) -> Option<Blame<'g>> {
+        if way == Way::Rejected { self.meaning.blame_rejection(call) } else { self.meaning.blame_loss(call) }
+    }
+
+    fn confirm(&self, call: &Json, blame: &Blame) -> Result<bool, Unchecked> {
+        let graph = self.meaning.graph;
+        let [old, new] = self.checkers.get_or_init(|| [graph.old, graph.new].map(|id| Checker::new(graph[id].json)));
+        let call = Value::from(call);
+        let undeclared = || matches!(blame.fault, Fault::Undeclared(_)) && new.leaves_undeclared(&call, &blame.path);
+        Ok(old.accepts(&call)? && (undeclared() || !new.accepts(&call)?))
+    }
+
+    fn report(&mut self, way: Way, goal: Term, call: Json, blame: &Blame<'g>) {
+        let graph = self.meaning.graph;
+        let polished = natural::polish(graph, &call, |candidate| {
+            self.meaning.logic.holds(goal, candidate)
+                && self
+                    .blame(way, candidate)
+                    .is_some_and(|other| other.path == blame.path && other.fault == blame.fault)
+        });
+        let call = if polished != call && self.confirm(&polished, blame) == Ok(true) { polished } else { call };
+        let finding = describe::finding(&mut self.meaning, self.tool, blame, &call);
+        self.breaks.push(finding.with_call(Some(natural::in_declared_order(graph, &call))));
+    }
+
+    fn unconfirmed(&mut self, path: &Path, refusal: Result<bool, Unchecked>) {
+        let (rule, message) = match refusal {
+            Ok(_) => (&rules::UNDECIDED, "a call seems to break here, but the validator does not confirm it"),
+            Err(Unchecked::Unreadable) => {
+                (&rules::UNDECIDED, "a call seems to break here, but the validator cannot read the schema")
+            }
+            Err(Unchecked::TooMuchWork) => {
+                (&rules::LIMIT_EXCEEDED, "a call seems to break here, but confirming it takes too much work")
+            }
+        };
+        self.doubts.push(Finding::new(rule, self.tool, path.to_string(), message));
+    }
+
+    fn doubt(&mut self, Doubt { why, path }: Doubt) {
+        let (rule, message) = match why {
+            Why::TooMuchWork => {
+                (&rules::LIMIT_EXCEEDED, "deciding the change takes more work than the limit".to_owned())
+            }
+            Why::TooLarge => (&rules::LIMIT_EXCEEDED, "a failing call would be larger than the limit".to_owned()),
+            Why::Unreadable(text) => (&rules::UNDECIDED, format!("cannot read {}", crate::wording::quoted(&text))),
+            Why::Undecidable(kind) => {
+                (&rules::UNDECIDED, format!("could not tell whether every old {} is still accepted", kind.name()))
+            }
+        };
+        self.doubts.push(Finding::new(rule, self.tool, path.to_string(), message));
+    }
+}

@@ -1,0 +1,167 @@
+//! The values that send a parameter which the old schema declares and the new one does not.
+
+use super::Meaning;
+use super::shapes::{Place, Shape, Side, Slot};
+use crate::limits::recurse;
+use crate::logic::{Json, Term};
+use crate::path::{Path, Step};
+use crate::schema::{Id, Kind};
+
+/// Where a value sends a lost parameter, and the old subschemas that declared it.
+#[derive(PartialEq)]
+pub struct Loss {
+    pub path: Path,
+    pub declarations: Vec<Id>,
+}
+
+/// What a new shape makes of a slot of an old one.
+enum Fate {
+    Undeclared,
+    /// Any of these places may describe what is inside; none, if nothing more is known.
+    Described(Vec<(Term, Place)>),
+}
+
+impl<'g> Meaning<'g> {
+    pub fn loses_a_parameter(&mut self) -> Term {
+        self.lost(&Place::root(self.graph.old), &Place::root(self.graph.new))
+    }
+
+    /// Where a call that satisfies [`Self::loses_a_parameter`] does so.
+    pub fn loss(&mut self, call: &Json) -> Option<Loss> {
+        self.locate(&Place::root(self.graph.old), &Place::root(self.graph.new), call, Path::default())
+    }
+
+    fn lost(&mut self, old: &Place, new: &Place) -> Term {
+        if !self.has_structure(old) || !(new.is_root || self.has_structure(new)) {
+            return Term::FALSE;
+        }
+        self.once(
+            |this| this.lost.entry((old.clone(), new.clone())).or_default(),
+            |this| {
+                let mut ways = Vec::new();
+                for kind in [Kind::Object, Kind::Array] {
+                    let (before, after) = (this.shapes(old, kind, Side::Old), this.shapes(new, kind, Side::New));
+                    for shape in before.iter() {
+                        let after: Vec<&Shape> =
+                            after.iter().filter(|other| this.may_overlap(shape, other, after.len())).collect();
+                        for (slot, inner) in slots(shape, &after, kind) {
+                            let loss = this.lost_in(slot, &inner, &after, new);
+                            if loss != Term::FALSE {
+                                ways.push(this.logic.all(shape.guard.iter().copied().chain([loss])));
+                            }
+                        }
+                    }
+                }
+                this.logic.any(ways)
+            },
+        )
+    }
+
+    /// A cheap test of the tags, which keeps two large tagged unions from being compared branch with branch.
+    fn may_overlap(&mut self, old: &Shape, new: &Shape, rivals: usize) -> bool {
+        let graph = self.graph;
+        let differ = |name: &&str| match (old.properties.get(name), new.properties.get(name)) {
+            (Some(old), Some(new)) => graph.tag(old[0]).zip(graph.tag(new[0])).is_some_and(|(old, new)| old != new),
+            _ => false,
+        };
+        rivals == 1 || (self.logic.spend(1) && !old.required.iter().any(differ))
+    }
+
+    /// That the value takes some new shape, and that the slot loses a parameter in each that it takes.
+    fn lost_in(&mut self, slot: Slot, inner: &Place, after: &[&Shape], new: &Place) -> Term {
+        self.logic.spend(after.len());
+        let losses: Vec<Term> = after.iter().map(|shape| self.lost_to(slot, inner, shape, new)).collect();
+        if losses.iter().all(|loss| *loss == Term::FALSE) {
+            return Term::FALSE;
+        }
+        let guards: Vec<Term> = after.iter().map(|shape| self.logic.all(shape.guard.clone())).collect();
+        let mut parts: Vec<Term> =
+            guards.iter().zip(losses).map(|(guard, loss)| self.logic.implies(*guard, loss)).collect();
+        parts.push(self.logic.any(guards));
+        self.logic.all(parts)
+    }
+
+    fn lost_to(&mut self, slot: Slot, inner: &Place, shape: &Shape, new: &Place) -> Term {
+        let Fate::Described(places) = self.fate(slot, inner, shape, new) else { return self.some(slot, Term::TRUE) };
+        let mut ways = Vec::new();
+        for (keys, place) in places {
+            let slot = if let Slot::Keys(own) = slot { Slot::Keys(self.logic.all([own, keys])) } else { slot };
+            let lost = self.lost(inner, &place);
+            ways.push(self.some(slot, lost));
+        }
+        self.logic.any(ways)
+    }
+
+    fn fate(&mut self, slot: Slot, inner: &Place, shape: &Shape, new: &Place) -> Fate {
+        let only = |place| Fate::Described(vec![(Term::TRUE, place)]);
+        let name = match slot {
+            Slot::Key(name) => name,
+            Slot::Index(index) | Slot::From(index) => return only(shape.item(index)),
+            Slot::Keys(_) => {
+                return Fate::Described(shape.maps.iter().map(|&(keys, id)| (keys, Place::nested([id]))).collect());
+            }
+        };
+        if let Some(ids) = shape.properties.get(name) {
+            return only(Place::nested(ids.clone()));
+        }
+        let maps = shape.maps.iter().filter(|(keys, _)| self.logic.eval(*keys, &Json::text(name)) != Some(false));
+        let mapped = Place::nested(maps.map(|(_, id)| *id));
+        let is_known = inner.ids.iter().all(|id| self.mourned.contains(id));
+        let is_taken = !mapped.ids.is_empty() || shape.is_free_form(new) || shape.required.contains(name);
+        if is_known || is_taken || shape.is_unreadable { only(mapped) } else { Fate::Undeclared }
+    }
+
+    fn locate(&mut self, old: &Place, new: &Place, value: &Json, path: Path) -> Option<Loss> {
+        let kind = value.kind();
+        let (before, after) = (self.shapes(old, kind, Side::Old), self.shapes(new, kind, Side::New));
+        let mut takes = |shape: &&Shape| shape.guard.iter().all(|term| self.logic.holds(*term, value));
+        let (before, after): (Vec<_>, Vec<_>) =
+            (before.iter().filter(&mut takes).collect(), after.iter().filter(&mut takes).collect());
+        for (slot, inner) in before.into_iter().flat_map(|shape| slots(shape, &after, kind)) {
+            let loss = self.lost_in(slot, &inner, &after, new);
+            if !self.logic.holds(loss, value) {
+                continue;
+            }
+            let fates: Vec<Fate> = after.iter().map(|shape| self.fate(slot, &inner, shape, new)).collect();
+            let places = fates.into_iter().filter_map(|fate| match fate {
+                Fate::Described(places) => Some(places),
+                Fate::Undeclared => None,
+            });
+            let places: Vec<Place> = places.flatten().map(|(_, place)| place).collect();
+            for (step, child) in value.children() {
+                if !self.is_in(slot, &step) {
+                    continue;
+                }
+                let path = path.join(step);
+                if places.is_empty() {
+                    return Some(Loss { path, declarations: inner.ids.to_vec() });
+                }
+                let found = places.iter().find_map(|place| recurse(|| self.locate(&inner, place, child, path.clone())));
+                if found.is_some() {
+                    return found;
+                }
+            }
+        }
+        None
+    }
+
+    fn is_in(&mut self, slot: Slot, step: &Step) -> bool {
+        match (slot, step) {
+            (Slot::Key(name), Step::Key(key)) => name == &**key,
+            (Slot::Keys(keys), Step::Key(key)) => self.logic.holds(keys, &Json::String(key.clone())),
+            (Slot::Index(index), Step::Index(at)) => index == *at,
+            (Slot::From(from), Step::Index(at)) => from <= *at,
+            _ => false,
+        }
+    }
+}
+
+/// The slots of an old shape, cut finely enough that each new shape treats each of them alike throughout.
+fn slots<'g>(shape: &Shape<'g>, after: &[&Shape], kind: Kind) -> Vec<(Slot<'g>, Place)> {
+    match kind {
+        Kind::Array => {
+            shape.items(after.iter().map(|other| other.tuple_length()).fold(shape.tuple_length(), usize::max)).collect()
+        }
+        _ => shape.members().collect(),
+    }
+}

@@ -1,0 +1,45 @@
+//! The values that an agent would send: declared properties only, except in maps and free-form objects.
+
+use super::Meaning;
+use super::shapes::{Place, Shape, Side, Slot};
+use crate::logic::Term;
+use crate::schema::Kind;
+
+impl Meaning<'_> {
+    pub(super) fn sendable(&mut self, place: &Place) -> Term {
+        if !place.is_root && !self.has_structure(place) {
+            return Term::TRUE;
+        }
+        self.once(
+            |this| this.sendable.entry(place.clone()).or_default(),
+            |this| {
+                let kinds = [Kind::Object, Kind::Array].map(|kind| {
+                    let shapes = this.shapes(place, kind, Side::Old);
+                    let mut ways: Vec<Term> = shapes.iter().map(|shape| this.sendable_as(shape, place, kind)).collect();
+                    ways.push(!this.logic.is(kind));
+                    this.logic.any(ways)
+                });
+                this.logic.all(kinds)
+            },
+        )
+    }
+
+    fn sendable_as(&mut self, shape: &Shape, place: &Place, kind: Kind) -> Term {
+        let mut parts = shape.guard.clone();
+        let slots: Vec<(Slot, Place)> = if kind == Kind::Array {
+            shape.items(shape.tuple_length()).collect()
+        } else {
+            if !shape.is_free_form(place) {
+                let named = self.named(shape.properties.keys().chain(&shape.required).copied());
+                let declared = self.logic.any(shape.maps.iter().map(|(keys, _)| *keys).chain([named]));
+                parts.push(self.logic.each_member(!declared, Term::FALSE));
+            }
+            shape.members().collect()
+        };
+        for (slot, inner) in slots {
+            let sendable = self.sendable(&inner);
+            parts.push(!self.some(slot, !sendable));
+        }
+        self.logic.all(parts)
+    }
+}

@@ -1,0 +1,124 @@
+//! Changes that are shown but never scored.
+
+mod hints;
+mod output;
+mod words;
+
+use std::collections::VecDeque;
+
+use driftless_contract::Tool;
+use foldhash::{HashMap, HashSet};
+use serde_json::Value;
+
+use crate::logic::Json;
+use crate::path::{Path, Step};
+use crate::schema::{Graph, Outline};
+use crate::wording::{literal, quoted};
+use crate::{Finding, limits, rules};
+
+/// `breaks` are the tool's other findings, whose edits are not noted again.
+pub fn findings(old: Tool, new: Tool, breaks: &[Finding]) -> Vec<Finding> {
+    let mut notes = Notes { tool: old.name(), findings: Vec::new() };
+    let root = Path::default();
+    let [before, after] = [old, new].map(Tool::json);
+    notes.description(&root, before["description"].as_str(), after["description"].as_str());
+    let [was, now] = [before, after].map(|tool| tool.get("title").or_else(|| tool["annotations"].get("title")));
+    notes.value(&rules::TITLE_CHANGED, "title", &root, was, now);
+    if let Some((before, after)) = old.input_schema().zip(new.input_schema()).filter(|(old, new)| old != new)
+        && let Ok(graph) = Graph::new(before, after)
+    {
+        notes.parameters(&graph, &reported_paths(breaks));
+    }
+    [notes.findings, hints::findings(old, new), output::findings(old, new)].concat()
+}
+
+/// The new parameters that a break already names.
+fn reported_paths(breaks: &[Finding]) -> HashSet<String> {
+    let path = |finding: &Finding| match (&finding.renamed_to, Path::parse(&finding.path).split_key()) {
+        (Some(name), Some((parent, _))) => Path(parent.to_vec()).key(name).to_string(),
+        _ => finding.path.clone(),
+    };
+    breaks.iter().map(path).collect()
+}
+
+struct Notes<'a> {
+    tool: &'a str,
+    findings: Vec<Finding>,
+}
+
+impl Notes<'_> {
+    /// Visits each pair of an old and a new place once, the shallowest first.
+    fn parameters(&mut self, graph: &Graph, reported: &HashSet<String>) {
+        let [old, new] = [graph.old, graph.new].map(|root| Outline::new(graph, [root]));
+        let (mut queue, mut seen) = (VecDeque::from([(Path::default(), old, new)]), HashSet::default());
+        let mut work = 0;
+        while let Some((path, old, new)) = queue.pop_front() {
+            work += 20 + old.ids.len() + new.ids.len();
+            if work > limits::STEPS / 20 {
+                break;
+            }
+            if !path.0.is_empty() {
+                self.annotations(&path, &old, &new);
+            }
+            let mut before: HashMap<&str, _> = old.properties().into_iter().collect();
+            let mut inner = Vec::new();
+            for (name, ids) in new.properties() {
+                match (before.remove(name), path.key(name)) {
+                    // A definition that is used in several places is noted at the first.
+                    (was, _) if !seen.insert((was.clone().unwrap_or_default(), ids.clone())) => {}
+                    (Some(was), path) => inner.push((path, Outline::new(graph, was), Outline::new(graph, ids))),
+                    (None, path) if reported.contains(&path.to_string()) => {}
+                    (None, path) => self.note(&rules::PARAMETER_ADDED, &path, format!("{} is new", quoted(name))),
+                }
+            }
+            let items = (path.join(Step::Index(0)), old.enter(&Step::Index(0)), new.enter(&Step::Index(0)));
+            for (path, old, new) in [items, (path.key("*"), old.map_values(), new.map_values())] {
+                if !old.ids.is_empty() && !new.ids.is_empty() && seen.insert((old.ids.clone(), new.ids.clone())) {
+                    inner.push((path, old, new));
+                }
+            }
+            work += inner.iter().map(|(path, old, new)| path.0.len() + old.ids.len() + new.ids.len()).sum::<usize>();
+            queue.extend(inner.into_iter().filter(|(path, ..)| path.0.len() <= limits::WITNESS_DEPTH));
+        }
+    }
+
+    fn annotations(&mut self, path: &Path, old: &Outline, new: &Outline) {
+        // Each branch of a union has annotations of its own, so one that is still there somewhere has not changed.
+        let changed = |key: &str| {
+            let [was, now] =
+                [old, new].map(|side| side.annotations(key).filter(|value| !value.is_null()).collect::<Vec<_>>());
+            match (was.iter().find(|value| !now.contains(value)), now.iter().find(|value| !was.contains(value))) {
+                (None, _) if !was.is_empty() => (None, None),
+                (gone, arrived) => (gone.copied(), arrived.or(now.first()).copied()),
+            }
+        };
+        let (was, now) = changed("description");
+        self.description(path, was.and_then(Value::as_str), now.and_then(Value::as_str));
+        let (was, now) = changed("default");
+        self.value(&rules::DEFAULT_CHANGED, "default", path, was, now);
+        // Generators add and strip titles wholesale.
+        if let (was @ Some(_), now @ Some(_)) = changed("title") {
+            self.value(&rules::TITLE_CHANGED, "title", path, was, now);
+        }
+    }
+
+    fn description(&mut self, path: &Path, old: Option<&str>, new: Option<&str>) {
+        if let Some(message) = words::diff(old.unwrap_or_default(), new.unwrap_or_default()) {
+            self.note(&rules::DESCRIPTION_CHANGED, path, message);
+        }
+    }
+
+    fn value(&mut self, rule: &crate::Rule, what: &str, path: &Path, old: Option<&Value>, new: Option<&Value>) {
+        let message = match (old.filter(|value| !value.is_null()), new.filter(|value| !value.is_null())) {
+            (old, new) if old.map(Json::from) == new.map(Json::from) => return,
+            (Some(old), Some(new)) => format!("the {what} was {}, and is now {}", literal(old), literal(new)),
+            (Some(old), None) => format!("the {what} {} is gone", literal(old)),
+            (None, new) => format!("the {what} is now {}", new.map(literal).unwrap_or_default()),
+        };
+        self.note(rule, path, message);
+    }
+
+    fn note(&mut self, rule: &crate::Rule, path: &Path, message: String) {
+        self.findings.push(Finding::new(rule, self.tool, path.to_string(), message));
+    }
+}
