@@ -1,0 +1,29 @@
+//! A target in, an observation out. No database.
+//!
+//! A server that fails is `Ok(Err(failure))`. The outer `Err` is a fault of ours, and says nothing about the server.
+
+mod connection;
+mod engine;
+mod launch;
+mod observed;
+mod output;
+mod process;
+mod recipe;
+mod release;
+mod replay;
+mod secrets;
+mod server;
+
+pub use connection::Connection;
+pub use driftless_install::InstallError as CaptureError;
+pub use engine::{Engine, Settings};
+pub use launch::{Launch, LaunchError, Profile};
+pub use observed::Observed;
+pub use recipe::Recipe;
+pub use release::{Plan, Started, dependency_cutoff};
+pub use replay::replay;
+pub use secrets::{REDACTED, Secrets, is_secret_name, shown_target};
+pub use server::{Capture, OwnCommand, Server};
+
+/// What the server did, unless a fault of ours kept us from finding out.
+pub type Outcome<T> = Result<Result<T, driftless_contract::Failure>, CaptureError>;

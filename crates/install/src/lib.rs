@@ -1,0 +1,22 @@
+//! Installs one release of a package, with its dependencies as of a date, inside the sandbox.
+//!
+//! Fetch runs no package code, and reaches only our mirror of the index. Build runs package code, with no network
+//! and on a private copy. What comes out is mounted read-only.
+
+mod cache;
+mod error;
+mod installed;
+mod installer;
+mod mirror;
+mod npm;
+mod programs;
+mod python;
+mod runtimes;
+mod tree;
+
+pub use cache::Cache;
+pub use error::InstallError;
+pub use installed::{Contents, Executable, Installed};
+pub use installer::{Depth, Installer, Request};
+pub use programs::Program;
+pub use runtimes::{Language, Runtime, Runtimes};

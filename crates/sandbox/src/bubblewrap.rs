@@ -51,7 +51,7 @@ impl Bubblewrap {
             self.command.args(["--perms", "1777", "--tmpfs", folder]);
         }
         let (uid, gid) = sandbox.user();
-        for (path, text) in stand_ins(uid, gid) {
+        for (path, text) in stand_ins(uid, gid).iter().chain(&job.files) {
             let (reader, mut writer) = io::pipe()?;
             writer.write_all(text.as_bytes())?;
             let fd = self.pass(reader);

@@ -52,6 +52,8 @@ pub struct Job {
     pub path: Vec<PathBuf>,
     pub folder: PathBuf,
     pub mounts: Vec<Mount>,
+    /// Small read-only files to make, each with its text.
+    pub files: Vec<(&'static str, String)>,
     pub limits: Limits,
     /// A writable folder, as seen inside, whose growth counts against the disk limit.
     pub measured: Option<PathBuf>,
@@ -69,6 +71,7 @@ impl Job {
             path: Vec::new(),
             folder: "/tmp".into(),
             mounts: Vec::new(),
+            files: Vec::new(),
             limits,
             measured: None,
             mirror: None,

@@ -28,7 +28,7 @@ impl<'a> Steadiness<'a> {
             for tool in capture.tools() {
                 listed_by.entry(tool.name()).or_default().insert(index);
                 let known = variants.entry(tool.name()).or_default();
-                if !known.iter().any(|other| other.input_schema() == tool.input_schema()) {
+                if !known.iter().any(|other| is_same(*other, tool)) {
                     known.push(tool);
                 }
             }
@@ -53,7 +53,7 @@ impl<'a> Steadiness<'a> {
     pub fn is_broken_in(&self, name: &str, newer: &Steadiness) -> bool {
         let successors = newer.variants.get(name).map_or(&[][..], Vec::as_slice);
         self.steady.contains(name)
-            && self.variants[name].iter().all(|old| successors.iter().all(|new| is_broken(*old, *new)))
+            && self.variants[name].iter().all(|old| successors.iter().all(|new| !is_shared(*old, *new) && is_broken(*old, *new)))
     }
 
     /// One definition of each tool, to word the findings from.
@@ -62,9 +62,18 @@ impl<'a> Steadiness<'a> {
     }
 }
 
+/// Equal captures share their memory, which spares a long history most of its comparisons.
+fn is_shared(one: Tool, other: Tool) -> bool {
+    std::ptr::eq(one.json(), other.json())
+}
+
+fn is_same(one: Tool, other: Tool) -> bool {
+    is_shared(one, other) || one.input_schema() == other.input_schema()
+}
+
 fn agree(variants: &[Tool]) -> bool {
     // Pairs are compared, so a list that repeats one name without end must not cost its square.
     const MOST_VARIANTS: usize = 16;
     variants.len() <= MOST_VARIANTS
-        && variants.iter().all(|one| variants.iter().all(|other| one == other || !is_broken(*one, *other)))
+        && variants.iter().all(|one| variants.iter().all(|other| is_shared(*one, *other) || !is_broken(*one, *other)))
 }

@@ -1,0 +1,74 @@
+//! What every capture of one process shares: the indexes, the sandbox, and the cores.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use driftless_contract::Package;
+use driftless_install::{Cache, Installer, Runtimes};
+use driftless_sandbox::{Limits, Sandbox};
+use driftless_sources::{Catalog, Indexes, Registry, SourceError};
+use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
+
+use crate::CaptureError;
+
+pub struct Settings {
+    pub cache: Cache,
+    /// For a running server. The time is what it gets to start and list its tools.
+    pub limits: Limits,
+    pub install_limits: Limits,
+    /// How long a list must stay as it is before it is believed.
+    pub settle: Duration,
+    /// Where to look up the listing that a package claims.
+    pub registry: Option<Registry>,
+}
+
+pub struct Engine {
+    pub settings: Settings,
+    indexes: Arc<Indexes>,
+    installer: OnceCell<Installer>,
+    cores: Semaphore,
+}
+
+impl Engine {
+    pub fn new(settings: Settings) -> Self {
+        Self { settings, indexes: Arc::default(), installer: OnceCell::new(), cores: Semaphore::new(Self::cores() + 1) }
+    }
+
+    pub fn cores() -> usize {
+        std::thread::available_parallelism().map_or(1, usize::from)
+    }
+
+    pub fn indexes(&self) -> &Indexes {
+        &self.indexes
+    }
+
+    pub async fn catalog(&self, package: &Package) -> Result<Catalog, SourceError> {
+        self.indexes.catalog(package).await
+    }
+
+    /// The sandbox is looked for on first use, since endpoints need none.
+    pub async fn installer(&self) -> Result<&Installer, CaptureError> {
+        let make = || async {
+            Ok(Installer {
+                sandbox: Sandbox::find().await?,
+                indexes: self.indexes.clone(),
+                cache: self.settings.cache.clone(),
+                runtimes: Runtimes::default(),
+                limits: self.settings.install_limits,
+            })
+        };
+        self.installer.get_or_try_init(make).await
+    }
+
+    /// Held while installing or starting, so that no server times out because we starved it.
+    pub(crate) async fn core(&self) -> Option<SemaphorePermit<'_>> {
+        self.cores.acquire().await.ok()
+    }
+
+    pub async fn prune_cache(&self) {
+        let Some(cache) = self.installer.get().map(|installer| installer.cache.clone()) else { return };
+        if let Ok(Err(error)) = tokio::task::spawn_blocking(move || cache.prune()).await {
+            tracing::warn!("cannot prune the package cache: {error}");
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! An observation: captures made one after another, or the reason that there are none.
+
+use std::time::Duration;
+
+use driftless_contract::{Contract, Dependencies, Failure};
+
+use crate::{CaptureError, Connection, Recipe, Server};
+
+const CAPTURES: usize = 2;
+/// A server that started once gets this many more tries at its second capture.
+const MOST_TRIES: usize = 3;
+
+#[derive(Debug, Clone, Default)]
+pub struct Observed {
+    /// Two, or none.
+    pub captures: Vec<Contract>,
+    pub failure: Option<Failure>,
+    pub protocol_version: Option<String>,
+    pub server_version: Option<String>,
+    pub notes: Vec<String>,
+    pub dependencies: Dependencies,
+    pub recipe: Option<Recipe>,
+    /// Whether some tools arrived late, so that every capture has to wait for them.
+    pub has_late_tools: bool,
+}
+
+impl From<Failure> for Observed {
+    fn from(failure: Failure) -> Self {
+        Self { failure: Some(failure), ..Self::default() }
+    }
+}
+
+impl Server<'_> {
+    pub async fn observe(&self) -> Result<Observed, CaptureError> {
+        match self.connect().await? {
+            Ok(connection) => self.observe_from(connection).await,
+            Err(failure) => Ok(failure.into()),
+        }
+    }
+
+    pub(crate) async fn observe_from(&self, connection: Connection) -> Result<Observed, CaptureError> {
+        let settle = self.settle;
+        let first = match self.finish(connection, settle).await? {
+            Ok(first) => first,
+            Err(failure) => return Ok(failure.into()),
+        };
+        let mut observed = Observed {
+            captures: vec![first.contract],
+            protocol_version: first.protocol_version,
+            server_version: first.server_version,
+            has_late_tools: first.grew,
+            ..Observed::default()
+        };
+        let quiet = if first.grew { settle } else { Duration::ZERO };
+        for _ in 0..MOST_TRIES {
+            match self.capture(quiet).await? {
+                Ok(capture) => observed.captures.push(capture.contract),
+                Err(failure) => observed.failure = Some(failure),
+            }
+            if observed.captures.len() == CAPTURES {
+                return Ok(Observed { failure: None, ..observed });
+            }
+        }
+        Ok(Observed { captures: Vec::new(), ..observed })
+    }
+}

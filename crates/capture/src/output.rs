@@ -1,0 +1,27 @@
+//! Makes what a process printed fit to read and to store.
+
+use driftless_contract::Failure;
+use driftless_contract::text::{printable, shortened};
+
+use crate::Secrets;
+
+const LINES_SHOWN: usize = 12;
+
+/// Without colours, blank lines and the frames of stack traces.
+pub(crate) fn meaningful_lines(output: &str) -> Vec<String> {
+    let plain = strip_ansi_escapes::strip_str(output.replace('\t', "  "));
+    let is_frame = |line: &str| {
+        let text = line.trim();
+        (line.starts_with(' ') && (text.starts_with("at ") || text.starts_with("File \"")))
+            || text.chars().all(|c| !c.is_alphanumeric())
+    };
+    plain.lines().filter(|line| !is_frame(line)).map(|line| line.trim_end().to_owned()).collect()
+}
+
+/// Secrets go before anything is cut, or half of one could remain.
+pub(crate) fn cleaned(failure: Failure, secrets: &Secrets) -> Failure {
+    let lines = meaningful_lines(&secrets.scrub(&failure.stderr));
+    let tail = lines[lines.len().saturating_sub(LINES_SHOWN)..].iter();
+    let tail: Vec<String> = tail.map(|line| printable(&shortened(&secrets.scrub(line), 240))).collect();
+    Failure { detail: printable(&shortened(&secrets.scrub(&failure.detail), 400)), stderr: tail.join("\n"), ..failure }
+}

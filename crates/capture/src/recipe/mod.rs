@@ -1,0 +1,58 @@
+//! How to start a package with no help from the user.
+
+mod documented;
+mod hints;
+mod placeholder;
+mod search;
+
+use std::collections::BTreeMap;
+
+use driftless_contract::text::{printable, shortened};
+use driftless_install::Depth;
+use driftless_mcp::Opening;
+use serde::{Deserialize, Serialize};
+
+pub(crate) use hints::diagnosed;
+pub(crate) use placeholder::placeholder_file;
+pub(crate) use search::Search;
+
+/// Holds only placeholders and what the package or its listing says, never a value of the user's.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Recipe {
+    pub executable: String,
+    pub args: Vec<String>,
+    pub env: BTreeMap<String, String>,
+    pub depth: Depth,
+    /// Where it serves MCP, if it listens on a port.
+    pub path: Option<String>,
+    /// For a server that exits on `initialize`.
+    pub skips_handshake: bool,
+}
+
+impl Recipe {
+    pub(crate) fn opening(&self) -> Opening {
+        if self.skips_handshake { Opening::Discover } else { Opening::Initialize }
+    }
+
+    pub fn launches_like(&self, other: &Self) -> bool {
+        (&self.args, &self.env) == (&other.args, &other.env)
+    }
+
+    pub(crate) fn note(&self) -> Option<String> {
+        let variables = self.env.keys().map(|name| format!("{name}=…"));
+        let words: Vec<String> = variables.chain([self.executable.clone()]).chain(self.args.clone()).collect();
+        (words.len() > 1).then(|| format!("started as: {}", printable(&shortened(&words.join(" "), 300))))
+    }
+}
+
+/// Variables that steer the runtime, the loader or an installer. A package or a listing does not get to set them.
+fn is_settable(name: &str) -> bool {
+    const PREFIXES: [&str; 10] = ["LD_", "NODE_", "NPM_", "PYTHON", "PIP_", "UV_", "BUN_", "GLIBC_", "GCONV_", "BASH_"];
+    const NAMES: [&str; 9] = ["PATH", "HOME", "SHELL", "ENV", "IFS", "TMPDIR", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+    let upper = name.to_ascii_uppercase();
+    (1..=100).contains(&name.len())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        && !NAMES.contains(&&*upper)
+        && !PREFIXES.iter().any(|prefix| upper.starts_with(prefix))
+}

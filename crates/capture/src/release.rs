@@ -1,0 +1,163 @@
+//! Installs a release and finds out how to start it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use driftless_contract::{Failure, Package, Phase, Reason};
+use driftless_install::{Depth, Installed, Request};
+use driftless_mcp::Opening;
+use driftless_sources::Release;
+use driftless_sources::listing::{ListedPackage, Listing};
+use jiff::{SignedDuration, Timestamp};
+
+use crate::recipe::Search;
+use crate::server::Kind;
+use crate::{CaptureError, Connection, Engine, Launch, Observed, Outcome, Recipe, Secrets, Server, output};
+
+/// A day after its release, a package is installed with whatever was published along with it.
+pub fn dependency_cutoff(release: &Release) -> Timestamp {
+    release.published + SignedDuration::from_hours(24)
+}
+
+#[derive(Clone, Copy)]
+pub struct Plan<'a> {
+    pub package: &'a Package,
+    pub release: &'a Release,
+    /// None for today's dependencies.
+    pub cutoff: Option<Timestamp>,
+    pub launch: &'a Launch,
+    /// What started another release of this package.
+    pub recipe: Option<&'a Recipe>,
+    pub listed: Option<&'a ListedPackage>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(package: &'a Package, release: &'a Release, launch: &'a Launch) -> Self {
+        Self { package, release, cutoff: Some(dependency_cutoff(release)), launch, recipe: None, listed: None }
+    }
+}
+
+/// A release whose first run is under way, or has failed.
+pub struct Started<'e> {
+    /// Holds the installed files.
+    pub server: Option<Server<'e>>,
+    first: Result<Connection, Failure>,
+}
+
+impl<'e> Started<'e> {
+    /// The recipe, if it worked.
+    pub fn recipe(&self) -> Option<&Recipe> {
+        self.server.as_ref().filter(|_| self.first.is_ok())?.recipe()
+    }
+
+    /// For a release that is known to list all its tools at once.
+    pub fn skip_waiting(&mut self) {
+        self.server.iter_mut().for_each(|server| server.settle = Duration::ZERO);
+    }
+
+    pub async fn observe(self) -> Result<Observed, CaptureError> {
+        let recipe = self.recipe().cloned();
+        let mut observed = match (self.first, &self.server) {
+            (Ok(connection), Some(server)) => server.observe_from(connection).await?,
+            (first, _) => Observed { failure: first.err(), ..Observed::default() },
+        };
+        if let Some(installed) = self.server.as_ref().and_then(Server::installed) {
+            observed.dependencies = installed.contents.dependencies.clone();
+            observed.notes = installed.notes.clone();
+        }
+        observed.notes.extend(recipe.as_ref().and_then(Recipe::note));
+        Ok(Observed { recipe, ..observed })
+    }
+}
+
+impl<'e> Server<'e> {
+    pub fn recipe(&self) -> Option<&Recipe> {
+        if let Kind::Release(_, recipe) = &self.kind { Some(recipe) } else { None }
+    }
+
+    pub fn installed(&self) -> Option<&Installed> {
+        if let Kind::Release(installed, _) = &self.kind { Some(installed) } else { None }
+    }
+
+    /// The same release with the arguments and variables that started another.
+    #[must_use]
+    pub fn launched_like(&self, other: &Recipe) -> Self {
+        let mut server = self.clone();
+        if let Kind::Release(_, recipe) = &mut server.kind {
+            (recipe.args, recipe.env) = (other.args.clone(), other.env.clone());
+        }
+        server
+    }
+
+    /// The same release and recipe, installed as npx would install it.
+    pub async fn as_users_get(&self, plan: Plan<'_>) -> Outcome<Self> {
+        let mut server = self.clone();
+        if let Kind::Release(installed, _) = &mut server.kind
+            && !installed.is_as_users_get()
+        {
+            match self.engine.install(plan, Depth::Thorough).await? {
+                Ok(thorough) => *installed = thorough,
+                Err(failure) => return Ok(Err(failure)),
+            }
+        }
+        Ok(Ok(server))
+    }
+}
+
+impl Engine {
+    async fn install(&self, plan: Plan<'_>, depth: Depth) -> Outcome<Arc<Installed>> {
+        let (installer, _core) = (self.installer().await?, self.core().await);
+        let request = Request { package: plan.package, release: plan.release, cutoff: plan.cutoff, depth };
+        let installed = installer.install(request).await?;
+        Ok(installed.map(Arc::new).map_err(|failure| output::cleaned(failure, &Secrets::default())))
+    }
+
+    /// Installs a release to be run with a known recipe, and does not start it.
+    pub async fn prepare(&self, plan: Plan<'_>, recipe: &Recipe) -> Outcome<Server<'_>> {
+        let installed = self.install(plan, recipe.depth).await?;
+        Ok(installed.map(|installed| self.release_server(plan, installed, recipe.clone())))
+    }
+
+    fn release_server(&self, plan: Plan<'_>, installed: Arc<Installed>, recipe: Recipe) -> Server<'_> {
+        Server::new(self, Kind::Release(installed, recipe), &plan.package.clone().into(), plan.launch)
+    }
+
+    pub async fn start(&self, plan: Plan<'_>) -> Result<Started<'_>, CaptureError> {
+        let mut installed = match self.install(plan, plan.recipe.map(|recipe| recipe.depth).unwrap_or_default()).await? {
+            Ok(installed) => installed,
+            Err(failure) => return Ok(Started { server: None, first: Err(failure) }),
+        };
+        let listed = self.listed_entry(plan, &installed).await;
+        let mut search = Search::new(plan, &installed, listed.as_ref());
+        let mut server = self.release_server(plan, installed.clone(), Recipe::default());
+        while let Some(recipe) = search.next_recipe() {
+            if recipe.depth == Depth::Thorough && installed.can_go_deeper {
+                match self.install(plan, Depth::Thorough).await? {
+                    Ok(thorough) => installed = thorough,
+                    Err(failure) => return Ok(Started { server: Some(server), first: Err(failure) }),
+                }
+            }
+            server.kind = Kind::Release(installed.clone(), recipe.clone());
+            match server.open(Opening::Initialize).await? {
+                Ok(connection) => return Ok(Started { server: Some(server), first: Ok(connection) }),
+                Err(failure) => search.learn(&recipe, failure),
+            }
+        }
+        let nothing_to_run = || Failure::new(Phase::Start, Reason::StartFailed, "the package has no executable");
+        let failure = server.presentable(search.into_failure().unwrap_or_else(nothing_to_run));
+        Ok(Started { server: Some(server), first: Err(failure) })
+    }
+
+    /// From the caller, else the package's own `server.json`, else the registry listing that the package claims.
+    async fn listed_entry(&self, plan: Plan<'_>, installed: &Installed) -> Option<ListedPackage> {
+        let entry = |listing: Listing| listing.entry_for(plan.package).cloned();
+        let contents = &installed.contents;
+        let known = plan.listed.cloned().or_else(|| entry(Listing::from_json(contents.server_json.as_ref()?)));
+        if known.is_some() || plan.recipe.is_some() {
+            return known;
+        }
+        let in_readme = || contents.readme.split_once("mcp-name:")?.1.split_whitespace().next();
+        let name = plan.release.listing_name.as_deref().or_else(in_readme)?;
+        entry(self.settings.registry.as_ref()?.latest(name).await.ok()?)
+    }
+}

@@ -1,0 +1,29 @@
+//! The time that dates observations and drives the schedule.
+
+use driftless_score::day_of;
+use jiff::{SignedDuration, Timestamp, civil::Date};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Clock {
+    ahead: SignedDuration,
+}
+
+impl Clock {
+    /// A clock that reads `start` now, and runs on from there.
+    pub fn starting_at(start: Timestamp) -> Self {
+        Self { ahead: start.duration_since(Timestamp::now()) }
+    }
+
+    pub fn now(self) -> Timestamp {
+        as_stored(Timestamp::now() + self.ahead)
+    }
+
+    pub fn today(self) -> Date {
+        day_of(self.now())
+    }
+}
+
+/// The store keeps milliseconds. Cutting first makes a score the same before and after it is stored.
+pub(crate) fn as_stored(at: Timestamp) -> Timestamp {
+    Timestamp::from_millisecond(at.as_millisecond()).unwrap_or(at)
+}

@@ -1,0 +1,102 @@
+//! The index as it stood on a date. It is all that an installer can reach, and it holds the user's credentials back.
+
+mod npm;
+mod pypi;
+
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use axum::http::StatusCode;
+use driftless_contract::Ecosystem;
+use driftless_sandbox::MIRROR_PORT;
+use driftless_sources::{Indexes, SourceError};
+use jiff::Timestamp;
+use tempfile::TempDir;
+use tokio::sync::oneshot;
+
+pub(crate) use pypi::Source;
+
+use crate::InstallError;
+use crate::cache::Shelf;
+
+const MOST_FILE_BYTES: usize = 2 << 30;
+
+pub(crate) fn address() -> String {
+    format!("http://127.0.0.1:{MIRROR_PORT}/")
+}
+
+#[derive(Default)]
+pub(crate) struct Log {
+    /// The index could not be reached, or the cache could not be written.
+    pub outage: Option<InstallError>,
+    /// The index answered with something other than the document or "no such thing".
+    pub denial: Option<InstallError>,
+    /// Dependencies that were asked for and are not from the index, each in words.
+    pub refused: Vec<String>,
+    /// Source distributions that must be built before the install can go on.
+    pub unbuilt: Vec<Source>,
+    /// Those that could be asked for, by the number in their stand-in's name.
+    refusable: Vec<String>,
+}
+
+pub(crate) struct View {
+    pub indexes: Arc<Indexes>,
+    pub ecosystem: Ecosystem,
+    pub cutoff: Option<Timestamp>,
+    pub shelf: Arc<Shelf>,
+    pub runtime_version: String,
+    pub log: Mutex<Log>,
+}
+
+impl View {
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    /// The installer hears "not found" either way, since it would retry anything else at length.
+    fn note(&self, error: impl Into<InstallError>) -> StatusCode {
+        match error.into() {
+            InstallError::Source(error) if error.is_absence() => {}
+            error @ InstallError::Source(SourceError::Unusable { .. }) => self.log().denial = Some(error),
+            error => self.log().outage = Some(error),
+        }
+        StatusCode::NOT_FOUND
+    }
+
+    fn note_cut_download(&self, name: &str, cause: &dyn std::fmt::Display) -> StatusCode {
+        self.note(InstallError::Installer(format!("the download of {name} failed: {cause}")))
+    }
+}
+
+pub(crate) struct Mirror {
+    view: Arc<View>,
+    folder: TempDir,
+    _stop: oneshot::Sender<()>,
+}
+
+impl Mirror {
+    pub fn start(view: View) -> std::io::Result<Self> {
+        let folder = tempfile::Builder::new().prefix("driftless-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
+        let (stop, stopped) = oneshot::channel();
+        let mirror = Self { view: Arc::new(view), folder, _stop: stop };
+        let listener = tokio::net::UnixListener::bind(mirror.socket())?;
+        // The job may run as `nobody`. The folder keeps this machine's other users out.
+        std::fs::set_permissions(mirror.socket(), PermissionsExt::from_mode(0o666))?;
+        let routes = match mirror.view.ecosystem {
+            Ecosystem::Npm => npm::routes(),
+            Ecosystem::Pypi => pypi::routes(),
+        };
+        let server = axum::serve(listener, routes.with_state(mirror.view.clone()));
+        tokio::spawn(server.with_graceful_shutdown(async { stopped.await.unwrap_or_default() }).into_future());
+        Ok(mirror)
+    }
+
+    pub fn socket(&self) -> PathBuf {
+        self.folder.path().join("mirror")
+    }
+
+    pub fn finish(self) -> Log {
+        std::mem::take(&mut *self.view.log())
+    }
+}

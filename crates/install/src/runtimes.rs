@@ -1,0 +1,194 @@
+//! The Node and Python installations of this machine, and the choice among them.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+
+use driftless_contract::text::{printable, shortened};
+use driftless_sandbox::{Job, Mount, is_system_path};
+use tokio::process::Command;
+use tokio::sync::OnceCell;
+
+use crate::InstallError;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    Node,
+    Python,
+}
+
+impl Language {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Node => "Node",
+            Self::Python => "Python",
+        }
+    }
+
+    /// The system's Python comes first: it is the one that the system's compilers and headers match.
+    fn defaults(self) -> &'static [&'static str] {
+        match self {
+            Self::Node => &["node"],
+            Self::Python => &["/usr/bin/python3", "python3"],
+        }
+    }
+
+    /// Arguments that print the version, and then the real executable.
+    fn introduction(self) -> &'static [&'static str] {
+        const PYTHON: &str = "import sys;print('%d.%d.%d'%sys.version_info[:3],sys.executable)";
+        match self {
+            Self::Node => &["-p", "process.versions.node+' '+process.execPath"],
+            Self::Python => &["-I", "-S", "-c", PYTHON],
+        }
+    }
+
+    /// The executables that version managers hold, and those under `DRIFTLESS_RUNTIMES`.
+    fn others(self) -> Vec<PathBuf> {
+        let (executable, homes): (_, &[&str]) = match self {
+            Self::Node => ("bin/node", &[".nvm/versions/node", ".volta/tools/image/node", ".asdf/installs/nodejs"]),
+            Self::Python => ("bin/python3", &[".local/share/uv/python", ".pyenv/versions", ".asdf/installs/python"]),
+        };
+        let home = std::env::home_dir().unwrap_or_default();
+        let mise = format!(".local/share/mise/installs/{}", self.name().to_lowercase());
+        let mut folders: Vec<PathBuf> = homes.iter().chain([&&*mise]).map(|folder| home.join(folder)).collect();
+        folders.extend(std::env::var_os("DRIFTLESS_RUNTIMES").iter().flat_map(std::env::split_paths));
+        let installations = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
+        let mut found: Vec<PathBuf> = installations.map(|entry| entry.path().join(executable)).collect();
+        if self == Self::Python {
+            found.extend((8..30).map(|minor| PathBuf::from(format!("/usr/bin/python3.{minor}"))));
+        }
+        found.retain(|path| path.exists());
+        found
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Runtime {
+    pub language: Language,
+    pub version: Vec<u64>,
+    pub executable: PathBuf,
+}
+
+impl fmt::Display for Runtime {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} {}", self.language.name(), self.version_text())
+    }
+}
+
+impl Runtime {
+    async fn introduce(language: Language, program: &Path) -> Option<Self> {
+        let mut command = Command::new(program);
+        let printed = command.args(language.introduction()).current_dir("/").stdin(Stdio::null()).output().await.ok()?;
+        let printed = String::from_utf8(printed.stdout).ok()?;
+        let (version, executable) = printed.trim().split_once(' ')?;
+        let version = version.split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;
+        Some(Self { language, version, executable: Path::new(executable).canonicalize().ok()? })
+    }
+
+    pub(crate) fn version_text(&self) -> String {
+        self.version.iter().map(u64::to_string).collect::<Vec<_>>().join(".")
+    }
+
+    pub(crate) fn prefix(&self) -> &Path {
+        self.executable.ancestors().nth(2).unwrap_or(Path::new("/"))
+    }
+
+    /// A range that cannot be read excludes nothing.
+    fn fits(&self, range: &str) -> bool {
+        let version = self.version_text();
+        let verdict = match self.language {
+            Language::Node => (range.parse::<nodejs_semver::Range>().ok())
+                .zip(version.parse().ok())
+                .map(|(range, version)| range.satisfies(&version)),
+            Language::Python => (range.parse::<pep440_rs::VersionSpecifiers>().ok())
+                .zip(version.parse().ok())
+                .map(|(range, version)| range.contains(&version)),
+        };
+        verdict.unwrap_or(true)
+    }
+
+    /// Shows the job the runtime's own files and no more: its prefix may be a home folder.
+    pub(crate) fn lend_to(&self, job: &mut Job) {
+        job.path.extend(self.executable.parent().map(Path::to_owned));
+        if is_system_path(&self.executable) {
+            return;
+        }
+        let (lib, include) = (self.prefix().join("lib"), self.prefix().join("include"));
+        let folders = match self.language {
+            Language::Node if !self.prefix().join("conda-meta").exists() => vec![include.join("node")],
+            Language::Node | Language::Python => vec![lib, include],
+        };
+        let paths = folders.iter().filter(|folder| folder.exists() && !is_system_path(folder));
+        job.mounts.extend(paths.chain([&self.executable]).map(|path| Mount::in_place(path)));
+    }
+}
+
+/// Each is looked for on first use.
+#[derive(Debug, Default)]
+pub struct Runtimes {
+    default: [OnceCell<Option<Runtime>>; 2],
+    all: [OnceCell<Vec<Runtime>>; 2],
+}
+
+impl Runtimes {
+    pub async fn default_for(&self, language: Language) -> Result<&Runtime, InstallError> {
+        let find = || async {
+            for program in language.defaults() {
+                if let Some(runtime) = Runtime::introduce(language, Path::new(program)).await {
+                    return Some(runtime);
+                }
+            }
+            None
+        };
+        self.default[language as usize].get_or_init(find).await.as_ref().ok_or(InstallError::Missing(language.name()))
+    }
+
+    /// Newest first.
+    pub async fn all(&self, language: Language) -> &[Runtime] {
+        let find = || async {
+            let others = language.others();
+            let introductions = others.iter().map(|program| Runtime::introduce(language, program));
+            let mut all: Vec<Runtime> = futures::future::join_all(introductions).await.into_iter().flatten().collect();
+            all.extend(self.default_for(language).await.ok().cloned());
+            all.sort_by(|one, other| other.version.cmp(&one.version));
+            all.dedup_by(|one, other| one.version == other.version);
+            all
+        };
+        self.all[language as usize].get_or_init(find).await
+    }
+
+    /// Shows a job the Node and Python on `PATH`, and the program that it names, where these are not the system's.
+    pub async fn lend_to_command(&self, job: &mut Job) {
+        let name = job.command.first().cloned().unwrap_or_default();
+        let mut is_lent = false;
+        for (language, names) in [(Language::Node, ["node", "node"]), (Language::Python, ["python3", "python"])] {
+            if let Some(runtime) = Runtime::introduce(language, Path::new(names[0])).await {
+                runtime.lend_to(job);
+                if names.contains(&&*name) {
+                    (job.command[0], is_lent) = (runtime.executable.display().to_string(), true);
+                }
+            }
+        }
+        let found = which::which_in(&name, std::env::var_os("PATH"), &job.folder).ok();
+        if let Some(found) = found.filter(|found| !is_lent && !is_system_path(found) && !found.starts_with(&job.folder)) {
+            job.mounts.push(Mount::in_place(&found));
+            job.command[0] = found.display().to_string();
+        }
+    }
+
+    /// The default if it fits, else the newest that does. If none does: the newest, and a sentence that says so.
+    pub(crate) async fn choose(
+        &self,
+        language: Language,
+        range: Option<&str>,
+    ) -> Result<(&Runtime, Option<String>), InstallError> {
+        let default = self.default_for(language).await?;
+        let Some(range) = range.filter(|range| !default.fits(range)) else { return Ok((default, None)) };
+        let all = self.all(language).await;
+        if let Some(fitting) = all.iter().find(|runtime| runtime.fits(range)) {
+            return Ok((fitting, None));
+        }
+        let (newest, range) = (all.first().unwrap_or(default), printable(&shortened(range, 60)));
+        Ok((newest, Some(format!("it asks for {} {range}, which is not installed, so {newest} was used", language.name()))))
+    }
+}

@@ -1,0 +1,152 @@
+//! The facts: each observation, with its captures stored once for each hash.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use driftless_contract::{Contract, Dependencies, Failure, Hash, Replay};
+use driftless_score::{Evidence, Observation};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Result, Store, Subject, Writer, timestamp};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Standing {
+    #[default]
+    Counts = 0,
+    /// It shows a break that has yet to be confirmed.
+    Held = 1,
+    /// A release that someone who follows `latest` would no longer meet.
+    SetAside = 2,
+}
+
+/// An observation with what is needed to make it again.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Record {
+    pub observation: Observation,
+    pub details: Details,
+    pub standing: Standing,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Details {
+    pub dependencies: Dependencies,
+    /// How the release was started. Only the capture crate reads it.
+    pub recipe: Option<Value>,
+    pub has_late_tools: bool,
+    /// The older releases whose breaks against this one have had their confirming captures.
+    pub confirmed_against: Vec<String>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Body {
+    captures: Vec<Hash>,
+    protocol_version: Option<String>,
+    failure: Option<Failure>,
+    notes: Vec<String>,
+    replays: Vec<Replay>,
+    details: Details,
+}
+
+impl Subject {
+    /// What these records show the public.
+    pub fn evidence(&self, records: &[Record]) -> Evidence {
+        let counted = records.iter().filter(|record| record.standing == Standing::Counts);
+        let observations = counted.map(|record| record.observation.clone()).collect();
+        Evidence { target: self.target.clone(), kind: self.kind, observations, drift: self.drift.clone() }
+    }
+}
+
+impl Store {
+    pub async fn evidence(&self, subject: &Subject) -> Result<Evidence> {
+        Ok(subject.evidence(&self.records(subject).await?))
+    }
+
+    /// Oldest first.
+    pub async fn records(&self, subject: &Subject) -> Result<Vec<Record>> {
+        let query = sqlx::query_as(
+            "SELECT at, version, captured_at, standing, body FROM observations JOIN results ON results.id = result_id
+             WHERE subject_id = $1 ORDER BY at, version",
+        );
+        let rows: Vec<(i64, String, i64, i64, String)> = query.bind(subject.id).fetch_all(&self.readers).await?;
+        let mut contracts: HashMap<Hash, Contract> = HashMap::new();
+        let mut records = Vec::with_capacity(rows.len());
+        for (at, version, captured_at, standing, body) in rows {
+            let body: Body = serde_json::from_str(&body)?;
+            let mut captures = Vec::new();
+            for hash in body.captures {
+                captures.push(match contracts.entry(hash) {
+                    Entry::Occupied(known) => known.get().clone(),
+                    Entry::Vacant(new) => {
+                        let contract = self.contract(new.key().as_str()).await?.ok_or(sqlx::Error::RowNotFound)?;
+                        new.insert(contract).clone()
+                    }
+                });
+            }
+            let observation = Observation {
+                at: timestamp(at),
+                version: Some(version).filter(|version| !version.is_empty()),
+                captured_at: Some(timestamp(captured_at)),
+                protocol_version: body.protocol_version,
+                failure: body.failure,
+                notes: body.notes,
+                replays: body.replays,
+                captures,
+            };
+            let standings = [Standing::Counts, Standing::Held];
+            let standing = standings.into_iter().find(|known| *known as i64 == standing).unwrap_or(Standing::SetAside);
+            records.push(Record { observation, details: body.details, standing });
+        }
+        Ok(records)
+    }
+
+    /// Any contract, whether a public capture found it or a private one.
+    pub(crate) async fn contract(&self, hash: &str) -> Result<Option<Contract>> {
+        let query = sqlx::query_scalar("SELECT body FROM contracts WHERE hash = $1").bind(hash);
+        let body: Option<String> = query.fetch_optional(&self.readers).await?;
+        Ok(body.as_deref().map(serde_json::from_str).transpose()?)
+    }
+}
+
+impl Writer {
+    /// Adds an observation, or replaces the one of the same time and version, as confirming captures do.
+    pub async fn save_record(&mut self, subject: &Subject, Record { observation, details, standing }: &Record) -> Result<()> {
+        let body = serde_json::to_string(&Body {
+            captures: observation.captures.iter().map(|capture| capture.hash().clone()).collect(),
+            protocol_version: observation.protocol_version.clone(),
+            failure: observation.failure.clone(),
+            notes: observation.notes.clone(),
+            replays: observation.replays.clone(),
+            details: details.clone(),
+        })?;
+        let result_id = self.result_id(&body, &observation.captures).await?;
+        let query = sqlx::query(
+            "INSERT INTO observations (subject_id, at, version, captured_at, result_id, standing)
+             VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (subject_id, at, version) DO UPDATE
+             SET captured_at = excluded.captured_at, result_id = excluded.result_id, standing = excluded.standing",
+        );
+        let (at, captured_at) = (observation.at, observation.captured_at.unwrap_or(observation.at));
+        let query = query.bind(subject.id).bind(at.as_millisecond()).bind(observation.version.as_deref().unwrap_or_default());
+        query.bind(captured_at.as_millisecond()).bind(result_id).bind(*standing as i64).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    async fn result_id(&mut self, body: &str, captures: &[Contract]) -> Result<i64> {
+        let hash = Hash::of_bytes(body.as_bytes());
+        let known = sqlx::query_scalar("SELECT id FROM results WHERE hash = $1").bind(hash.as_str());
+        if let Some(id) = known.fetch_optional(&mut *self.0).await? {
+            return Ok(id);
+        }
+        // In one order everywhere, so that two writers cannot wait for each other.
+        let distinct: std::collections::BTreeMap<&Hash, &Contract> = captures.iter().rev().map(|one| (one.hash(), one)).collect();
+        for (hash, contract) in distinct {
+            let query = sqlx::query("INSERT INTO contracts (hash, body) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+            query.bind(hash.as_str()).bind(serde_json::to_string(contract)?).execute(&mut *self.0).await?;
+        }
+        let query = sqlx::query_scalar(
+            "INSERT INTO results (hash, body) VALUES ($1, $2) ON CONFLICT (hash) DO UPDATE SET hash = excluded.hash RETURNING id",
+        );
+        Ok(query.bind(hash.as_str()).bind(body).fetch_one(&mut *self.0).await?)
+    }
+}
