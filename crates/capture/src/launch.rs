@@ -7,8 +7,6 @@ use driftless_contract::text::{counted, printable, shortened};
 use driftless_net::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::json;
 
-use crate::shown_target;
-
 /// Any value here may be a secret, so this has no `Debug`.
 #[derive(Clone, Default)]
 pub struct Launch {
@@ -59,11 +57,8 @@ impl Launch {
         Ok(())
     }
 
-    /// Whether anything of the user's own goes into a capture of this target.
-    pub fn is_private(&self, target: &Target) -> bool {
-        matches!(target, Target::Command(_))
-            || !(self.args.is_empty() && self.env.is_empty() && self.headers.is_empty())
-            || shown_target(target) != target.to_string()
+    pub fn is_empty(&self) -> bool {
+        self.args.is_empty() && self.env.is_empty() && self.headers.is_empty()
     }
 
     /// A label stands in for the values, so that a profile outlives a token.

@@ -22,7 +22,7 @@ pub use observed::Observed;
 pub use recipe::Recipe;
 pub use release::{Plan, Started, dependency_cutoff};
 pub use replay::replay;
-pub use secrets::{REDACTED, Secrets, is_secret_name, shown_target};
+pub use secrets::{REDACTED, Secrets, is_private, is_secret_name, shown_target};
 pub use server::{Capture, OwnCommand, Server};
 
 /// What the server did, unless a fault of ours kept us from finding out.

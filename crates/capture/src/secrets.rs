@@ -125,6 +125,11 @@ impl Secrets {
     }
 }
 
+/// Whether the target itself is the user's own, or may hold a secret.
+pub fn is_private(target: &Target) -> bool {
+    matches!(target, Target::Command(_)) || shown_target(target) != target.to_string()
+}
+
 /// A target of the user's own without the parts that may be secrets.
 pub fn shown_target(target: &Target) -> String {
     match target {

@@ -1,1 +1,47 @@
-fn main(){}
+//! The one binary: arguments, wiring and progress.
+
+mod cli;
+mod commands;
+mod input;
+mod observation;
+mod options;
+mod output;
+mod places;
+mod progress;
+mod status;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use driftless_sandbox::warden;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::cli::Cli;
+
+fn main() -> ExitCode {
+    // Inside the sandbox this binary is the first process, and must start no thread before it is confined.
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == warden::ARGUMENT) {
+        return warden::main();
+    }
+    let cli = Cli::parse();
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build();
+    let ended = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
+        let ended = runtime.block_on(run(cli));
+        runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+        ended
+    });
+    ended.unwrap_or_else(|error| output::report_error(&error).into())
+}
+
+/// A signal drops the command, which ends its processes and rolls back its open transaction.
+async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    if cli.command.handles_signals() {
+        return Ok(cli.run().await?.into());
+    }
+    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    tokio::select! {
+        status = cli.run() => Ok(status?.into()),
+        _ = interrupt.recv() => Ok(ExitCode::from(130)),
+        _ = terminate.recv() => Ok(ExitCode::from(143)),
+    }
+}

@@ -1,1 +1,10 @@
+//! Findings and scores as text, Markdown, SARIF and prompts. All that a server sent stays text.
+
 pub mod diff;
+mod failure;
+mod prompt;
+mod score;
+
+pub use failure::failure_text;
+pub use prompt::fix_prompt;
+pub use score::score_text;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_contract::Replay;
-use driftless_diff::{Finding, Severity, diff};
+use driftless_diff::{Finding, Notice, Severity, diff, label};
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
@@ -20,6 +20,8 @@ pub struct Change {
     pub from_at: Timestamp,
     /// The release since which all of these tools take their old calls again.
     pub restored_in: Option<String>,
+    /// Whether callers were warned, and the version bump that the change called for.
+    pub notice: Notice,
     pub findings: Vec<Finding>,
     #[serde(default)]
     pub replays: Vec<Replay>,
@@ -68,6 +70,7 @@ fn change(history: &History, from: usize, to: usize, tools: &BTreeSet<&str>) -> 
         to: new.label(),
         from_at: old.at,
         restored_in: restored.map(|(_, step)| step.observation.label()),
+        notice: label(&old.captures[0], &findings, old.version.as_deref(), new.version.as_deref()),
         replays: new.replays.iter().filter(is_ours).cloned().collect(),
         findings,
     }

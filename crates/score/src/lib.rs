@@ -10,5 +10,5 @@ mod steady;
 pub use changes::{Change, Doubt, changes};
 pub use days::{Day, DayKind, WINDOW_DAYS, day_of, window_start};
 pub use evidence::{Evidence, Kind, Observation};
-pub use score::{FORMULA, Release, Score, Status, score};
+pub use score::{FORMULA, Release, Score, Status, lowest, score};
 pub use steady::{MIN_CAPTURES, unsteady_tools};

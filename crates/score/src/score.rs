@@ -194,3 +194,8 @@ fn release(step: &Step) -> Release {
         notes: observation.notes.clone(),
     }
 }
+
+/// The score that a listing of several servers shows. A number counts for more than the lack of one.
+pub fn lowest(scores: &[Score]) -> Option<&Score> {
+    scores.iter().min_by_key(|score| (score.score.is_none(), score.score, score.status != Status::Unstable))
+}

@@ -1,0 +1,61 @@
+//! The command line.
+
+use clap::{Parser, Subcommand};
+
+use crate::commands::{capture, diff, doctor, evidence, fix, scan, score};
+use crate::options::Global;
+use crate::status::Status;
+
+const AFTER_HELP: &str = "\
+Targets: npm:NAME[@VERSION], pypi:NAME[@VERSION], an http(s) URL, registry:NAME, \"cmd:COMMAND LINE\"
+Exit status: 0 nothing breaking, 1 something breaking, 2 bad usage or input, 3 could not tell";
+
+/// Tells which MCP servers keep their tool contracts, and proves it when one does not
+#[derive(Parser)]
+#[command(version, after_help = AFTER_HELP, max_term_width = 120)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Capture a server's history, store it, and print its stability score
+    Scan(scan::Arguments),
+    /// Print a server's tools; stores nothing
+    Capture(capture::Arguments),
+    /// Compare two tool lists, each a file or a target
+    Diff(diff::Arguments),
+    /// Recompute a score from its evidence
+    Score(score::Arguments),
+    /// Print the stored evidence behind a public score
+    Evidence(evidence::Arguments),
+    /// Print a prompt that has a coding agent repair a server's breaks
+    Fix(fix::Arguments),
+    /// Say what this machine lacks
+    Doctor(doctor::Arguments),
+}
+
+impl Command {
+    /// Whether the command finishes its work in hand when it is told to stop.
+    pub fn handles_signals(&self) -> bool {
+        false
+    }
+}
+
+impl Cli {
+    pub async fn run(self) -> anyhow::Result<Status> {
+        let global = &self.global;
+        match self.command {
+            Command::Scan(arguments) => scan::run(global, arguments).await,
+            Command::Capture(arguments) => capture::run(global, arguments).await,
+            Command::Diff(arguments) => diff::run(global, arguments).await,
+            Command::Score(arguments) => score::run(global, &arguments),
+            Command::Evidence(arguments) => evidence::run(global, arguments).await,
+            Command::Fix(arguments) => fix::run(global, arguments).await,
+            Command::Doctor(arguments) => doctor::run(global, arguments).await,
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! `capture`: one observation, printed and not stored.
+
+use std::io::IsTerminal;
+
+use anstyle::Style;
+use driftless_capture::{Observed, shown_target};
+use driftless_contract::text::{counted, printable};
+use driftless_contract::{Failure, Phase, Reason, Tool};
+use driftless_net::IpNet;
+use driftless_report::failure_text;
+use driftless_score::unsteady_tools;
+use driftless_sources::SourceError;
+use serde_json::{Value, json};
+
+use crate::observation::Observer;
+use crate::options::{self, EngineOptions, Global, LaunchOptions};
+use crate::output::{print, print_json, say};
+use crate::status::Status;
+
+const BOLD: Style = Style::new().bold();
+
+#[derive(clap::Args)]
+#[command(after_help = "The output is text on a terminal, and JSON that `diff` reads anywhere else.")]
+pub struct Arguments {
+    /// npm:NAME[@VERSION], pypi:NAME[@VERSION], a URL, registry:NAME or "cmd:COMMAND LINE"
+    target: String,
+    /// Confine a cmd: target too, with the current folder read-only
+    #[arg(long)]
+    sandbox: bool,
+    /// Let a listing's endpoints be on this private network
+    #[arg(long, value_name = "CIDR")]
+    allow_net: Vec<IpNet>,
+    #[command(flatten)]
+    launch: LaunchOptions,
+    #[command(flatten)]
+    engine: EngineOptions,
+}
+
+pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
+    let is_json = global.wants_json()? || (global.format.is_none() && !std::io::stdout().is_terminal());
+    let (target, launch, engine) = (options::target(&arguments.target)?, arguments.launch.launch()?, arguments.engine.engine()?);
+    let observer = Observer { engine: &engine, launch: &launch, is_sandboxed: arguments.sandbox, allowed: &arguments.allow_net };
+    let (observed, version) = match observer.observe(&target).await {
+        Err(error) if error.downcast_ref().is_some_and(SourceError::is_absence) => {
+            (Failure::new(Phase::Resolve, Reason::NotFound, error.to_string()).into(), None)
+        }
+        observed => observed?,
+    };
+    let name = shown_target(&target.unversioned());
+    if is_json {
+        print_json(&json_of(&name, version, &observed))?;
+        observed.failure.iter().for_each(|failure| say(failure_text(failure, 0).trim_end()));
+    } else {
+        print(&text_of(&name, version, &observed))?;
+    }
+    Ok(match observed.failure {
+        None => Status::Fine,
+        Some(Failure { phase: Phase::Resolve, .. }) => Status::BadInput,
+        Some(_) => Status::CouldNotTell,
+    })
+}
+
+fn json_of(target: &str, version: Option<String>, observed: &Observed) -> Value {
+    let outcome = observed.failure.as_ref().map_or("captured", |failure| failure.reason.as_str());
+    let found = match (&observed.failure, observed.captures.first()) {
+        (Some(Failure { phase, reason, detail, stderr }), _) => {
+            json!({"reason": reason, "phase": phase, "detail": detail, "stderr": stderr, "advice": reason.advice()})
+        }
+        (None, contract) => json!({
+            "hash": contract.map(|contract| contract.hash()),
+            "protocol_version": observed.protocol_version,
+            "server_version": observed.server_version,
+            "tools": contract,
+            "could_not_tell": unsteady_tools(&observed.captures),
+        }),
+    };
+    let start = json!({"target": target, "version": version, "outcome": outcome});
+    let end = json!({"notes": observed.notes, "recipe": observed.recipe, "dependencies": observed.dependencies});
+    [start, found, end].iter().filter_map(Value::as_object).flat_map(Clone::clone).collect()
+}
+
+fn text_of(target: &str, version: Option<String>, observed: &Observed) -> String {
+    let mut text = format!("{BOLD}{}{BOLD:#} {}\n", printable(target), printable(&version.unwrap_or_default()));
+    text.extend(observed.failure.iter().map(|failure| failure_text(failure, 2)));
+    if let Some(contract) = observed.captures.first() {
+        let (tools, protocol) = (counted(contract.tools().count(), "tool"), observed.protocol_version.as_deref());
+        text += &format!("{tools}, protocol {}, hash {}\n\n", protocol.unwrap_or("unknown"), contract.hash());
+        text.extend(contract.tools().map(|tool| format!("  {}\n", printable(&signature(tool)))));
+    }
+    let unsteady = unsteady_tools(&observed.captures);
+    if !unsteady.is_empty() {
+        text += &format!("\nCould not tell, since they vary between runs: {}\n", printable(&unsteady.join(", ")));
+    }
+    text.extend(observed.notes.iter().map(|note| format!("\nNote: {}\n", printable(note))));
+    text
+}
+
+/// `get_weather(city, units?)`
+fn signature(tool: Tool) -> String {
+    let schema = tool.input_schema().unwrap_or(&Value::Null);
+    let is_required = |name: &str| schema["required"].as_array().is_some_and(|all| all.iter().any(|one| one == name));
+    let names = schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
+    let parameters: Vec<String> = names.map(|name| format!("{name}{}", if is_required(name) { "" } else { "?" })).collect();
+    format!("{}({})", tool.name(), parameters.join(", "))
+}

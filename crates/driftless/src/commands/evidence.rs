@@ -1,0 +1,22 @@
+//! `evidence`: what `score` needs to recompute a stored score.
+
+use anyhow::Context;
+use driftless_capture::shown_target;
+
+use crate::options::{self, Global};
+use crate::output::print_json;
+use crate::status::Status;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A package or URL that was scanned without settings of your own
+    target: String,
+}
+
+pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
+    let (target, store) = (options::target(&arguments.target)?.unversioned(), global.store().await?);
+    let subject = store.public_subject(&target.to_string()).await?;
+    let subject = subject.with_context(|| format!("{} has no public evidence; scan it first", shown_target(&target)))?;
+    print_json(&store.evidence(&subject).await?)?;
+    Ok(Status::Fine)
+}

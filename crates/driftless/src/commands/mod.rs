@@ -1,0 +1,9 @@
+//! One file for each command.
+
+pub mod capture;
+pub mod diff;
+pub mod doctor;
+pub mod evidence;
+pub mod fix;
+pub mod scan;
+pub mod score;

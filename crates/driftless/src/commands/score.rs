@@ -1,0 +1,36 @@
+//! `score`: a score from its evidence alone.
+
+use std::path::PathBuf;
+
+use anyhow::Context;
+use driftless_contract::read_json;
+use driftless_report::score_text;
+use driftless_score::{Evidence, score};
+use jiff::civil::Date;
+
+use crate::input::read_file;
+use crate::options::{self, Global};
+use crate::output::{print, print_json};
+use crate::status::Status;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The output of /api/v1/evidence or of `driftless evidence`; - for standard input
+    evidence: PathBuf,
+    /// Score the 30 days that end with this date [default: today, in UTC]
+    #[arg(long, value_name = "DATE", value_parser = options::date)]
+    as_of: Option<Date>,
+}
+
+pub fn run(global: &Global, arguments: &Arguments) -> anyhow::Result<Status> {
+    let (is_json, name) = (global.wants_json()?, arguments.evidence.display());
+    let json = read_json(&read_file(&arguments.evidence)?).with_context(|| format!("cannot use {name}"))?;
+    let evidence: Evidence =
+        serde_json::from_value(json).with_context(|| format!("{name} is not evidence, as /api/v1/evidence gives it"))?;
+    let score = score(&evidence, arguments.as_of.unwrap_or(global.clock().today()));
+    match is_json {
+        true => print_json(&score)?,
+        false => print(&score_text(&score))?,
+    }
+    Ok(score.status.into())
+}

@@ -1,0 +1,144 @@
+//! The options that several commands share.
+
+use std::time::Duration;
+
+use anyhow::bail;
+use clap::{Args, ValueEnum};
+use driftless_capture::{Engine, Launch, Settings};
+use driftless_contract::Target;
+use driftless_crawler::Clock;
+use driftless_install::{Cache, Installer};
+use driftless_sandbox::Limits;
+use driftless_sources::Registry;
+use driftless_store::{Location, Store};
+use jiff::{Timestamp, civil::Date};
+
+use crate::places;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+    Markdown,
+    Sarif,
+    Github,
+}
+
+#[derive(Args)]
+pub struct Global {
+    /// How to print the result. All commands have text and json
+    #[arg(long, global = true, display_order = 100)]
+    pub format: Option<Format>,
+    /// sqlite:FILE or postgres://… [default: a file in your data folder]
+    #[arg(long, global = true, value_name = "URL", env = "DRIFTLESS_DATABASE_URL", hide_env_values = true, display_order = 100)]
+    database: Option<String>,
+    /// Start the clock at this time, to simulate a schedule
+    #[arg(long, global = true, hide = true)]
+    now: Option<Timestamp>,
+}
+
+impl Global {
+    /// For the commands that have only text and JSON.
+    pub fn wants_json(&self) -> anyhow::Result<bool> {
+        match self.format {
+            None | Some(Format::Text) => Ok(false),
+            Some(Format::Json) => Ok(true),
+            Some(_) => bail!("this command has only --format text and --format json"),
+        }
+    }
+
+    pub fn location(&self) -> anyhow::Result<Location> {
+        Ok(match self.database.as_deref().filter(|address| !address.is_empty()) {
+            Some(address) => address.parse()?,
+            None => Location::Sqlite(places::data_folder()?.join("driftless.db")),
+        })
+    }
+
+    pub async fn store(&self) -> anyhow::Result<Store> {
+        Ok(Store::open(&self.location()?).await?)
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.now.map(Clock::starting_at).unwrap_or_default()
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Your own settings (what they capture is never served to the public)")]
+pub struct LaunchOptions {
+    /// An argument for the server; repeat for more
+    #[arg(long = "arg", value_name = "A", allow_hyphen_values = true)]
+    args: Vec<String>,
+    /// A variable for the server; a name alone passes on your own value
+    #[arg(long, value_name = "K=V")]
+    env: Vec<String>,
+    /// A header for an endpoint
+    #[arg(long = "header", value_name = "'K: V'")]
+    headers: Vec<String>,
+}
+
+impl LaunchOptions {
+    pub fn launch(&self) -> anyhow::Result<Launch> {
+        Ok(Launch::parse(&self.args, &self.env, &self.headers)?)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub struct EngineOptions {
+    /// Seconds for a server to start and list its tools
+    #[arg(long, value_name = "SECONDS", default_value = "30", env = "DRIFTLESS_TIMEOUT", value_parser = seconds)]
+    timeout: Duration,
+    /// Seconds to wait for tools that arrive late
+    #[arg(long, value_name = "SECONDS", default_value = "3", env = "DRIFTLESS_SETTLE", value_parser = seconds)]
+    settle: Duration,
+    /// Memory in use by a running package
+    #[arg(long, value_name = "SIZE", default_value = "768M", value_parser = size)]
+    max_memory: u64,
+    /// Processes of a running package
+    #[arg(long, value_name = "N", default_value_t = 64, value_parser = clap::value_parser!(u64).range(1..=4096))]
+    max_processes: u64,
+    /// What a running package may write to its /tmp
+    #[arg(long, value_name = "SIZE", default_value = "256M", value_parser = size)]
+    max_disk: u64,
+    /// What one install or build may write
+    #[arg(long, value_name = "SIZE", default_value = "4G", value_parser = size)]
+    max_install: u64,
+    /// The package cache, which prunes itself to this
+    #[arg(long, value_name = "SIZE", default_value = "5G", env = "DRIFTLESS_MAX_CACHE", value_parser = size)]
+    max_cache: u64,
+    /// An MCP Registry to read listings from; `official` names the official one
+    #[arg(long, value_name = "URL", env = "DRIFTLESS_REGISTRY", hide_env_values = true, help_heading = None)]
+    pub registry: Option<String>,
+}
+
+impl EngineOptions {
+    pub fn engine(&self) -> anyhow::Result<Engine> {
+        Ok(Engine::new(Settings {
+            cache: Cache::new(&places::cache_folder(), self.max_cache)?,
+            limits: Limits { memory: self.max_memory, processes: self.max_processes, disk: self.max_disk, time: self.timeout },
+            install_limits: Limits { disk: self.max_install, ..Installer::LIMITS },
+            settle: self.settle,
+            registry: self.registry.as_deref().map(Registry::at).transpose().map_err(|error| anyhow::anyhow!("{error}"))?,
+        }))
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=3600.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds, at most 3600")
+}
+
+fn size(text: &str) -> Result<u64, &'static str> {
+    let bytes = parse_size::Config::new().with_binary().parse_size(text).ok().filter(|bytes| (1..1 << 50).contains(bytes));
+    bytes.ok_or("expected a size such as 512M or 2G")
+}
+
+pub fn date(text: &str) -> Result<Date, &'static str> {
+    text.parse().ok().filter(|date: &Date| (1970..9000).contains(&date.year())).ok_or("expected a date such as 2026-12-25")
+}
+
+/// Parsed here and not by clap, whose errors would repeat a URL with its secrets.
+pub fn target(text: &str) -> anyhow::Result<Target> {
+    Ok(text.parse()?)
+}

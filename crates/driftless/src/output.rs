@@ -1,0 +1,56 @@
+//! Results go to stdout, and everything else to stderr. Colour follows the terminal and `NO_COLOR`.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+
+use anstyle::AnsiColor;
+use driftless_contract::text::printable;
+use serde::Serialize;
+
+use crate::status::Status;
+
+/// A reader that has seen enough, as `head` does, is no error.
+pub fn print(text: &str) -> anyhow::Result<()> {
+    let mut stdout = anstream::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(anyhow::anyhow!("cannot write the output: {error}")),
+        _ => Ok(()),
+    }
+}
+
+/// Indented for a terminal, and one line anywhere else.
+pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
+    match std::io::stdout().is_terminal() {
+        true => print_lines(&serde_json::to_string_pretty(value)?),
+        false => print_json_line(value),
+    }
+}
+
+pub fn print_json_line(value: &impl Serialize) -> anyhow::Result<()> {
+    print_lines(&serde_json::to_string(value)?)
+}
+
+/// JSON may hold control and invisible characters as they are. Escaped, they mean the same and cannot act.
+fn print_lines(json: &str) -> anyhow::Result<()> {
+    print(&json.lines().map(|line| printable(line) + "\n").collect::<String>())
+}
+
+pub fn say(line: &str) {
+    let _ = writeln!(anstream::stderr(), "{line}");
+}
+
+/// Each error names its cause, so a cause is not repeated.
+pub fn error_text(error: &anyhow::Error) -> String {
+    let mut text = String::new();
+    for cause in error.chain().map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = if text.is_empty() { cause } else { format!("{text}: {cause}") };
+        }
+    }
+    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+}
+
+pub fn report_error(error: &anyhow::Error) -> Status {
+    let style = AnsiColor::Red.on_default().bold();
+    say(&format!("{style}error:{style:#} {}", error_text(error)));
+    Status::of_error(error)
+}

@@ -1,0 +1,15 @@
+//! Why a server gave no tool list, for a terminal.
+
+use anstyle::Style;
+use driftless_contract::Failure;
+use driftless_contract::text::printable;
+
+const DIM: Style = Style::new().dimmed();
+
+/// Every line is indented, and ends in a newline.
+pub fn failure_text(failure: &Failure, indent: usize) -> String {
+    let mut lines = vec![printable(&failure.to_string())];
+    lines.extend(failure.stderr.lines().map(|line| format!("{DIM}│ {}{DIM:#}", printable(line))));
+    lines.push(failure.reason.advice().to_owned());
+    lines.iter().map(|line| format!("{:indent$}{line}\n", "")).collect()
+}

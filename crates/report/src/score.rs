@@ -1,0 +1,140 @@
+//! A score, for a terminal.
+
+use std::fmt::{self, Formatter};
+
+use anstyle::{AnsiColor, Style};
+use driftless_contract::text::{counted, printable, shortened};
+use driftless_contract::{Drift, ReplayResult};
+use driftless_score::{Change, DayKind, Kind, Score, Status, day_of};
+
+use crate::diff::findings_text;
+use crate::failure_text;
+
+const BOLD: Style = Style::new().bold();
+const DIM: Style = Style::new().dimmed();
+const MOST_LISTED: usize = 8;
+
+pub fn score_text(score: &Score) -> String {
+    fmt::from_fn(|out| {
+        headline(out, score)?;
+        strip(out, score)?;
+        score.changes.iter().rev().try_for_each(|change| one_change(out, change))?;
+        unusable(out, score)?;
+        doubts(out, score)?;
+        score.drift.iter().try_for_each(|found| drift(out, found))?;
+        outlook(out, score)
+    })
+    .to_string()
+}
+
+fn shown(text: &str) -> String {
+    printable(&shortened(text, 300))
+}
+
+fn headline(out: &mut Formatter, score: &Score) -> fmt::Result {
+    let colour = match score.status {
+        Status::Stable => AnsiColor::Green,
+        Status::Building => AnsiColor::Cyan,
+        Status::Unstable => AnsiColor::Red,
+        Status::Inconclusive => AnsiColor::Yellow,
+    };
+    let (style, status) = (colour.on_default().bold(), score.status.to_string().to_uppercase());
+    let version = score.version.as_deref().map(|version| format!(" {}", shown(version))).unwrap_or_default();
+    let number = score.score.map(|number| format!(" {number}/100")).unwrap_or_default();
+    writeln!(out, "{BOLD}{}{BOLD:#}{version}", shown(&score.target))?;
+    writeln!(out, "{style}{status}{number}{style:#}  {}", shown(&score.verdict()))
+}
+
+fn strip(out: &mut Formatter, score: &Score) -> fmt::Result {
+    let Some(first) = score.days.first() else { return Ok(()) };
+    write!(out, "\n  {DIM}{}{DIM:#} ", first.date)?;
+    for day in &score.days {
+        let style = match day.kind {
+            DayKind::Clean => AnsiColor::Green.on_default(),
+            DayKind::Lost => AnsiColor::Red.on_default(),
+            DayKind::LeftOut => AnsiColor::Yellow.on_default(),
+            DayKind::NoEvidence => DIM,
+        };
+        write!(out, "{style}{}{style:#}", day.kind.mark())?;
+    }
+    let kinds = [DayKind::Clean, DayKind::Lost, DayKind::LeftOut, DayKind::NoEvidence].into_iter();
+    let present = kinds.filter(|kind| score.days.iter().any(|day| day.kind == *kind));
+    let legend: Vec<String> = present.map(|kind| format!("{} {}", kind.mark(), kind.meaning())).collect();
+    writeln!(out, " {DIM}{}\n{:13}{}{DIM:#}", score.as_of, "", legend.join("   "))
+}
+
+fn one_change(out: &mut Formatter, change: &Change) -> fmt::Result {
+    let (from, to) = (shown(&change.from), shown(&change.to));
+    let label = change.notice.label.map_or("", |label| label.as_str());
+    writeln!(out, "\n{BOLD}{from} → {to}{BOLD:#}  {}  {label}: {}", day_of(change.at), shown(&change.notice.reason))?;
+    write!(out, "{}", findings_text(&change.findings, 2))?;
+    let results = [ReplayResult::Confirmed, ReplayResult::Tolerated, ReplayResult::Unclear].into_iter();
+    let tally = results.map(|result| (change.replays.iter().filter(|replay| replay.result == result).count(), result));
+    let tally: Vec<String> = tally.filter(|(count, _)| *count > 0).map(|(count, result)| format!("{count} {result}")).collect();
+    if !tally.is_empty() {
+        writeln!(out, "  Replayed in the sandbox: {}.", tally.join(", "))?;
+    }
+    let restored = change.restored_in.as_deref().map_or("Not restored since.".into(), |to| format!("Restored in {}.", shown(to)));
+    writeln!(out, "  Last before the break: {from}. {restored}")
+}
+
+/// The newest failure in full, and the others that left days out by name.
+fn unusable(out: &mut Formatter, score: &Score) -> fmt::Result {
+    let Some((newest, earlier)) = score.releases.split_last() else { return Ok(()) };
+    if let Some(failure) = &newest.failure {
+        write!(out, "\n{BOLD}{} gave no tool list{BOLD:#}\n{}", shown(&newest.label), failure_text(failure, 2))?;
+    }
+    let opens = score.days.first().map(|day| day.date);
+    let failed = earlier.iter().filter(|release| !release.usable && Some(day_of(release.at)) >= opens);
+    let failed: Vec<String> = failed.map(|release| format!("{} ({})", release.label, release.outcome)).collect();
+    if !failed.is_empty() {
+        writeln!(out, "\nNot judged: {}.", listed(&failed))?;
+    }
+    if !newest.notes.is_empty() {
+        writeln!(out)?;
+    }
+    newest.notes.iter().try_for_each(|note| writeln!(out, "{DIM}{}: {}{DIM:#}", shown(&newest.label), shown(note)))
+}
+
+fn listed(items: &[String]) -> String {
+    let names: Vec<String> = items.iter().take(MOST_LISTED).map(|item| shown(item)).collect();
+    match items.len() - names.len() {
+        0 => names.join(", "),
+        more => format!("{} and {more} more", names.join(", ")),
+    }
+}
+
+fn doubts(out: &mut Formatter, score: &Score) -> fmt::Result {
+    if !score.doubts.is_empty() {
+        writeln!(out, "\n{BOLD}Could not tell{BOLD:#} {DIM}(not scored){DIM:#}")?;
+    }
+    for doubt in score.doubts.iter().take(MOST_LISTED) {
+        writeln!(out, "  {}  {DIM}{}{DIM:#}", shown(&doubt.tool), shown(&doubt.why))?;
+    }
+    match score.doubts.len().saturating_sub(MOST_LISTED) {
+        0 => Ok(()),
+        more => writeln!(out, "  and {} in --format json", counted(more, "more tool")),
+    }
+}
+
+fn drift(out: &mut Formatter, drift: &Drift) -> fmt::Result {
+    writeln!(out, "\n{BOLD}Dependency drift{BOLD:#} {DIM}(not scored){DIM:#}")?;
+    match &drift.failure {
+        Some(failure) => write!(out, "  Installed today, {} fails:\n{}", shown(&drift.version), failure_text(failure, 4))?,
+        None => writeln!(out, "  Installed today, {} differs in {}.", shown(&drift.version), listed(&drift.changed_tools))?,
+    }
+    match drift.moved.iter().map(ToString::to_string).collect::<Vec<_>>() {
+        moved if moved.is_empty() => Ok(()),
+        moved => writeln!(out, "  Moved since its release: {}.", listed(&moved)),
+    }
+}
+
+fn outlook(out: &mut Formatter, score: &Score) -> fmt::Result {
+    let Some(date) = score.stable_on else { return Ok(()) };
+    let condition = match (score.status, score.kind) {
+        (Status::Building, Kind::Hosted) => "if it is scanned daily and nothing breaks",
+        (Status::Building, Kind::Package) => "if nothing breaks",
+        _ => "if nothing more breaks",
+    };
+    writeln!(out, "\nThe score is whole on {BOLD}{date}{BOLD:#}, {condition}.")
+}
