@@ -39,7 +39,8 @@ impl Launch {
         for variable in variables {
             let inherited = || Some((&**variable, std::env::var(variable).ok()?));
             let given = variable.split_once('=').map(|(name, value)| (name, value.to_owned()));
-            let (name, value) = given.or_else(inherited).filter(|(name, _)| !name.is_empty()).ok_or(LaunchError::Variable)?;
+            let (name, value) =
+                given.or_else(inherited).filter(|(name, _)| !name.is_empty()).ok_or(LaunchError::Variable)?;
             launch.env.insert(name.into(), value);
         }
         for header in headers {
@@ -69,7 +70,13 @@ impl Launch {
         let folder = matches!(target, Target::Command(_)).then(|| std::env::current_dir().unwrap_or_default());
         let identity = match label {
             Some(label) => json!(label),
-            None => json!([target.unversioned().to_string(), folder.map(|folder| folder.display().to_string()), self.args, self.env, headers]),
+            None => json!([
+                target.unversioned().to_string(),
+                folder.map(|folder| folder.display().to_string()),
+                self.args,
+                self.env,
+                headers
+            ]),
         };
         let mut parts: Vec<String> = label.map(str::to_owned).into_iter().collect();
         parts.extend((!self.args.is_empty()).then(|| counted(self.args.len(), "argument")));

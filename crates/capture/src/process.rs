@@ -32,12 +32,18 @@ impl Process {
         let mut child = command.spawn()?;
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
         match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
-            (Some(input), Some(output), Some(errors)) => Ok(Self::attach(Kind::Plain(child, group), (input, output, errors), first_id)),
+            (Some(input), Some(output), Some(errors)) => {
+                Ok(Self::attach(Kind::Plain(child, group), (input, output, errors), first_id))
+            }
             _ => Err(std::io::ErrorKind::BrokenPipe.into()),
         }
     }
 
-    fn attach(kind: Kind, (input, output, mut errors): (ChildStdin, ChildStdout, ChildStderr), first_id: u64) -> (Self, Session) {
+    fn attach(
+        kind: Kind,
+        (input, output, mut errors): (ChildStdin, ChildStdout, ChildStderr),
+        first_id: u64,
+    ) -> (Self, Session) {
         let noise = Noise::default();
         let session = connect_stdio(input, output, noise.clone(), first_id);
         let kept = noise.clone();

@@ -123,7 +123,8 @@ impl Engine {
     }
 
     pub async fn start(&self, plan: Plan<'_>) -> Result<Started<'_>, CaptureError> {
-        let mut installed = match self.install(plan, plan.recipe.map(|recipe| recipe.depth).unwrap_or_default()).await? {
+        let mut installed = match self.install(plan, plan.recipe.map(|recipe| recipe.depth).unwrap_or_default()).await?
+        {
             Ok(installed) => installed,
             Err(failure) => return Ok(Started { server: None, first: Err(failure) }),
         };

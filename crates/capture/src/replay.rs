@@ -36,7 +36,12 @@ enum Answer {
 }
 
 /// Does nothing unless both servers are in the sandbox, since a call can have any effect.
-pub async fn replay(old: &Server<'_>, new: &Server<'_>, from: &str, witnesses: &[&Witness]) -> Result<Vec<Replay>, CaptureError> {
+pub async fn replay(
+    old: &Server<'_>,
+    new: &Server<'_>,
+    from: &str,
+    witnesses: &[&Witness],
+) -> Result<Vec<Replay>, CaptureError> {
     if !old.is_sandboxed() || !new.is_sandboxed() || witnesses.is_empty() {
         return Ok(Vec::new());
     }
@@ -95,7 +100,8 @@ fn read_answer(reply: Result<Value, Fault>) -> Answer {
         Ok(result) => {
             let text = result["content"][0]["text"].as_str().map_or_else(|| result.to_string(), str::to_owned);
             // Many servers word an error as an ordinary result.
-            let is_error = result["isError"] == true || text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("error"));
+            let is_error =
+                result["isError"] == true || text.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("error"));
             if is_error || text.starts_with("Unknown tool") { by_wording(text) } else { Answer::Done(text) }
         }
         Err(Some(RpcError { code: RpcError::INVALID_PARAMS | RpcError::METHOD_NOT_FOUND, message, .. })) => {

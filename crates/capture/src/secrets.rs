@@ -139,7 +139,9 @@ pub fn shown_target(target: &Target) -> String {
             let path = url.path().split('/').map(|segment| if looks_random(segment) { REDACTED } else { segment });
             shown.set_path(&path.collect::<Vec<_>>().join("/"));
             if url.query().is_some() {
-                let pairs = url.query_pairs().map(|(name, value)| (if value.is_empty() { REDACTED.into() } else { name }, REDACTED));
+                let pairs = url
+                    .query_pairs()
+                    .map(|(name, value)| (if value.is_empty() { REDACTED.into() } else { name }, REDACTED));
                 shown.query_pairs_mut().clear().extend_pairs(pairs);
             }
             shown.into()
@@ -162,17 +164,27 @@ mod tests {
     #[test]
     fn values_are_found_in_their_other_spellings() {
         let args = ["--db=postgres://me:p%40ssword@db/x".into(), "--verbose".into()];
-        let launch = Launch::parse(&args, &["MODE=searching".into()], &["Authorization: Bearer a/b+c==d9".into()]).unwrap();
+        let launch =
+            Launch::parse(&args, &["MODE=searching".into()], &["Authorization: Bearer a/b+c==d9".into()]).unwrap();
         let secrets = Secrets::of(&"npm:x".parse().unwrap(), &launch);
-        assert_eq!(secrets.scrub("p@ssword a%2Fb%2Bc%3D%3Dd9 --verbose searching"), "REDACTED REDACTED --verbose REDACTED");
+        assert_eq!(
+            secrets.scrub("p@ssword a%2Fb%2Bc%3D%3Dd9 --verbose searching"),
+            "REDACTED REDACTED --verbose REDACTED"
+        );
         assert_eq!(secrets.scrub_json(&json!({"searching": ["p@ssword"]})), json!({"searching": ["REDACTED"]}));
     }
 
     #[test]
     fn a_shown_target_has_no_secret() {
         let shown = |target: &str| shown_target(&target.parse().unwrap());
-        assert_eq!(shown("https://a:b@h.example/s/k3yK3yK3yK3yK3yK3yK3y/mcp?key=1"), "https://h.example/s/REDACTED/mcp?key=REDACTED");
-        assert_eq!(shown("https://h.example/@ann/weather-server-2025-edition/mcp"), "https://h.example/@ann/weather-server-2025-edition/mcp");
+        assert_eq!(
+            shown("https://a:b@h.example/s/k3yK3yK3yK3yK3yK3yK3y/mcp?key=1"),
+            "https://h.example/s/REDACTED/mcp?key=REDACTED"
+        );
+        assert_eq!(
+            shown("https://h.example/@ann/weather-server-2025-edition/mcp"),
+            "https://h.example/@ann/weather-server-2025-edition/mcp"
+        );
         assert_eq!(shown("cmd:node Cargo.toml --token abc"), "cmd:node Cargo.toml --token REDACTED");
     }
 }

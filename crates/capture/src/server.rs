@@ -63,7 +63,14 @@ pub struct Server<'e> {
 
 impl<'e> Server<'e> {
     pub(crate) fn new(engine: &'e Engine, kind: Kind, target: &Target, launch: &Launch) -> Self {
-        Self { engine, kind, launch: launch.clone(), secrets: Secrets::of(target, launch), settle: engine.settings.settle, runs: Arc::default() }
+        Self {
+            engine,
+            kind,
+            launch: launch.clone(),
+            secrets: Secrets::of(target, launch),
+            settle: engine.settings.settle,
+            runs: Arc::default(),
+        }
     }
 
     pub fn endpoint(engine: &'e Engine, client: Client, url: &Url, launch: &Launch) -> Self {
@@ -85,7 +92,9 @@ impl<'e> Server<'e> {
     pub async fn connect(&self) -> Outcome<Connection> {
         let mut opened = self.open(Opening::Initialize).await?;
         // A package's recipe records this; a command has none.
-        if matches!(self.kind, Kind::Command(_)) && opened.as_ref().is_err_and(|failure| failure.stderr.contains("initialize")) {
+        if matches!(self.kind, Kind::Command(_))
+            && opened.as_ref().is_err_and(|failure| failure.stderr.contains("initialize"))
+        {
             opened = self.open(Opening::Discover).await?.or(opened);
         }
         Ok(opened.map_err(|failure| self.presentable(failure)))
@@ -156,7 +165,8 @@ impl<'e> Server<'e> {
             command.current_dir(folder);
         }
         Process::plain(&mut command, first_id).map_err(|error| {
-            let reason = if error.kind() == std::io::ErrorKind::NotFound { Reason::NotFound } else { Reason::StartFailed };
+            let reason =
+                if error.kind() == std::io::ErrorKind::NotFound { Reason::NotFound } else { Reason::StartFailed };
             failed(reason, format!("{} cannot be run: {error}", words[0]))
         })
     }

@@ -60,7 +60,8 @@ impl<'a> Observer<'a> {
         let catalog = self.engine.catalog(package).await?;
         let release = catalog.find(version.as_deref())?;
         let listed = listing.as_ref().and_then(|listing| listing.entry_for(package));
-        let observed = self.engine.start(Plan { listed, ..Plan::new(package, release, self.launch) }).await?.observe().await?;
+        let observed =
+            self.engine.start(Plan { listed, ..Plan::new(package, release, self.launch) }).await?.observe().await?;
         self.engine.prune_cache().await;
         Ok((observed, Some(release.version.clone())))
     }
@@ -69,6 +70,7 @@ impl<'a> Observer<'a> {
 /// Never empty.
 pub fn runnable_targets(listing: &Listing) -> anyhow::Result<Vec<Target>> {
     let offers = if listing.skipped.is_empty() { "no package or endpoint".into() } else { listing.skipped.join(", ") };
-    let nothing = || crate::status::CouldNotTell(format!("the listing has nothing that driftless can run; it has {offers}"));
+    let nothing =
+        || crate::status::CouldNotTell(format!("the listing has nothing that driftless can run; it has {offers}"));
     Ok(Some(listing.targets()).filter(|targets| !targets.is_empty()).ok_or_else(nothing)?)
 }

@@ -30,7 +30,14 @@ pub struct Global {
     #[arg(long, global = true, display_order = 100)]
     pub format: Option<Format>,
     /// sqlite:FILE or postgres://… [default: a file in your data folder]
-    #[arg(long, global = true, value_name = "URL", env = "DRIFTLESS_DATABASE_URL", hide_env_values = true, display_order = 100)]
+    #[arg(
+        long,
+        global = true,
+        value_name = "URL",
+        env = "DRIFTLESS_DATABASE_URL",
+        hide_env_values = true,
+        display_order = 100
+    )]
     database: Option<String>,
     /// Start the clock at this time, to simulate a schedule
     #[arg(long, global = true, hide = true)]
@@ -116,10 +123,20 @@ impl EngineOptions {
     pub fn engine(&self) -> anyhow::Result<Engine> {
         Ok(Engine::new(Settings {
             cache: Cache::new(&places::cache_folder(), self.max_cache)?,
-            limits: Limits { memory: self.max_memory, processes: self.max_processes, disk: self.max_disk, time: self.timeout },
+            limits: Limits {
+                memory: self.max_memory,
+                processes: self.max_processes,
+                disk: self.max_disk,
+                time: self.timeout,
+            },
             install_limits: Limits { disk: self.max_install, ..Installer::LIMITS },
             settle: self.settle,
-            registry: self.registry.as_deref().map(Registry::at).transpose().map_err(|error| anyhow::anyhow!("{error}"))?,
+            registry: self
+                .registry
+                .as_deref()
+                .map(Registry::at)
+                .transpose()
+                .map_err(|error| anyhow::anyhow!("{error}"))?,
         }))
     }
 }
@@ -130,12 +147,16 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
-    let bytes = parse_size::Config::new().with_binary().parse_size(text).ok().filter(|bytes| (1..1 << 50).contains(bytes));
+    let bytes =
+        parse_size::Config::new().with_binary().parse_size(text).ok().filter(|bytes| (1..1 << 50).contains(bytes));
     bytes.ok_or("expected a size such as 512M or 2G")
 }
 
 pub fn date(text: &str) -> Result<Date, &'static str> {
-    text.parse().ok().filter(|date: &Date| (1970..9000).contains(&date.year())).ok_or("expected a date such as 2026-12-25")
+    text.parse()
+        .ok()
+        .filter(|date: &Date| (1970..9000).contains(&date.year()))
+        .ok_or("expected a date such as 2026-12-25")
 }
 
 /// Parsed here and not by clap, whose errors would repeat a URL with its secrets.

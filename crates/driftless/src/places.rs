@@ -28,5 +28,8 @@ pub fn profile_key() -> anyhow::Result<[u8; 32]> {
         let _ = file.persist_noclobber(&path);
     }
     let bytes = std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    bytes.try_into().ok().with_context(|| format!("{} is damaged; remove it to start new private histories", path.display()))
+    bytes
+        .try_into()
+        .ok()
+        .with_context(|| format!("{} is damaged; remove it to start new private histories", path.display()))
 }

@@ -44,7 +44,8 @@ pub struct Installer {
 }
 
 impl Installer {
-    pub const LIMITS: Limits = Limits { memory: 2 << 30, processes: 128, disk: 4 << 30, time: Duration::from_secs(600) };
+    pub const LIMITS: Limits =
+        Limits { memory: 2 << 30, processes: 128, disk: 4 << 30, time: Duration::from_secs(600) };
 
     pub async fn install(&self, request: Request<'_>) -> Result<Result<Installed, Failure>, InstallError> {
         let language = match request.package.ecosystem() {
@@ -54,7 +55,8 @@ impl Installer {
         let (runtime, misfit) = self.runtimes.choose(language, request.release.requires_runtime.as_deref()).await?;
         let identity = format!("{} {}", self.indexes.address(request.package).await?, request.package);
         let cache = self.cache.clone();
-        let shelf = tokio::task::spawn_blocking(move || cache.shelf(&identity)).await.map_err(std::io::Error::other)??;
+        let shelf =
+            tokio::task::spawn_blocking(move || cache.shelf(&identity)).await.map_err(std::io::Error::other)??;
         let workshop = Workshop { installer: self, request, runtime, shelf: Arc::new(shelf) };
         match workshop.with_fallbacks().await {
             Ok(mut installed) => {
@@ -81,7 +83,8 @@ pub(crate) struct Workshop<'a> {
 
 impl Workshop<'_> {
     async fn with_fallbacks(mut self) -> Result<Installed, Stop> {
-        let is_unresolved = |failure: &Failure| (failure.phase, failure.reason) == (Phase::Fetch, Reason::InstallFailed);
+        let is_unresolved =
+            |failure: &Failure| (failure.phase, failure.reason) == (Phase::Fetch, Reason::InstallFailed);
         let mut failure = match self.attempt().await {
             Err(Stop::Failed(failure)) if is_unresolved(&failure) => failure,
             done => return done,

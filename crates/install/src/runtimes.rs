@@ -78,7 +78,8 @@ impl fmt::Display for Runtime {
 impl Runtime {
     async fn introduce(language: Language, program: &Path) -> Option<Self> {
         let mut command = Command::new(program);
-        let printed = command.args(language.introduction()).current_dir("/").stdin(Stdio::null()).output().await.ok()?;
+        let printed =
+            command.args(language.introduction()).current_dir("/").stdin(Stdio::null()).output().await.ok()?;
         let printed = String::from_utf8(printed.stdout).ok()?;
         let (version, executable) = printed.trim().split_once(' ')?;
         let version = version.split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;
@@ -170,7 +171,8 @@ impl Runtimes {
             }
         }
         let found = which::which_in(&name, std::env::var_os("PATH"), &job.folder).ok();
-        if let Some(found) = found.filter(|found| !is_lent && !is_system_path(found) && !found.starts_with(&job.folder)) {
+        if let Some(found) = found.filter(|found| !is_lent && !is_system_path(found) && !found.starts_with(&job.folder))
+        {
             job.mounts.push(Mount::in_place(&found));
             job.command[0] = found.display().to_string();
         }
@@ -189,6 +191,9 @@ impl Runtimes {
             return Ok((fitting, None));
         }
         let (newest, range) = (all.first().unwrap_or(default), printable(&shortened(range, 60)));
-        Ok((newest, Some(format!("it asks for {} {range}, which is not installed, so {newest} was used", language.name()))))
+        Ok((
+            newest,
+            Some(format!("it asks for {} {range}, which is not installed, so {newest} was used", language.name())),
+        ))
     }
 }

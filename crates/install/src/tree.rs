@@ -91,7 +91,9 @@ pub(crate) fn remove_folder(folder: &Path) -> io::Result<()> {
             while let Some(folder) = shut.pop() {
                 fs::set_permissions(&folder, Permissions::from_mode(0o700))?;
                 let entries = fs::read_dir(folder)?.flatten();
-                shut.extend(entries.filter(|one| one.file_type().is_ok_and(|kind| kind.is_dir())).map(|one| one.path()));
+                shut.extend(
+                    entries.filter(|one| one.file_type().is_ok_and(|kind| kind.is_dir())).map(|one| one.path()),
+                );
             }
             fs::remove_dir_all(folder)
         }

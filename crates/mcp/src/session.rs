@@ -22,7 +22,16 @@ pub struct Session {
 impl Session {
     pub(crate) fn new(transport: Box<dyn Transport>, inbox: Inbox, first_id: u64) -> Self {
         let (capabilities, server_info) = (Value::Null, Value::Null);
-        Self { transport, inbox, next_id: first_id, revision: None, meta: None, capabilities, server_info, list_changed: false }
+        Self {
+            transport,
+            inbox,
+            next_id: first_id,
+            revision: None,
+            meta: None,
+            capabilities,
+            server_info,
+            list_changed: false,
+        }
     }
 
     pub fn protocol_version(&self) -> Option<&str> {

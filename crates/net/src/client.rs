@@ -90,7 +90,8 @@ impl Client {
     ) -> Result<Response, NetError> {
         for _ in 0..=MOST_REDIRECTS {
             self.check_literal(&url)?;
-            let mut request: Request = self.inner.request(method.clone(), url.clone()).headers(headers.clone()).build()?;
+            let mut request: Request =
+                self.inner.request(method.clone(), url.clone()).headers(headers.clone()).build()?;
             *request.body_mut() = body.clone().map(Into::into);
             let response = self.inner.execute(request).await?;
             let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());

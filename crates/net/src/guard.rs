@@ -39,7 +39,9 @@ impl Guard {
 /// The IPv4 address behind a mapped or NAT64 one.
 fn unwrapped(address: IpAddr) -> IpAddr {
     match address {
-        IpAddr::V6(v6) if v6.segments()[..6] == [0x64, 0xff9b, 0, 0, 0, 0] => Ipv4Addr::from(v6.to_bits() as u32).into(),
+        IpAddr::V6(v6) if v6.segments()[..6] == [0x64, 0xff9b, 0, 0, 0, 0] => {
+            Ipv4Addr::from(v6.to_bits() as u32).into()
+        }
         other => other.to_canonical(),
     }
 }

@@ -56,9 +56,11 @@ fn clipped(value: &Value) -> Value {
     match value {
         Value::String(text) => shortened(text, LONGEST_STRING).into(),
         Value::Array(items) => items.iter().take(MOST_ITEMS).map(clipped).collect(),
-        Value::Object(members) => {
-            members.iter().take(MOST_ITEMS).map(|(key, value)| (shortened(key, LONGEST_STRING), clipped(value))).collect()
-        }
+        Value::Object(members) => members
+            .iter()
+            .take(MOST_ITEMS)
+            .map(|(key, value)| (shortened(key, LONGEST_STRING), clipped(value)))
+            .collect(),
         other => other.clone(),
     }
 }
@@ -92,7 +94,10 @@ fn context(out: &mut Formatter, score: &Score, open: &[&Change]) -> fmt::Result 
     if open.len() > MOST_CHANGES {
         writeln!(out, "\nThere are {} after these.", counted(open.len() - MOST_CHANGES, "more break"))?;
     }
-    writeln!(out, "\n## Goal\n\nEvery call that was valid before is valid again and does what it did. New calls keep working too.")
+    writeln!(
+        out,
+        "\n## Goal\n\nEvery call that was valid before is valid again and does what it did. New calls keep working too."
+    )
 }
 
 fn described(event: &Event) -> Value {
@@ -121,7 +126,9 @@ fn remedy(rule: &str) -> &'static str {
         _ if rule.contains("required") => {
             "Make each newly required parameter optional, and give it a default that keeps the old behaviour."
         }
-        _ => "Widen each narrowed type or constraint to take the old values too, and convert or clamp them in the handler.",
+        _ => {
+            "Widen each narrowed type or constraint to take the old values too, and convert or clamp them in the handler."
+        }
     }
 }
 
@@ -157,7 +164,11 @@ fn verification(out: &mut Formatter, score: &Score, oldest: &Change) -> fmt::Res
     writeln!(out, "\n## Verify\n\nThe diff must exit with status 0:\n\n```sh")?;
     match (score.kind, score.target.parse::<driftless_contract::Target>()) {
         (Kind::Package, Ok(target)) => {
-            writeln!(out, "driftless diff {} {BUILD}", shell_words::quote(&format!("{target}@{}", label(&oldest.from))))?;
+            writeln!(
+                out,
+                "driftless diff {} {BUILD}",
+                shell_words::quote(&format!("{target}@{}", label(&oldest.from)))
+            )?;
         }
         _ => writeln!(
             out,

@@ -70,11 +70,13 @@ fn one_change(out: &mut Formatter, change: &Change) -> fmt::Result {
     write!(out, "{}", findings_text(&change.findings, 2))?;
     let results = [ReplayResult::Confirmed, ReplayResult::Tolerated, ReplayResult::Unclear].into_iter();
     let tally = results.map(|result| (change.replays.iter().filter(|replay| replay.result == result).count(), result));
-    let tally: Vec<String> = tally.filter(|(count, _)| *count > 0).map(|(count, result)| format!("{count} {result}")).collect();
+    let tally: Vec<String> =
+        tally.filter(|(count, _)| *count > 0).map(|(count, result)| format!("{count} {result}")).collect();
     if !tally.is_empty() {
         writeln!(out, "  Replayed in the sandbox: {}.", tally.join(", "))?;
     }
-    let restored = change.restored_in.as_deref().map_or("Not restored since.".into(), |to| format!("Restored in {}.", shown(to)));
+    let restored =
+        change.restored_in.as_deref().map_or("Not restored since.".into(), |to| format!("Restored in {}.", shown(to)));
     writeln!(out, "  Last before the break: {from}. {restored}")
 }
 
@@ -120,8 +122,12 @@ fn doubts(out: &mut Formatter, score: &Score) -> fmt::Result {
 fn drift(out: &mut Formatter, drift: &Drift) -> fmt::Result {
     writeln!(out, "\n{BOLD}Dependency drift{BOLD:#} {DIM}(not scored){DIM:#}")?;
     match &drift.failure {
-        Some(failure) => write!(out, "  Installed today, {} fails:\n{}", shown(&drift.version), failure_text(failure, 4))?,
-        None => writeln!(out, "  Installed today, {} differs in {}.", shown(&drift.version), listed(&drift.changed_tools))?,
+        Some(failure) => {
+            write!(out, "  Installed today, {} fails:\n{}", shown(&drift.version), failure_text(failure, 4))?
+        }
+        None => {
+            writeln!(out, "  Installed today, {} differs in {}.", shown(&drift.version), listed(&drift.changed_tools))?
+        }
     }
     match drift.moved.iter().map(ToString::to_string).collect::<Vec<_>>() {
         moved if moved.is_empty() => Ok(()),

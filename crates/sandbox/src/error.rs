@@ -50,7 +50,8 @@ mod tests {
 
     #[test]
     fn the_remedy_names_the_setting_that_is_off() {
-        let with = |off: &'static str, value: &'static str| remedy("", |name| (name == off).then(|| format!("{value}\n")));
+        let with =
+            |off: &'static str, value: &'static str| remedy("", |name| (name == off).then(|| format!("{value}\n")));
         assert!(with("kernel/unprivileged_userns_clone", "0").contains("unprivileged_userns_clone=1"));
         assert!(with("kernel/apparmor_restrict_unprivileged_userns", "1").contains("AppArmor"));
         assert!(with("kernel/apparmor_restrict_unprivileged_userns", "0").contains("doctor"));

@@ -43,7 +43,8 @@ pub struct Running {
 impl Running {
     pub(crate) async fn start(sandbox: &Sandbox, job: &Job) -> Result<Self, SandboxError> {
         let (ours, theirs) = UnixStream::pair()?;
-        let doors = tempfile::Builder::new().prefix("driftless-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
+        let doors =
+            tempfile::Builder::new().prefix("driftless-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
         let mut for_warden = vec![OwnedFd::from(theirs)];
         for door in 0..DOOR_FDS.len() {
             for_warden.push(UnixListener::bind(doors.path().join(door.to_string()))?.into());

@@ -32,7 +32,10 @@ pub(crate) struct Order {
 pub(crate) enum Event {
     /// The sandbox is sealed.
     Ready,
-    Listening { port: u16, door: usize },
+    Listening {
+        port: u16,
+        door: usize,
+    },
     Ended(Exit),
 }
 

@@ -98,7 +98,8 @@ pub(crate) fn doubts_since(history: &History, start: Date) -> Vec<Doubt> {
             }
         }
         if step.observation.captures.len() >= MIN_CAPTURES {
-            doubts.extend(step.tools.unsteady().map(|tool| (tool.to_owned(), format!("varies between runs of {label}"))));
+            doubts
+                .extend(step.tools.unsteady().map(|tool| (tool.to_owned(), format!("varies between runs of {label}"))));
         }
     }
     doubts.into_iter().map(|(tool, why)| Doubt { tool, why }).collect()

@@ -106,7 +106,8 @@ impl<'a> Judge<'_, 'a> {
         let Some((first, _)) = history.usable().next().filter(|(first, _)| history.day(*first) <= date) else {
             return (DayKind::NoEvidence, Some(fraction(1, 2)), Vec::new());
         };
-        let by_midnight = history.steps.partition_point(|step| Offset::UTC.to_datetime(step.observation.at) <= date.into());
+        let by_midnight =
+            history.steps.partition_point(|step| Offset::UTC.to_datetime(step.observation.at) <= date.into());
         let contract = history.usable().map(|(position, _)| position).rfind(|&position| position < by_midnight);
         let contract = contract.unwrap_or(first);
 

@@ -53,7 +53,9 @@ impl<'a> Steadiness<'a> {
     pub fn is_broken_in(&self, name: &str, newer: &Steadiness) -> bool {
         let successors = newer.variants.get(name).map_or(&[][..], Vec::as_slice);
         self.steady.contains(name)
-            && self.variants[name].iter().all(|old| successors.iter().all(|new| !is_shared(*old, *new) && is_broken(*old, *new)))
+            && self.variants[name]
+                .iter()
+                .all(|old| successors.iter().all(|new| !is_shared(*old, *new) && is_broken(*old, *new)))
     }
 
     /// One definition of each tool, to word the findings from.

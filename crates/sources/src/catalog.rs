@@ -58,7 +58,11 @@ impl Catalog {
         let is_named = |release: &&Release| [version, version.trim_start_matches('v')].contains(&&*release.version);
         self.all.iter().find(is_named).ok_or_else(|| {
             let latest: Vec<&str> = self.counted.iter().rev().take(5).map(|release| &*release.version).collect();
-            SourceError::NoSuchVersion { name: self.package.to_string(), version: version.into(), latest: latest.join(", ") }
+            SourceError::NoSuchVersion {
+                name: self.package.to_string(),
+                version: version.into(),
+                latest: latest.join(", "),
+            }
         })
     }
 }

@@ -32,7 +32,8 @@ impl Fetcher {
             let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
             let pair: Vec<u8> = percent_decode_str(&pair).collect();
             let _ = (url.set_username(""), url.set_password(None));
-            self.credentials.push((format!("//{}/", url.authority()), format!("Basic {}", BASE64_STANDARD.encode(pair))));
+            self.credentials
+                .push((format!("//{}/", url.authority()), format!("Basic {}", BASE64_STANDARD.encode(pair))));
         }
     }
 
@@ -65,7 +66,8 @@ impl Fetcher {
                         return Err(SourceError::NotFound { name: name.into(), host: url.authority().into() });
                     }
                     408 | 429 | 500.. => {
-                        let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+                        let asked =
+                            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
                         wait = asked.map_or(wait, Duration::from_secs).min(LONGEST_WAIT);
                         NetError::Failed(format!("HTTP {}", response.status()))
                     }

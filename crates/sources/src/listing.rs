@@ -78,7 +78,9 @@ fn listed_package(entry: &Value) -> Result<ListedPackage, String> {
     let ecosystem = match &*kind.to_ascii_lowercase() {
         "npm" => Ecosystem::Npm,
         "pypi" => Ecosystem::Pypi,
-        other @ ("oci" | "docker" | "nuget" | "mcpb" | "cargo") => return Err(format!("a package of the kind {other}")),
+        other @ ("oci" | "docker" | "nuget" | "mcpb" | "cargo") => {
+            return Err(format!("a package of the kind {other}"));
+        }
         _ => return Err("a package of an unknown kind".into()),
     };
     let name = text(entry, "identifier").or_else(|| text(entry, "name")).unwrap_or_default();
@@ -112,7 +114,9 @@ fn filled(template: String, entry: &Value) -> String {
     entry["variables"].as_object().into_iter().flatten().fold(template, |template, (name, variable)| {
         match text(variable, "value").or_else(|| default_of(variable)) {
             // Values may hold blanks themselves, and so multiply.
-            Some(value) if template.len().max(value.len()) <= LONGEST => template.replace(&format!("{{{name}}}"), &value),
+            Some(value) if template.len().max(value.len()) <= LONGEST => {
+                template.replace(&format!("{{{name}}}"), &value)
+            }
             _ => template,
         }
     })

@@ -32,7 +32,11 @@ impl FromStr for Location {
             Some(("sqlite", path)) => {
                 let path = path.strip_prefix("//").unwrap_or(path);
                 let path = path.rsplit_once("?mode=").map_or(path, |(path, _)| path);
-                if path.is_empty() || path == ":memory:" { Err(StoreError::Address) } else { Ok(Self::Sqlite(path.into())) }
+                if path.is_empty() || path == ":memory:" {
+                    Err(StoreError::Address)
+                } else {
+                    Ok(Self::Sqlite(path.into()))
+                }
             }
             Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(address.into())),
             _ => Err(StoreError::Address),
@@ -70,23 +74,29 @@ impl Writer {
 impl Store {
     pub async fn open(location: &Location) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let failed = |cause: &dyn std::fmt::Display| StoreError::Open { place: location.to_string(), cause: cause.to_string() };
-        let options = || AnyPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE).test_before_acquire(false);
+        let failed =
+            |cause: &dyn std::fmt::Display| StoreError::Open { place: location.to_string(), cause: cause.to_string() };
+        let options =
+            || AnyPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE).test_before_acquire(false);
         let (readers, writers, migrator) = match location {
             Location::Sqlite(path) => {
                 path.parent().map(std::fs::create_dir_all).transpose().map_err(|error| failed(&error))?;
                 let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
                 let options = || {
                     let settings = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = NORMAL";
-                    options().after_connect(move |connection, _| Box::pin(async move { connection.execute(settings).await.map(drop) }))
+                    options().after_connect(move |connection, _| {
+                        Box::pin(async move { connection.execute(settings).await.map(drop) })
+                    })
                 };
                 // A pool would retry a file that is no database until its patience ran out.
-                let mut probe = <sqlx::AnyConnection as sqlx::Connection>::connect(&url).await.map_err(|error| failed(&error))?;
+                let mut probe =
+                    <sqlx::AnyConnection as sqlx::Connection>::connect(&url).await.map_err(|error| failed(&error))?;
                 probe.execute("SELECT count(*) FROM sqlite_master").await.map_err(|error| failed(&error))?;
                 (options().connect_lazy(&url)?, options().max_connections(1).connect_lazy(&url)?, &SQLITE)
             }
             Location::Postgres(url) => {
-                let probe = tokio::time::timeout(PATIENCE, <sqlx::AnyConnection as sqlx::Connection>::connect(url)).await;
+                let probe =
+                    tokio::time::timeout(PATIENCE, <sqlx::AnyConnection as sqlx::Connection>::connect(url)).await;
                 probe.map_err(|_| failed(&"no answer in time"))?.map_err(|error| failed(&error))?;
                 let pool = options().connect_lazy(url)?;
                 (pool.clone(), pool, &POSTGRES)
@@ -99,15 +109,20 @@ impl Store {
 
     async fn migrate(&self, migrator: &Migrator) -> Result<()> {
         const TRIES: u32 = 10;
-        let applied: Option<i64> =
-            sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations").fetch_one(&self.readers).await.unwrap_or_default();
+        let applied: Option<i64> = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations")
+            .fetch_one(&self.readers)
+            .await
+            .unwrap_or_default();
         if applied > migrator.iter().map(|migration| migration.version).max() {
             return Err(StoreError::Newer);
         }
         // SQLite has no lock for migrations, so of two processes that open a new file at once, one has to try again.
         for tries in 1.. {
             let journal = if self.is_sqlite() { "PRAGMA journal_mode = WAL" } else { "SELECT 1" };
-            let migrated = async { self.writers.execute(journal).await.map(drop)?; migrator.run(&self.writers).await };
+            let migrated = async {
+                self.writers.execute(journal).await.map(drop)?;
+                migrator.run(&self.writers).await
+            };
             match migrated.await {
                 Ok(()) => break,
                 Err(error) if tries == TRIES || !self.is_sqlite() => return Err(StoreError::Migration(error)),

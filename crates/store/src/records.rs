@@ -111,7 +111,11 @@ impl Store {
 
 impl Writer {
     /// Adds an observation, or replaces the one of the same time and version, as confirming captures do.
-    pub async fn save_record(&mut self, subject: &Subject, Record { observation, details, standing }: &Record) -> Result<()> {
+    pub async fn save_record(
+        &mut self,
+        subject: &Subject,
+        Record { observation, details, standing }: &Record,
+    ) -> Result<()> {
         let body = serde_json::to_string(&Body {
             captures: observation.captures.iter().map(|capture| capture.hash().clone()).collect(),
             protocol_version: observation.protocol_version.clone(),
@@ -127,7 +131,8 @@ impl Writer {
              SET captured_at = excluded.captured_at, result_id = excluded.result_id, standing = excluded.standing",
         );
         let (at, captured_at) = (observation.at, observation.captured_at.unwrap_or(observation.at));
-        let query = query.bind(subject.id).bind(at.as_millisecond()).bind(observation.version.as_deref().unwrap_or_default());
+        let query =
+            query.bind(subject.id).bind(at.as_millisecond()).bind(observation.version.as_deref().unwrap_or_default());
         query.bind(captured_at.as_millisecond()).bind(result_id).bind(*standing as i64).execute(&mut *self.0).await?;
         Ok(())
     }
@@ -139,7 +144,8 @@ impl Writer {
             return Ok(id);
         }
         // In one order everywhere, so that two writers cannot wait for each other.
-        let distinct: std::collections::BTreeMap<&Hash, &Contract> = captures.iter().rev().map(|one| (one.hash(), one)).collect();
+        let distinct: std::collections::BTreeMap<&Hash, &Contract> =
+            captures.iter().rev().map(|one| (one.hash(), one)).collect();
         for (hash, contract) in distinct {
             let query = sqlx::query("INSERT INTO contracts (hash, body) VALUES ($1, $2) ON CONFLICT DO NOTHING");
             query.bind(hash.as_str()).bind(serde_json::to_string(contract)?).execute(&mut *self.0).await?;

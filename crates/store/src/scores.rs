@@ -34,8 +34,10 @@ impl Writer {
              WHERE scores.as_of <= excluded.as_of",
         );
         let query = query.bind(subject.id).bind(score.as_of.to_string()).bind(i64::from(is_current));
-        let query = query.bind(score.status.to_string()).bind(score.score.map(i64::from)).bind(score.latest_outcome.clone());
-        let query = query.bind(score.last_captured_at.map(Timestamp::as_millisecond)).bind(serde_json::to_string(score)?);
+        let query =
+            query.bind(score.status.to_string()).bind(score.score.map(i64::from)).bind(score.latest_outcome.clone());
+        let query =
+            query.bind(score.last_captured_at.map(Timestamp::as_millisecond)).bind(serde_json::to_string(score)?);
         query.execute(&mut *self.0).await?;
         Ok(())
     }

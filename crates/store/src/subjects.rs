@@ -56,7 +56,9 @@ impl Writer {
              ON CONFLICT (target, profile) DO UPDATE SET profile_text = excluded.profile_text
              RETURNING id, target, kind, drift, refreshed_at",
         );
-        subject(query.bind(target).bind(profile).bind(profile_text).bind(kind_name(kind)).fetch_one(&mut *self.0).await?)
+        subject(
+            query.bind(target).bind(profile).bind(profile_text).bind(kind_name(kind)).fetch_one(&mut *self.0).await?,
+        )
     }
 
     pub async fn save_refresh(&mut self, subject: &Subject) -> Result<()> {

@@ -14,8 +14,10 @@ const LONGEST_VALUE: usize = 1000;
 
 /// What people write where the reader is to put something of their own.
 static BLANK: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)\$?\{[\w:.-]+\}|<[^>]+>|\byour|your[_-]|path[/\\]to|^/users/|^/home/|^~|^[a-z]:[/\\]|xxx|\.\.\.|^\$\w|^$")
-        .expect("a valid pattern")
+    Regex::new(
+        r"(?i)\$?\{[\w:.-]+\}|<[^>]+>|\byour|your[_-]|path[/\\]to|^/users/|^/home/|^~|^[a-z]:[/\\]|xxx|\.\.\.|^\$\w|^$",
+    )
+    .expect("a valid pattern")
 });
 
 fn usable(value: &str, name: &str, package: &Package) -> String {
@@ -23,7 +25,13 @@ fn usable(value: &str, name: &str, package: &Package) -> String {
         return value.to_owned();
     }
     let by_name = placeholder::shaped(name, package.name()).map(str::to_owned);
-    let looks = if value.contains("://") { "url" } else if value.contains(['/', '\\']) { "folder" } else { value };
+    let looks = if value.contains("://") {
+        "url"
+    } else if value.contains(['/', '\\']) {
+        "folder"
+    } else {
+        value
+    };
     by_name.unwrap_or_else(|| placeholder::for_name(looks, package.name()))
 }
 
@@ -51,7 +59,8 @@ pub(super) fn from_listing(base: &Recipe, listed: &ListedPackage, every_variable
             recipe.args.push(value(input));
         }
     }
-    let variables = listed.variables.iter().filter(|input| is_settable(&input.name) && (every_variable || is_needed(input)));
+    let variables =
+        listed.variables.iter().filter(|input| is_settable(&input.name) && (every_variable || is_needed(input)));
     recipe.env.extend(variables.take(MOST_INPUTS).map(|input| (input.name.clone(), value(input))));
     let after_host = listed.url.as_deref().and_then(|url| url.split_once("://")?.1.split_once('/'));
     recipe.path = after_host.map(|(_, path)| format!("/{path}")).filter(|path| path.len() <= LONGEST_VALUE);
@@ -77,7 +86,9 @@ pub(super) fn from_readme(base: &Recipe, readme: &str, package: &Package) -> Opt
                 None => usable(word, own[..at].last().filter(|last| last.starts_with('-')).unwrap_or(&""), package),
             });
         }
-        for (name, value) in entry["env"].as_object().into_iter().flatten().filter(|(name, _)| is_settable(name)).take(MOST_INPUTS) {
+        for (name, value) in
+            entry["env"].as_object().into_iter().flatten().filter(|(name, _)| is_settable(name)).take(MOST_INPUTS)
+        {
             recipe.env.insert(name.clone(), usable(value.as_str().unwrap_or_default(), name, package));
         }
         Some(recipe).filter(|recipe| recipe != base && words[0] != "docker")
@@ -117,7 +128,8 @@ mod tests {
     fn a_readme_gives_the_words_after_the_package() {
         let readme = r#"{"a": {"command": "npx", "args": ["other"]}} and
             {"b": {"command": "npx", "args": ["-y", "@s/notes@latest", "mcp", "/Users/me/Notes"], "env": {"KEY": "<key>"}}}"#;
-        let recipe = from_readme(&Recipe::default(), readme, &Package::new(Ecosystem::Npm, "@s/notes").unwrap()).unwrap();
+        let recipe =
+            from_readme(&Recipe::default(), readme, &Package::new(Ecosystem::Npm, "@s/notes").unwrap()).unwrap();
         assert_eq!(recipe.args, ["mcp", "/tmp/work"]);
         assert_eq!(recipe.env["KEY"], placeholder::KEY);
     }

@@ -67,7 +67,8 @@ impl Complaint {
             let value = self.reshaped(&name, tried.env.get(&name), context);
             with_variables.env.insert(name, value);
         }
-        let new_arguments = self.arguments(context).into_iter().filter(|words| words.len() == 1 || !is_given(&words[0]));
+        let new_arguments =
+            self.arguments(context).into_iter().filter(|words| words.len() == 1 || !is_given(&words[0]));
         let mut remedies = vec![with_variables, with_args(new_arguments.flatten().collect())];
         if let Some(command) = self.subcommand().filter(|command| !is_given(command)) {
             remedies.insert(0, Recipe { args: [vec![command.into()], tried.args.clone()].concat(), ..tried.clone() });
@@ -90,9 +91,13 @@ impl Complaint {
             return Vec::new();
         }
         // A usage text spells the values of options in capitals too, and optional variables are best left unset.
-        let is_telling = |line: &&str| !line.to_lowercase().contains("optional") && !USAGE.is_match(line) && !line.trim().starts_with(['[', '-']) || line.trim().starts_with("- ");
+        let is_telling = |line: &&str| {
+            !line.to_lowercase().contains("optional") && !USAGE.is_match(line) && !line.trim().starts_with(['[', '-'])
+                || line.trim().starts_with("- ")
+        };
         let mut names = named_in(&self.text.lines().filter(is_telling).collect::<Vec<_>>().join("\n"));
-        let fields: Vec<String> = SETTINGS_FIELD.captures_iter(&self.text).map(|field| field[1].to_uppercase()).collect();
+        let fields: Vec<String> =
+            SETTINGS_FIELD.captures_iter(&self.text).map(|field| field[1].to_uppercase()).collect();
         let documented = named_in(readme).into_iter();
         if !fields.is_empty() {
             names.extend(documented.filter(|name| fields.iter().any(|field| name.ends_with(field))));
@@ -109,7 +114,9 @@ impl Complaint {
         let asked = |pattern: &Regex| lines.iter().find_map(|line| Some(pattern.captures(line)?[1].to_owned()));
         match (asked(&PREFIX).filter(|prefix| !prefix.starts_with("http")), asked(&SHAPE)) {
             (Some(prefix), _) => format!("{prefix}{}", placeholder::KEY),
-            (_, Some(shape)) if tried.is_some() || placeholder::shaped(name, context).is_none() => placeholder::for_name(&shape, context),
+            (_, Some(shape)) if tried.is_some() || placeholder::shaped(name, context).is_none() => {
+                placeholder::for_name(&shape, context)
+            }
             _ => tried.cloned().unwrap_or_else(|| placeholder::for_name(name, context)),
         }
     }
@@ -122,8 +129,13 @@ impl Complaint {
         };
         if let Some(list) = ARGUMENT_LIST.captures(&self.text) {
             // yargs leaves out the dashes of options; argparse does not.
-            let dashes = if list[0].to_lowercase().starts_with("missing") && !list[1].contains("--") { "--" } else { "" };
-            return list[1].split(',').take(MOST_VARIABLES).map(|name| argument(&format!("{dashes}{}", name.trim()))).collect();
+            let dashes =
+                if list[0].to_lowercase().starts_with("missing") && !list[1].contains("--") { "--" } else { "" };
+            return list[1]
+                .split(',')
+                .take(MOST_VARIABLES)
+                .map(|name| argument(&format!("{dashes}{}", name.trim())))
+                .collect();
         }
         if let Some(one) = ONE_ARGUMENT.captures(&self.text).or_else(|| IN_WORDS.captures(&self.text)) {
             return vec![argument(&one[1])];
@@ -160,7 +172,8 @@ pub(crate) fn diagnosed(failure: Failure) -> Failure {
         Reason::AuthRequired
     } else if NO_NETWORK.is_match(&complaint.text) {
         Reason::Unreachable
-    } else if complaint.wants_settings() && (failure.reason == Reason::StartFailed || SETTING.is_match(&failure.detail)) {
+    } else if complaint.wants_settings() && (failure.reason == Reason::StartFailed || SETTING.is_match(&failure.detail))
+    {
         Reason::NeedsConfig
     } else {
         failure.reason
@@ -179,7 +192,8 @@ mod tests {
     }
 
     fn first_remedy(stderr: &str) -> String {
-        let remedies = Complaint::of(&failure(stderr)).remedies(&Recipe::default(), "notes", "Set NOTES_API_KEY first.");
+        let remedies =
+            Complaint::of(&failure(stderr)).remedies(&Recipe::default(), "notes", "Set NOTES_API_KEY first.");
         let recipe = remedies.into_iter().find(|recipe| *recipe != Recipe::default()).unwrap_or_default();
         let variables = recipe.env.iter().map(|(name, value)| format!("{name}={}", &value[..value.len().min(5)]));
         variables.chain(recipe.args.clone()).collect::<Vec<_>>().join(" ")
@@ -195,11 +209,17 @@ mod tests {
             ("1 validation error for Settings\napi_key\n  Field required", "API_KEY=01234 NOTES_API_KEY=01234"),
             ("An API key is required", "NOTES_API_KEY=01234"),
             ("error: required option '-r, --root <dir>' not specified", "--root /tmp/work"),
-            ("usage: x [-h] --api-url API_URL dir\nx: error: the following arguments are required: --api-url, dir", "--api-url https://example.com /tmp/work"),
+            (
+                "usage: x [-h] --api-url API_URL dir\nx: error: the following arguments are required: --api-url, dir",
+                "--api-url https://example.com /tmp/work",
+            ),
             ("Missing required argument: port", "--port 8080"),
             ("Error: Missing argument 'VAULT'.", "/tmp/work"),
             ("Usage: notes <allowed-directory> [more <dirs>...]", "/tmp/work"),
-            ("Please provide a database URL as a command-line argument", "postgresql://user:password@localhost:5432/app"),
+            (
+                "Please provide a database URL as a command-line argument",
+                "postgresql://user:password@localhost:5432/app",
+            ),
             ("Usage: notes <command>\nCommands:\n  init   Set up\n  serve [options]  Run it", "serve"),
             ("usage: notes [-h] {init,mcp} ...", "mcp"),
             ("Pass --stdio to speak MCP", "--stdio"),

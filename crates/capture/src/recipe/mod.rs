@@ -49,7 +49,8 @@ impl Recipe {
 /// Variables that steer the runtime, the loader or an installer. A package or a listing does not get to set them.
 fn is_settable(name: &str) -> bool {
     const PREFIXES: [&str; 10] = ["LD_", "NODE_", "NPM_", "PYTHON", "PIP_", "UV_", "BUN_", "GLIBC_", "GCONV_", "BASH_"];
-    const NAMES: [&str; 9] = ["PATH", "HOME", "SHELL", "ENV", "IFS", "TMPDIR", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
+    const NAMES: [&str; 9] =
+        ["PATH", "HOME", "SHELL", "ENV", "IFS", "TMPDIR", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY"];
     let upper = name.to_ascii_uppercase();
     (1..=100).contains(&name.len())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

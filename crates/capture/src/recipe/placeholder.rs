@@ -16,13 +16,19 @@ const DATABASES: [(&[&str], &str); 7] = [
     (&["neo4j"], "bolt://localhost:7687"),
     (&["amqp", "rabbitmq"], "amqp://localhost:5672"),
     (&["sqlite"], "sqlite:////tmp/work/app.db"),
-    (&["postgres", "postgresql", "pg", "database", "db", "dsn", "connection"], "postgresql://user:password@localhost:5432/app"),
+    (
+        &["postgres", "postgresql", "pg", "database", "db", "dsn", "connection"],
+        "postgresql://user:password@localhost:5432/app",
+    ),
 ];
 
 /// The first row that holds the last telling word of a name wins.
 const SHAPES: [(&[&str], &str); 14] = [
     (&["url", "uri", "endpoint", "base", "webhook", "site", "instance", "origin"], URL),
-    (&["dir", "dirs", "directory", "directories", "folder", "root", "path", "paths", "workspace", "vault", "cwd"], FOLDER),
+    (
+        &["dir", "dirs", "directory", "directories", "folder", "root", "path", "paths", "workspace", "vault", "cwd"],
+        FOLDER,
+    ),
     (&["file", "filepath", "config", "credentials", "spec", "kubeconfig"], FILE),
     (&["key", "token", "secret", "password", "pass", "apikey", "pat"], KEY),
     (&["email", "mail"], "user@example.com"),
@@ -60,7 +66,9 @@ pub(super) fn shaped(name: &str, context: &str) -> Option<&'static str> {
         }
         Some(FOLDER | FILE) if has(&words, &["db", "sqlite", "database"]) => Some("/tmp/work/app.db"),
         Some(FOLDER) if has(&words, &["file", "config", "credentials", "key"]) => Some(FILE),
-        Some(KEY) if has(&words, &["private"]) => Some("0x0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"),
+        Some(KEY) if has(&words, &["private"]) => {
+            Some("0x0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef")
+        }
         None if has(&words, &["repo", "repository", "project"]) && words.len() == 1 => Some(FOLDER),
         shape => shape,
     }

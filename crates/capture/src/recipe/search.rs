@@ -37,12 +37,14 @@ impl Search {
         let mut names = ranked(&contents.executables, plan.package);
         // Another executable may be another server, whose tools would then look removed.
         if let Some(kept) = plan.recipe {
-            names = names.iter().find(|name| **name == kept.executable).or(names.first()).cloned().into_iter().collect();
+            names =
+                names.iter().find(|name| **name == kept.executable).or(names.first()).cloned().into_iter().collect();
         }
         let mut fresh_starts = VecDeque::new();
         for (place, executable) in names.into_iter().take(MOST_EXECUTABLES).enumerate() {
             let bare = Recipe { executable: executable.clone(), ..Recipe::default() };
-            let from_listing = |every_variable| listed.map(|listed| documented::from_listing(&bare, listed, every_variable));
+            let from_listing =
+                |every_variable| listed.map(|listed| documented::from_listing(&bare, listed, every_variable));
             fresh_starts.extend(plan.recipe.map(|kept| Recipe { executable, ..kept.clone() }));
             fresh_starts.extend(from_listing(false));
             fresh_starts.push_back(bare.clone());
@@ -124,9 +126,22 @@ fn ranked(executables: &[Executable], package: &Package) -> Vec<String> {
         let is_chore = has(&["install", "setup", "init", "auth", "login", "config", "test", "client"]);
         let is_namesake = name == package.short_name().to_lowercase().replace('_', "-");
         let is_module = name.starts_with("python -m");
-        (is_module, is_chore && !is_namesake, !name.contains("mcp"), !is_namesake, !has(&["stdio"]), !has(&["server"]), name.len())
+        (
+            is_module,
+            is_chore && !is_namesake,
+            !name.contains("mcp"),
+            !is_namesake,
+            !has(&["stdio"]),
+            !has(&["server"]),
+            name.len(),
+        )
     });
     let mut commands = Vec::new();
-    executables.retain(|executable| !commands.contains(&&executable.command) && { commands.push(&executable.command); true });
+    executables.retain(|executable| {
+        !commands.contains(&&executable.command) && {
+            commands.push(&executable.command);
+            true
+        }
+    });
     executables.into_iter().map(|executable| executable.name.clone()).collect()
 }

@@ -27,7 +27,13 @@ impl<'e> Side<'e> {
     pub fn new(server: Result<Server<'e>, Failure>, record: &Record, settle: Duration, lacks_tools: bool) -> Self {
         let quiet = if record.details.has_late_tools { settle } else { Duration::ZERO };
         let failures = server.as_ref().err().cloned().into_iter().collect();
-        Self { server: server.ok(), captures: Vec::new(), failures, quiet, waits_long: lacks_tools.then_some(settle * 2) }
+        Self {
+            server: server.ok(),
+            captures: Vec::new(),
+            failures,
+            quiet,
+            waits_long: lacks_tools.then_some(settle * 2),
+        }
     }
 
     /// Returns false once there is nothing more to do.
@@ -89,9 +95,12 @@ impl<'a> History<'a> {
             self.records[new].observation.notes.push(note);
         }
         let settle = self.scanner.engine.settings.settle;
-        let is_listed = |tool: &str| self.records[new].observation.captures.iter().flat_map(Contract::tools).any(|one| one.name() == tool);
+        let is_listed = |tool: &str| {
+            self.records[new].observation.captures.iter().flat_map(Contract::tools).any(|one| one.name() == tool)
+        };
         let mut before = Side::new(servers.0.clone(), &self.records[old], settle, false);
-        let mut after = Side::new(servers.1.clone(), &self.records[new], settle, !change.tools().into_iter().all(is_listed));
+        let mut after =
+            Side::new(servers.1.clone(), &self.records[new], settle, !change.tools().into_iter().all(is_listed));
         while before.capture().await? | after.capture().await? {}
         before.join(&mut self.records[old], false);
         after.join(&mut self.records[new], true);
@@ -126,7 +135,7 @@ pub(super) fn recipe_of(record: &Record) -> Option<Recipe> {
 }
 
 /// Gives both releases one set of arguments and variables, if there is one that starts both.
-async fn launch_alike(old: &mut Server<'_>, new: &mut Server<'_>) -> Result<bool, CaptureError> {
+async fn launch_alike<'e>(old: &mut Server<'e>, new: &mut Server<'e>) -> Result<bool, CaptureError> {
     let Some((old_recipe, new_recipe)) = old.recipe().cloned().zip(new.recipe().cloned()) else { return Ok(true) };
     if old_recipe.launches_like(&new_recipe) {
         return Ok(true);

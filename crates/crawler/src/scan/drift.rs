@@ -16,7 +16,9 @@ impl History<'_> {
     pub(super) async fn drift(&self) -> Result<Option<Drift>, CrawlError> {
         let Some(release) = self.catalog.counted.last() else { return Ok(None) };
         let record = self.record_of(release).filter(|record| record.observation.is_usable());
-        let Some((record, recipe)) = record.and_then(|record| Some((record, recipe_of(record)?))) else { return Ok(None) };
+        let Some((record, recipe)) = record.and_then(|record| Some((record, recipe_of(record)?))) else {
+            return Ok(None);
+        };
         let (engine, then) = (self.scanner.engine, &record.details.dependencies);
         if then.len() <= 1 || dependency_cutoff(release) > self.scanner.clock.now() {
             return Ok(None);
@@ -34,7 +36,12 @@ impl History<'_> {
         let changed_tools = changed_tools(&record.observation.captures, &today.captures);
         // With the same dependencies, a difference is the server's own doing.
         let has_drifted = (today.failure.is_some() || !changed_tools.is_empty()) && today.dependencies != *then;
-        Ok(has_drifted.then(|| Drift { version: release.version.clone(), changed_tools, failure: today.failure, moved }))
+        Ok(has_drifted.then(|| Drift {
+            version: release.version.clone(),
+            changed_tools,
+            failure: today.failure,
+            moved,
+        }))
     }
 }
 
@@ -45,6 +52,7 @@ fn changed_tools(then: &[Contract], today: &[Contract]) -> Vec<String> {
     let is_new = |tool: &str| !tool.is_empty() && old.tools().all(|known| known.name() != tool);
     let findings = diff_steady(old, new, &unsteady).into_iter();
     let changed = findings.filter(|finding| finding.severity == Severity::Breaking || is_new(&finding.tool));
-    let changed: BTreeSet<String> = changed.map(|finding| finding.tool).filter(|tool| !unsteady.contains(tool)).collect();
+    let changed: BTreeSet<String> =
+        changed.map(|finding| finding.tool).filter(|tool| !unsteady.contains(tool)).collect();
     changed.into_iter().collect()
 }

@@ -23,7 +23,10 @@ pub enum Progress<'a> {
     /// This many more releases are to be captured.
     Planned(usize),
     Observed(&'a Observation),
-    Confirming { from: &'a str, to: &'a str },
+    Confirming {
+        from: &'a str,
+        to: &'a str,
+    },
     CheckingDrift,
 }
 
@@ -37,9 +40,11 @@ pub struct Scanner<'a> {
 
 impl Scanner<'_> {
     pub(crate) fn record(&self, observed: Observed, at: Timestamp, version: Option<String>) -> Record {
-        let Observed { captures, failure, protocol_version, notes, dependencies, recipe, has_late_tools, .. } = observed;
+        let Observed { captures, failure, protocol_version, notes, dependencies, recipe, has_late_tools, .. } =
+            observed;
         let captured_at = Some(self.clock.now());
-        let observation = Observation { at, version, captured_at, protocol_version, failure, notes, captures, replays: Vec::new() };
+        let observation =
+            Observation { at, version, captured_at, protocol_version, failure, notes, captures, replays: Vec::new() };
         (self.progress)(Progress::Observed(&observation));
         let recipe = recipe.and_then(|recipe| serde_json::to_value(recipe).ok());
         let details = Details { dependencies, recipe, has_late_tools, ..Details::default() };
@@ -52,7 +57,9 @@ impl Scanner<'_> {
         let asked = score(&evidence, as_of);
         let mut writer = self.store.write().await?;
         match writer.published_as_of(subject).await? {
-            Some((later, is_current)) if later > as_of => writer.save_score(subject, &score(&evidence, later), is_current).await?,
+            Some((later, is_current)) if later > as_of => {
+                writer.save_score(subject, &score(&evidence, later), is_current).await?
+            }
             _ => writer.save_score(subject, &asked, as_of >= self.clock.today()).await?,
         }
         writer.commit().await?;

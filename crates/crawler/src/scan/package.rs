@@ -51,7 +51,12 @@ pub(super) struct History<'a> {
 }
 
 impl Scanner<'_> {
-    pub async fn backfill(&self, subject: &mut Subject, catalog: &Catalog, scan: PackageScan<'_>) -> Result<(), CrawlError> {
+    pub async fn backfill(
+        &self,
+        subject: &mut Subject,
+        catalog: &Catalog,
+        scan: PackageScan<'_>,
+    ) -> Result<(), CrawlError> {
         let now = self.clock.now();
         let refresh = scan.refresh || subject.refreshed_at.is_none_or(|at| now.duration_since(at) >= REFRESH_INTERVAL);
         let records = self.store.records(subject).await?;
@@ -109,7 +114,8 @@ impl<'a> History<'a> {
         let is_known = |release: &Release| self.record_of(release).is_some();
         let first_known = counted.iter().position(is_known).unwrap_or(wanted.end);
         let is_missing = |at: &usize| {
-            let is_retried = |record: &Record| retries_failures && wanted.contains(at) && !record.observation.is_usable();
+            let is_retried =
+                |record: &Record| retries_failures && wanted.contains(at) && !record.observation.is_usable();
             self.record_of(&counted[*at]).is_none_or(is_retried)
         };
         let order = (first_known..wanted.end).chain((wanted.start..first_known).rev());

@@ -38,8 +38,10 @@ pub struct Arguments {
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let is_json = global.wants_json()? || (global.format.is_none() && !std::io::stdout().is_terminal());
-    let (target, launch, engine) = (options::target(&arguments.target)?, arguments.launch.launch()?, arguments.engine.engine()?);
-    let observer = Observer { engine: &engine, launch: &launch, is_sandboxed: arguments.sandbox, allowed: &arguments.allow_net };
+    let (target, launch, engine) =
+        (options::target(&arguments.target)?, arguments.launch.launch()?, arguments.engine.engine()?);
+    let observer =
+        Observer { engine: &engine, launch: &launch, is_sandboxed: arguments.sandbox, allowed: &arguments.allow_net };
     let (observed, version) = match observer.observe(&target).await {
         Err(error) if error.downcast_ref().is_some_and(SourceError::is_absence) => {
             (Failure::new(Phase::Resolve, Reason::NotFound, error.to_string()).into(), None)
@@ -100,6 +102,7 @@ fn signature(tool: Tool) -> String {
     let schema = tool.input_schema().unwrap_or(&Value::Null);
     let is_required = |name: &str| schema["required"].as_array().is_some_and(|all| all.iter().any(|one| one == name));
     let names = schema["properties"].as_object().into_iter().flat_map(|properties| properties.keys());
-    let parameters: Vec<String> = names.map(|name| format!("{name}{}", if is_required(name) { "" } else { "?" })).collect();
+    let parameters: Vec<String> =
+        names.map(|name| format!("{name}{}", if is_required(name) { "" } else { "?" })).collect();
     format!("{}({})", tool.name(), parameters.join(", "))
 }

@@ -28,7 +28,12 @@ struct Check {
 
 impl Check {
     fn new(name: &'static str, found: Result<String, impl Into<anyhow::Error>>) -> Self {
-        Self { name, ok: found.is_ok(), optional: false, detail: found.unwrap_or_else(|error| error_text(&error.into())) }
+        Self {
+            name,
+            ok: found.is_ok(),
+            optional: false,
+            detail: found.unwrap_or_else(|error| error_text(&error.into())),
+        }
     }
 
     /// `without` says what is lost.
@@ -63,22 +68,33 @@ async fn checks(global: &Global, engine: &Engine) -> Vec<Check> {
     let installed = async |language| {
         let default = runtimes.default_for(language).await?;
         let others = runtimes.all(language).await.iter().filter(|runtime| *runtime != default);
-        Ok::<_, InstallError>([default].into_iter().chain(others).map(ToString::to_string).collect::<Vec<_>>().join(", "))
+        Ok::<_, InstallError>(
+            [default].into_iter().chain(others).map(ToString::to_string).collect::<Vec<_>>().join(", "),
+        )
     };
     let path = |program: Program| program.path().map(|path| path.display().to_string());
     let sandbox = engine.installer().await.map(|installer| format!("{} works", installer.sandbox.program().display()));
     let cache = engine.settings.cache.folder();
-    let writable = std::fs::create_dir_all(cache).and_then(|()| tempfile::tempfile_in(cache)).map_err(InstallError::from);
+    let writable =
+        std::fs::create_dir_all(cache).and_then(|()| tempfile::tempfile_in(cache)).map_err(InstallError::from);
     let compilers = ["/usr/bin/c++", "/usr/bin/make"].iter().all(|path| std::path::Path::new(path).exists());
     vec![
         Check::new("sandbox", sandbox),
         Check::new("node", installed(Language::Node).await),
         Check::new("npm index", engine.indexes().npm().await.map(|index| index.default_address().to_string())),
-        Check::optional("bun", path(Program::Bun), "npm packages install several times more slowly; run sandbox/setup.sh"),
+        Check::optional(
+            "bun",
+            path(Program::Bun),
+            "npm packages install several times more slowly; run sandbox/setup.sh",
+        ),
         Check::new("python", installed(Language::Python).await),
         Check::new("uv", path(Program::Uv).ok_or(InstallError::Missing("uv"))),
         Check::new("pypi index", engine.indexes().pypi().await.map(|index| index.address().to_string())),
-        Check::optional("compilers", compilers.then(|| "c++ and make".into()), "native code cannot be built; run sandbox/setup.sh"),
+        Check::optional(
+            "compilers",
+            compilers.then(|| "c++ and make".into()),
+            "native code cannot be built; run sandbox/setup.sh",
+        ),
         Check::new("cache", writable.map(|_| cache.display().to_string())),
         Check::new("database", global.store().await.map(|store| format!("{} opens", store.location))),
     ]

@@ -16,7 +16,8 @@ pub struct Arguments {
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let (target, store) = (options::target(&arguments.target)?.unversioned(), global.store().await?);
     let subject = store.public_subject(&target.to_string()).await?;
-    let subject = subject.with_context(|| format!("{} has no public evidence; scan it first", shown_target(&target)))?;
+    let subject =
+        subject.with_context(|| format!("{} has no public evidence; scan it first", shown_target(&target)))?;
     print_json(&store.evidence(&subject).await?)?;
     Ok(Status::Fine)
 }

@@ -17,9 +17,9 @@ use serde_json::json;
 use crate::observation::{Observer, runnable_targets};
 use crate::options::{self, EngineOptions, Global, LaunchOptions};
 use crate::output::{error_text, print, print_json_line, report_error};
+use crate::places;
 use crate::progress::Meter;
 use crate::status::Status;
-use crate::places;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -96,7 +96,11 @@ fn json_of(target: &Target, scores: &[Score]) -> serde_json::Value {
 fn text_of(target: &Target, scores: &[Score]) -> String {
     let mut parts: Vec<String> = scores.iter().map(score_text).collect();
     if let (Target::Listing(_), Some(lowest)) = (target, lowest(scores)) {
-        parts.push(format!("{target} is {}, by its lowest score, that of {}.\n", lowest.status, printable(&lowest.target)));
+        parts.push(format!(
+            "{target} is {}, by its lowest score, that of {}.\n",
+            lowest.status,
+            printable(&lowest.target)
+        ));
     }
     parts.join("\n")
 }

@@ -25,8 +25,8 @@ pub struct Arguments {
 pub fn run(global: &Global, arguments: &Arguments) -> anyhow::Result<Status> {
     let (is_json, name) = (global.wants_json()?, arguments.evidence.display());
     let json = read_json(&read_file(&arguments.evidence)?).with_context(|| format!("cannot use {name}"))?;
-    let evidence: Evidence =
-        serde_json::from_value(json).with_context(|| format!("{name} is not evidence, as /api/v1/evidence gives it"))?;
+    let evidence: Evidence = serde_json::from_value(json)
+        .with_context(|| format!("{name} is not evidence, as /api/v1/evidence gives it"))?;
     let score = score(&evidence, arguments.as_of.unwrap_or(global.clock().today()));
     match is_json {
         true => print_json(&score)?,

@@ -77,7 +77,8 @@ pub(crate) struct Mirror {
 
 impl Mirror {
     pub fn start(view: View) -> std::io::Result<Self> {
-        let folder = tempfile::Builder::new().prefix("driftless-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
+        let folder =
+            tempfile::Builder::new().prefix("driftless-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
         let (stop, stopped) = oneshot::channel();
         let mirror = Self { view: Arc::new(view), folder, _stop: stop };
         let listener = tokio::net::UnixListener::bind(mirror.socket())?;

@@ -49,7 +49,9 @@ fn executables(tree: &Tree, root: &Path, package: &Package) -> Vec<Executable> {
     let manifest = tree.json(root.join("package.json")).unwrap_or_default();
     let mut files: Vec<(String, String)> = match &manifest["bin"] {
         Value::String(file) => vec![(package.short_name().into(), file.clone())],
-        Value::Object(all) => all.iter().filter_map(|(name, file)| Some((name.clone(), file.as_str()?.into()))).collect(),
+        Value::Object(all) => {
+            all.iter().filter_map(|(name, file)| Some((name.clone(), file.as_str()?.into()))).collect()
+        }
         _ => Vec::new(),
     };
     if let Some(folder) = manifest["directories"]["bin"].as_str().filter(|_| files.is_empty()) {
@@ -74,7 +76,9 @@ fn interpreter(start: &str) -> Vec<String> {
         return Vec::new();
     }
     let line = start.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("node");
-    let words = line.split_whitespace().skip_while(|word| word.ends_with("/env") || word.starts_with('-') || word.contains('='));
+    let words = line
+        .split_whitespace()
+        .skip_while(|word| word.ends_with("/env") || word.starts_with('-') || word.contains('='));
     let mut words: Vec<String> = words.map(str::to_owned).collect();
     match words.first().and_then(|program| program.rsplit('/').next()) {
         Some("bun") if Program::Bun.path().is_none() => words = vec!["node".into()],

@@ -31,8 +31,10 @@ pub(crate) async fn install(workshop: &Workshop<'_>) -> Result<Installed, Stop> 
 async fn with_bun(workshop: &Workshop<'_>) -> Result<Option<Installed>, Stop> {
     let tree = project(workshop)?;
     let (cache, registry) = (format!("{SHELF_INSIDE}/bun"), mirror::address());
-    let options = ["--ignore-scripts", "--no-cache", "--no-save", "--no-progress", "--linker=hoisted", "--backend=hardlink"];
-    let mut job = workshop.job(["bun", "install", "--cache-dir", &cache, "--registry", &registry].iter().chain(&options).copied());
+    let options =
+        ["--ignore-scripts", "--no-cache", "--no-save", "--no-progress", "--linker=hoisted", "--backend=hardlink"];
+    let mut job = workshop
+        .job(["bun", "install", "--cache-dir", &cache, "--registry", &registry].iter().chain(&options).copied());
     Program::Bun.lend_to(&mut job)?;
     workshop.installer.sandbox.make_folder(&tree.shared().join("bun"))?;
     job.mounts.push(Mount::writable(tree.shared(), SHELF_INSIDE));
@@ -60,7 +62,11 @@ async fn with_npm(workshop: &Workshop<'_>) -> Result<Installed, Stop> {
     for name in &contents.scripted[contents.scripted.len().saturating_sub(MOST_BUILDS)..] {
         let mut job = npm_job(workshop, &tree, &["rebuild", "--foreground-scripts", "--offline", name])?;
         let headers = workshop.runtime.prefix().display().to_string();
-        job.set(&[("npm_config_nodedir", &headers), ("npm_config_dangerously_allow_all_scripts", "true"), ("JOBS", "2")]);
+        job.set(&[
+            ("npm_config_nodedir", &headers),
+            ("npm_config_dangerously_allow_all_scripts", "true"),
+            ("JOBS", "2"),
+        ]);
         let what = format!("the install script of {}", shortened(name, 100));
         match workshop.build(&what, &job).await {
             Err(Stop::Failed(failure)) if failure.reason == driftless_contract::Reason::InstallFailed => {

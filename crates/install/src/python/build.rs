@@ -43,7 +43,8 @@ pub(super) async fn wheel(workshop: &Workshop<'_>, source: &Source, builds_left:
     let hook = |tools: &Tree, hook: &str| {
         let (python, output) = (format!("{TREE_INSIDE}/bin/python"), format!("{WORK_INSIDE}/{hook}"));
         let command = [&python, "-I", "-c", BUILD_WHEEL, hook, &output, &system.build_backend];
-        let mut job = work_job(workshop, &work, command.into_iter().chain(system.backend_path.iter().map(|path| &**path)));
+        let mut job =
+            work_job(workshop, &work, command.into_iter().chain(system.backend_path.iter().map(|path| &**path)));
         job.mounts.push(Mount::read_only(&tools.folder, TREE_INSIDE));
         job.path.insert(0, format!("{TREE_INSIDE}/bin").into());
         job.folder = Path::new(WORK_INSIDE).join(&project);
@@ -52,7 +53,8 @@ pub(super) async fn wheel(workshop: &Workshop<'_>, source: &Source, builds_left:
     let mut requirements = from_index(system.requires.clone(), source)?;
     let mut tools = environment(workshop, &requirements, builds_left).await?;
     workshop.build(&what, &hook(&tools, "requires")).await?;
-    let more: Vec<String> = work.json("requires").and_then(|list| serde_json::from_value(list).ok()).unwrap_or_default();
+    let more: Vec<String> =
+        work.json("requires").and_then(|list| serde_json::from_value(list).ok()).unwrap_or_default();
     if !more.is_empty() {
         requirements.extend(from_index(more, source)?);
         tools = environment(workshop, &requirements, builds_left).await?;
@@ -100,7 +102,8 @@ fn from_index(requirements: Vec<String>, source: &Source) -> Result<Vec<String>,
     };
     match requirements.iter().find(|requirement| !is_named(requirement)) {
         Some(other) => {
-            let detail = format!("{} needs {} to build, which is not the package index", source.name, shortened(other, 200));
+            let detail =
+                format!("{} needs {} to build, which is not the package index", source.name, shortened(other, 200));
             Err(Stop::failed(Phase::Build, detail))
         }
         None => Ok(requirements),

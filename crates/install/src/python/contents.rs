@@ -40,7 +40,9 @@ fn executables(files: &[&str]) -> Vec<Executable> {
         Some(Executable { name: name.into(), command: vec![format!("{TREE_INSIDE}/bin/{name}")] })
     };
     let module = |file: &&str| {
-        let path = file.strip_suffix("/__main__.py").or_else(|| file.strip_suffix(".py").filter(|path| path.ends_with("server")))?;
+        let path = file
+            .strip_suffix("/__main__.py")
+            .or_else(|| file.strip_suffix(".py").filter(|path| path.ends_with("server")))?;
         let module = Some(path.replace('/', ".")).filter(|module| module.matches('.').count() <= 1)?;
         let command = vec![format!("{TREE_INSIDE}/bin/python"), "-m".into(), module.clone()];
         Some(Executable { name: format!("python -m {module}"), command })

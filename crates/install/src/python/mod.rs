@@ -37,7 +37,8 @@ async fn environment(workshop: &Workshop<'_>, requirements: &[String], builds_le
         let script = r#"uv venv -q --relocatable --python "$0" . || exit
             [ $# = 0 ] || exec uv pip install -q --no-build --python ./bin/python -- "$@""#;
         let python = workshop.runtime.executable.display().to_string();
-        let mut job = workshop.job(["sh", "-c", script, &python].into_iter().chain(requirements.iter().map(|one| &**one)));
+        let mut job =
+            workshop.job(["sh", "-c", script, &python].into_iter().chain(requirements.iter().map(|one| &**one)));
         Program::Uv.lend_to(&mut job)?;
         job.mounts.push(Mount::writable(tree.shared(), SHELF_INSIDE));
         job.set(&[
@@ -55,7 +56,8 @@ async fn environment(workshop: &Workshop<'_>, requirements: &[String], builds_le
         match (ended, log.unbuilt.first()) {
             (Ok(()), _) => return Ok(tree),
             (Err(Stop::Failed(_)), Some(source)) => {
-                let too_many = || Stop::failed(Phase::Build, format!("it needs over {MOST_BUILDS} source distributions built"));
+                let too_many =
+                    || Stop::failed(Phase::Build, format!("it needs over {MOST_BUILDS} source distributions built"));
                 *builds_left = builds_left.checked_sub(1).ok_or_else(too_many)?;
                 Box::pin(build::wheel(workshop, source, builds_left)).await?;
             }
@@ -78,7 +80,8 @@ fn outside_dependency(uv_output: &str) -> Option<String> {
 /// A read-only release cannot keep its own bytecode, and would compile every module at every start.
 async fn precompile(workshop: &Workshop<'_>, tree: &Tree) -> Result<(), Stop> {
     let python = workshop.runtime.executable.display().to_string();
-    let mut job = workshop.job([&python, "-I", "-S", "-c", PRECOMPILE, &tree.on_shelf(), &format!("{SHELF_INSIDE}/bytecode")]);
+    let mut job =
+        workshop.job([&python, "-I", "-S", "-c", PRECOMPILE, &tree.on_shelf(), &format!("{SHELF_INSIDE}/bytecode")]);
     job.mounts.push(Mount::writable(tree.shared(), SHELF_INSIDE));
     // Without it the release is only slower to start.
     workshop.installer.sandbox.run(&job).await?;

@@ -37,7 +37,8 @@ impl Doors {
             let Some(door) = self.unused.next() else { break };
             opened.push(Event::Listening { port, door: self.ports.len() });
             self.ports.push(port);
-            let loopback = [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()].map(|ip| SocketAddr::new(ip, port));
+            let loopback =
+                [IpAddr::from(Ipv4Addr::LOCALHOST), Ipv6Addr::LOCALHOST.into()].map(|ip| SocketAddr::new(ip, port));
             let _ = background(move || {
                 for outside in door.incoming().flatten() {
                     let _ = TcpStream::connect(&loopback[..]).and_then(|inside| join(inside, outside));
@@ -60,7 +61,8 @@ fn listening_ports() -> Vec<u16> {
         counts.lines().any(|line| line.starts_with("TCP") && line.split_whitespace().nth(2) != Some("0"))
     };
     let tables = [("sockstat", "tcp"), ("sockstat6", "tcp6")].into_iter().filter(|(counts, _)| has_sockets(counts));
-    let tables: String = tables.filter_map(|(_, name)| std::fs::read_to_string(format!("/proc/net/{name}")).ok()).collect();
+    let tables: String =
+        tables.filter_map(|(_, name)| std::fs::read_to_string(format!("/proc/net/{name}")).ok()).collect();
     tables.lines().filter_map(port).collect()
 }
 

@@ -32,7 +32,10 @@ impl<'a> Meter<'a> {
             Some(Limit::Processes)
         } else if memory > limits.memory {
             Some(Limit::Memory)
-        } else if exit == Some(&Exit::Signal(libc::SIGXFSZ)) || scratch_bytes() >= limits.disk || self.grew(exit.is_some()) {
+        } else if exit == Some(&Exit::Signal(libc::SIGXFSZ))
+            || scratch_bytes() >= limits.disk
+            || self.grew(exit.is_some())
+        {
             Some(Limit::Disk)
         } else if exit.is_none() && self.started.elapsed() > limits.time {
             Some(Limit::Time)
@@ -86,7 +89,9 @@ fn folder_bytes(folder: &Path) -> Option<u64> {
     for entry in walkdir::WalkDir::new(folder) {
         match entry.and_then(|entry| entry.metadata()) {
             Ok(metadata) => bytes += metadata.blocks() * 512 + BYTES_PER_FILE,
-            Err(error) if error.io_error().is_some_and(|error| error.raw_os_error() == Some(libc::EACCES)) => return None,
+            Err(error) if error.io_error().is_some_and(|error| error.raw_os_error() == Some(libc::EACCES)) => {
+                return None;
+            }
             Err(_) => {}
         }
     }

@@ -20,7 +20,8 @@ pub(super) async fn read() -> Result<Config, SourceError> {
     let failed = |cause: String| SourceError::Configuration { tool: "npm", cause };
     let printed = ask("npm", Command::new("npm").args(["config", "list", "--json"])).await?;
     let settings: Map<String, Value> = serde_json::from_str(&printed).map_err(|error| failed(error.to_string()))?;
-    let file = |key: &str| settings.get(key).and_then(Value::as_str).and_then(|path| std::fs::read_to_string(path).ok());
+    let file =
+        |key: &str| settings.get(key).and_then(Value::as_str).and_then(|path| std::fs::read_to_string(path).ok());
 
     // npm will not print credentials, so they are read from its files. Later files win.
     let files = [file("globalconfig"), file("userconfig"), std::fs::read_to_string(".npmrc").ok()];
@@ -68,7 +69,8 @@ mod tests {
 
     #[test]
     fn credentials_are_tied_to_their_address() {
-        let npmrc = "; //c.example/:_authToken=no\r\n//a.example:81/npm:_authToken = \"${T}\"\r\n//b.example/:_auth=eDp5==\n";
+        let npmrc =
+            "; //c.example/:_authToken=no\r\n//a.example:81/npm:_authToken = \"${T}\"\r\n//b.example/:_auth=eDp5==\n";
         let found = credentials_in(npmrc, |name| (name == "T").then(|| "secret".into()));
         let found: Vec<_> = found.iter().map(|(address, value)| (&**address, &**value)).collect();
         assert_eq!(found, [("//a.example:81/npm/", "Bearer secret"), ("//b.example/", "Basic eDp5==")]);

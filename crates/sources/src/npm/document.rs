@@ -78,7 +78,9 @@ impl Manifest {
     pub fn specifiers_mut(&mut self) -> impl Iterator<Item = (&String, &mut Value)> {
         let bundled = [&self.bundle_dependencies, &self.bundled_dependencies];
         let is_bundled = move |name: &str| {
-            bundled.iter().any(|list| **list == true || list.as_array().is_some_and(|all| all.iter().any(|one| one == name)))
+            bundled
+                .iter()
+                .any(|list| **list == true || list.as_array().is_some_and(|all| all.iter().any(|one| one == name)))
         };
         [&mut self.dependencies, &mut self.optional_dependencies, &mut self.peer_dependencies]
             .into_iter()
@@ -142,8 +144,10 @@ impl Document {
     fn latest<'a>(&self, all: &'a [Ranked<Version>]) -> Option<&'a Ranked<Version>> {
         let tagged = self.tags.get("latest").and_then(|tag| all.iter().find(|one| *tag == one.release.version));
         let tagged = tagged.or_else(|| all.iter().max_by_key(|one| (!one.is_prerelease, &one.rank)))?;
-        let (earlier, later): (Vec<_>, Vec<_>) =
-            all.iter().filter(|one| !one.is_prerelease).partition(|one| one.release.published <= tagged.release.published);
+        let (earlier, later): (Vec<_>, Vec<_>) = all
+            .iter()
+            .filter(|one| !one.is_prerelease)
+            .partition(|one| one.release.published <= tagged.release.published);
         let is_tagged = |major: u64| {
             let mut tagged = self.tags.values().filter_map(|version| Version::parse(version.as_str()?).ok());
             tagged.any(|version| version.major() == major && !version.is_prerelease())

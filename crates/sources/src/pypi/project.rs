@@ -130,7 +130,8 @@ mod tests {
             let yanked = if name.contains("2.0") { json!("broken") } else { json!(false) };
             json!({"filename": name, "url": name, "upload-time": format!("2027-01-0{}T00:00:00.5Z", day + 1), "yanked": yanked})
         };
-        let page = serde_json::from_value(json!({"files": names.iter().enumerate().map(file).collect::<Value>()})).unwrap();
+        let page =
+            serde_json::from_value(json!({"files": names.iter().enumerate().map(file).collect::<Value>()})).unwrap();
         let package = Package::new(Ecosystem::Pypi, "my-server").unwrap();
         let catalog = Project::new(page, &package, &"http://localhost/".parse().unwrap()).catalog(&package).unwrap();
         let counted: Vec<&str> = catalog.counted.iter().map(|release| &*release.version).collect();
