@@ -13,6 +13,6 @@ pub use canonical::{Hash, canonical_json};
 pub use contract::{Contract, Tool};
 pub use failure::{Failure, Phase, Reason};
 pub use sidelights::{Dependencies, Drift, MovedDependency, Replay, ReplayResult};
-pub use read::{MAX_FILE_BYTES, MAX_JSON_DEPTH, ReadError, read_json};
+pub use read::{MAX_FILE_BYTES, MAX_JSON_DEPTH, ReadError, read_json, read_text};
 pub use target::{Ecosystem, Package, Target, TargetError};
 pub use tool_list::{ToolListFile, read_tool_list};

@@ -64,10 +64,7 @@ fn is_log_record(value: &Value) -> bool {
 
 /// Every object or array that starts a line. Other lines are logs, and are passed over.
 pub(crate) fn read_documents(bytes: &[u8]) -> Result<Vec<Document>, ReadError> {
-    if bytes.len() > MAX_FILE_BYTES {
-        return Err(ReadError::TooLarge);
-    }
-    let text = decode(bytes)?;
+    let text = read_text(bytes)?;
     if let Ok(value) = serde_json::from_str(&text) {
         return Ok(vec![Document { line: 1, value }]);
     }
@@ -98,7 +95,11 @@ pub(crate) fn read_documents(bytes: &[u8]) -> Result<Vec<Document>, ReadError> {
     if documents.is_empty() { Err(ReadError::NoJson) } else { Ok(documents) }
 }
 
-fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
+/// The text of a file in UTF-8 or UTF-16, without its byte-order mark.
+pub fn read_text(bytes: &[u8]) -> Result<Cow<'_, str>, ReadError> {
+    if bytes.len() > MAX_FILE_BYTES {
+        return Err(ReadError::TooLarge);
+    }
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let mut text = String::with_capacity(bytes.len() / 2);
         for decoded in char::decode_utf16(bytes.as_chunks().0.iter().copied().map(unit)) {

@@ -2,11 +2,16 @@
 
 use std::cmp::Reverse;
 
+use foldhash::HashSet;
+
 use crate::limits::recurse;
 use crate::logic::{Json, Term};
 use crate::meaning::{Meaning, Site};
 use crate::path::{Path, Step};
 use crate::schema::{Id, Keyword, Kind, Outline};
+
+/// Recognising a variant only improves the wording, so it reads no further than this into a huge object.
+const MOST_KEYWORDS_READ: usize = 200;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fault {
@@ -187,9 +192,8 @@ impl<'g> Meaning<'g> {
             let is_tag = inner.listed_values().count() == 1;
             score += match (self.rejects(id, child), is_tag) {
                 (false, true) => 100,
-                (true, true) => -100,
                 (false, false) => 3,
-                (true, false) => 1 + isize::from(self.admits(id, child.kind())),
+                (true, _) => 1 + isize::from(self.admits(id, child.kind())),
             };
         }
         score
@@ -201,7 +205,8 @@ impl<'g> Meaning<'g> {
         let (mut old, mut new) = (Outline::new(graph, [graph.old]), Outline::new(graph, [graph.new]));
         for depth in 0..=path.0.len() {
             let value = call.get(&path.0[..depth])?;
-            for keyword in old.keywords().filter(|_| value.kind() == Kind::Object && !new.properties().is_empty()) {
+            let is_model = value.kind() == Kind::Object && !new.properties().is_empty();
+            for keyword in old.keywords().filter(|_| is_model).take(MOST_KEYWORDS_READ) {
                 let (Keyword::AnyOf(branches) | Keyword::OneOf(branches)) = keyword else { continue };
                 let is_described = |branch: &Id| !Outline::new(graph, [*branch]).properties().is_empty();
                 let (others, taken): (Vec<Id>, Vec<Id>) =
@@ -221,7 +226,7 @@ impl<'g> Meaning<'g> {
 
 /// What set a branch apart from the others, if the new schema has none of it.
 fn lost_mark<'g>(branch: &Outline<'g>, others: &Outline, new: &Outline) -> Option<(&'g str, Option<&'g str>)> {
-    let names = || branch.properties().into_iter().map(|(name, _)| name);
+    let names = || branch.properties().into_iter().map(|(name, _)| name).take(MOST_KEYWORDS_READ);
     for name in names() {
         let listed =
             |outline: &Outline| outline.enter(&Step::Key(name.into())).listed_values().cloned().collect::<Vec<_>>();
@@ -235,7 +240,9 @@ fn lost_mark<'g>(branch: &Outline<'g>, others: &Outline, new: &Outline) -> Optio
         }
     }
     let own: Vec<&str> = names().filter(|name| !others.declares(name)).collect();
-    let has_successor = new.properties().iter().any(|(name, _)| !others.declares(name) && !branch.declares(name));
+    let known: HashSet<&str> =
+        [others.properties(), branch.properties()].concat().iter().map(|(name, _)| *name).collect();
+    let has_successor = new.properties().iter().any(|(name, _)| !known.contains(name));
     let is_gone = !has_successor && own.iter().all(|name| !new.declares(name));
     own.into_iter().find(|name| is_gone && branch.requires(name)).map(|name| (name, None))
 }

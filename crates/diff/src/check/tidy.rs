@@ -5,8 +5,8 @@ use serde_json::{Map, Value, json};
 
 use crate::limits::recurse;
 
-const SCHEMA_MAPS: [&str; 6] =
-    ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions"];
+const SCHEMA_MAPS: [&str; 7] =
+    ["properties", "patternProperties", "dependentSchemas", "dependencies", "$defs", "definitions", "schemas"];
 const SCHEMA_LISTS: [&str; 5] = ["allOf", "anyOf", "oneOf", "prefixItems", "items"];
 const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 

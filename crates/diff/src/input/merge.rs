@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use crate::path::{Path, Step};
 use crate::schema::{Graph, Outline};
 use crate::wording::{folded, likeness, listed, quoted};
-use crate::{Finding, rules};
+use crate::{Finding, limits, rules};
 
 /// The resemblance from which a new parameter is taken for a removed one.
 const RENAME_THRESHOLD: f64 = 1.0;
@@ -42,8 +42,12 @@ fn fold_renames(graph: &Graph, breaks: &mut Vec<Finding>) {
         let Some((parent, name)) = path.split_key() else { continue };
         let [old, new] = [graph.old, graph.new].map(|root| Outline::at(graph, root, parent));
         let (left, arrived) = (only_in(&old, &new), only_in(&new, &old));
-        for successor in arrived.iter().take(crate::limits::BREAKS) {
-            let score = resemblance((&old, name), (&new, successor), left.len() == 1 && arrived.len() == 1);
+        let is_swap = left.len() == 1 && arrived.len() == 1;
+        let required = [(&old, &left), (&new, &arrived)].map(|(object, names)| {
+            names.iter().copied().take(limits::BREAKS).filter(|name| object.requires(name)).collect::<Vec<_>>()
+        });
+        for successor in arrived.iter().take(limits::BREAKS) {
+            let score = resemblance((&old, name), (&new, successor), is_swap, required == [[name], [*successor]]);
             let target = Path(parent.to_vec()).key(successor).to_string();
             guesses.extend((score >= RENAME_THRESHOLD).then(|| (score, place, name.to_owned(), *successor, target)));
         }
@@ -66,8 +70,8 @@ fn only_in<'g>(own: &Outline<'g>, other: &Outline) -> Vec<&'g str> {
     own.properties().into_iter().map(|(name, _)| name).filter(|name| !others.contains(name)).collect()
 }
 
-/// Each side is an object's outline and a name in it. `is_swap` says that no other name left or arrived.
-fn resemblance(old: (&Outline, &str), new: (&Outline, &str), is_swap: bool) -> f64 {
+/// Each side is an object's outline and a name in it.
+fn resemblance(old: (&Outline, &str), new: (&Outline, &str), is_swap: bool, is_required_swap: bool) -> f64 {
     let [before, after] = [old, new].map(|(object, name)| object.enter(&Step::Key(name.into())));
     let (from, to) = (folded(old.1), folded(new.1));
     let names = match () {
@@ -75,15 +79,8 @@ fn resemblance(old: (&Outline, &str), new: (&Outline, &str), is_swap: bool) -> f
         () if from.len().min(to.len()) > 2 && (from.contains(&to) || to.contains(&from)) => 0.7,
         () => likeness(old.1, new.1),
     };
-    let descriptions =
-        before.description().zip(after.description()).map_or(0.0, |(old, new)| likeness(old, new).powi(2));
+    let descriptions = before.description().zip(after.description()).map_or(0.0, |(old, new)| likeness(old, new));
     let is_same_type = before.type_names() == after.type_names();
-    let is_same_role = is_same_type && is_swap && old.0.requires(old.1) && new.0.requires(new.1);
-    names
-        + descriptions
-        + [(is_same_type, 0.3), (is_swap, 0.2), (is_same_role, 0.5)]
-            .iter()
-            .filter(|(holds, _)| *holds)
-            .map(|(_, weight)| weight)
-            .sum::<f64>()
+    let clues = [(is_same_type, 0.3), (is_swap, 0.2), (is_required_swap, 0.75)];
+    names + descriptions.powi(2) + clues.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).sum::<f64>()
 }

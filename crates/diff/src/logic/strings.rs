@@ -1,5 +1,6 @@
 //! Finds a string of a given length, pattern and format.
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::search::Literal;
@@ -30,10 +31,12 @@ impl Logic {
             return found;
         }
         // The wide language holds every wanted string, so it proves absence. The narrow one holds only wanted ones.
+        let mut near_misses = Vec::new();
         for wide in [true, false] {
             match self.matchers.search(&wanted.language(wide)) {
                 Search::Empty if wide => return Answer::Empty,
                 Search::Found(texts) => {
+                    near_misses.extend(texts.first().cloned());
                     if let Some(found) = self.first_fit(goal, texts) {
                         return found;
                     }
@@ -44,7 +47,8 @@ impl Logic {
         if !fits_a_witness {
             return Why::TooLarge.into();
         }
-        self.first_fit(goal, wanted.pattern_guesses()).unwrap_or_else(|| Why::Undecidable(Kind::String).into())
+        self.first_fit(goal, wanted.pattern_guesses(near_misses))
+            .unwrap_or_else(|| Why::Undecidable(Kind::String).into())
     }
 
     fn first_fit(&mut self, goal: Term, texts: impl IntoIterator<Item = String>) -> Option<Answer> {
@@ -84,11 +88,21 @@ impl Wanted {
         samples.chain([fitted.collect()]).chain(numbered).chain(varied.map(String::from))
     }
 
-    /// The last resort, for patterns that no automaton can express.
-    fn pattern_guesses(&self) -> impl Iterator<Item = String> {
-        let seeds = self.patterns.iter().filter_map(|(pattern, _)| jsonschema_regex::pattern_witness(pattern));
-        let seeds = seeds.chain(["", "a", "1", "Aa1!", " "].map(String::from)).filter(|seed| seed.len() < 1000);
-        seeds.flat_map(|seed| [1, 2, 4, 16].map(|times| seed.repeat(times)))
+    /// The last resort, for patterns that no automaton can express: likely strings, repeated and slightly edited.
+    fn pattern_guesses(&self, mut seeds: Vec<String>) -> impl Iterator<Item = String> {
+        const MOST_GUESSES: usize = 400;
+        seeds.extend(self.patterns.iter().filter_map(|(pattern, _)| jsonschema_regex::pattern_witness(pattern)));
+        seeds.extend(["", "a", "1", "Aa1!", " "].map(String::from));
+        seeds.retain(|seed| seed.len() < 1000);
+        let letters: BTreeSet<char> = self.patterns.iter().flat_map(|(pattern, _)| pattern.chars()).collect();
+        let repeated: Vec<String> =
+            seeds.iter().flat_map(|seed| [1, 2, 4, 16].map(|times| seed.repeat(times))).collect();
+        let edited = seeds.into_iter().flat_map(move |seed| {
+            let stem = &seed[..seed.char_indices().last().map_or(0, |(at, _)| at)];
+            let edits = |c: &char| [format!("{stem}{c}"), format!("{seed}{c}"), format!("{c}{seed}")];
+            letters.iter().take(40).flat_map(edits).collect::<Vec<_>>()
+        });
+        repeated.into_iter().chain(edited).take(MOST_GUESSES)
     }
 
     fn language(&self, wide: bool) -> Language<'_> {

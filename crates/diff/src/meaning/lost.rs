@@ -64,7 +64,7 @@ impl<'g> Meaning<'g> {
             (Some(old), Some(new)) => graph.tag(old[0]).zip(graph.tag(new[0])).is_some_and(|(old, new)| old != new),
             _ => false,
         };
-        rivals == 1 || (self.logic.spend(1) && !old.required.iter().any(differ))
+        rivals == 1 || (self.logic.spend(1 + old.required.len()) && !old.required.iter().any(differ))
     }
 
     /// That the value takes some new shape, and that the slot loses a parameter in each that it takes.

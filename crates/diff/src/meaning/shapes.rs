@@ -248,6 +248,8 @@ impl<'g> Meaning<'g> {
         if shape.rest.is_empty() {
             shape.rest = unevaluated.into_iter().map(|item| (shape.tuple_length(), item)).collect();
         }
+        // Each item's place is found by a pass over the tuple.
+        self.logic.spend(shape.tuple.len().pow(2));
         if !shape.maps.is_empty() {
             let named = self.named(shape.properties.keys().copied());
             shape.maps.iter_mut().for_each(|(keys, _)| *keys = self.logic.all([*keys, !named]));

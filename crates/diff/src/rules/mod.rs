@@ -82,8 +82,22 @@ pub fn find(id: &str) -> Option<&'static Rule> {
     ALL.iter().copied().find(|rule| rule.id == id)
 }
 
-/// The rule whose id is nearest to a mistyped one.
-pub fn nearest(id: &str) -> Option<&'static Rule> {
-    let scored = ALL.iter().map(|rule| (strsim::sorensen_dice(rule.id, &id.to_lowercase()), *rule));
-    scored.filter(|(likeness, _)| *likeness > 0.35).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, rule)| rule)
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("there is no rule {typed}; {advice}")]
+pub struct UnknownRule {
+    typed: String,
+    advice: String,
+}
+
+/// The rule whose id a person typed.
+pub fn named(typed: &str) -> Result<&'static Rule, UnknownRule> {
+    let id = typed.trim().to_lowercase().replace('_', "-");
+    find(&id).ok_or_else(|| {
+        let scored = ALL.iter().map(|rule| (strsim::sorensen_dice(rule.id, &id), *rule));
+        let advice = match scored.filter(|(likeness, _)| *likeness > 0.35).max_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((_, nearest)) => format!("did you mean `{}`?", nearest.id),
+            None => "`driftless explain` lists the rules".to_owned(),
+        };
+        UnknownRule { typed: crate::wording::quoted(typed.trim()), advice }
+    })
 }

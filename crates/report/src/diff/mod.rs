@@ -1,5 +1,86 @@
 //! A diff's findings, for people and for CI.
 
+mod github;
+mod markdown;
+mod rules;
+mod sarif;
+mod source;
 mod text;
 
+use driftless_contract::text::counted;
+use driftless_diff::{Finding, Label, Notice, Severity, events};
+use serde_json::{Value, json};
+
+pub use rules::{rule_json, rule_reference, rule_text, rules_text};
+pub use source::Source;
 pub use text::findings_text;
+
+/// The outcome of one comparison.
+pub struct DiffReport {
+    /// The two sides, as the user named them.
+    pub old: String,
+    pub new: String,
+    /// Where annotations point; `None` when neither side is a file.
+    pub source: Option<Source>,
+    pub findings: Vec<Finding>,
+    /// Findings that the user accepted. They count for nothing.
+    pub ignored: Vec<Finding>,
+    pub notice: Notice,
+}
+
+impl DiffReport {
+    pub fn has(&self, severity: Severity) -> bool {
+        self.findings.iter().any(|finding| finding.severity == severity)
+    }
+
+    pub fn json(&self) -> Value {
+        let event = |event: &driftless_diff::Event| {
+            json!({
+                "rule": event.rule, "severity": event.severity, "path": event.path, "message": event.message,
+                "tools": event.tools(),
+            })
+        };
+        json!({
+            "breaking": self.has(Severity::Breaking),
+            "old": self.old,
+            "new": self.new,
+            "notice": self.notice,
+            "findings": self.findings,
+            "events": events(&self.findings).iter().map(event).collect::<Vec<_>>(),
+            "ignored": self.ignored,
+        })
+    }
+
+    /// The verdict in a few sentences, which hold no text from the server.
+    fn verdict(&self) -> String {
+        let of = |severity| self.findings.iter().filter(move |finding| finding.severity == severity);
+        let tools = |severity| {
+            let names: std::collections::BTreeSet<&str> = of(severity).map(|finding| finding.tool.as_str()).collect();
+            counted(names.len(), "tool")
+        };
+        let mut sentences = Vec::new();
+        if self.has(Severity::Breaking) {
+            let breaks: Vec<Finding> = of(Severity::Breaking).cloned().collect();
+            sentences.push(format!(
+                "{} in {}.",
+                counted(events(&breaks).len(), "breaking change"),
+                tools(Severity::Breaking)
+            ));
+        }
+        if let Some(label) = self.notice.label {
+            let label = if label == Label::Announced { "Announced" } else { "Silent" };
+            let bump = self.notice.called_for.as_str();
+            sentences.push(format!("{label}: {}. It called for a {bump} release.", self.notice.reason));
+        }
+        if self.has(Severity::Unknown) {
+            sentences.push(format!("Could not tell for {}.", tools(Severity::Unknown)));
+        }
+        if sentences.is_empty() {
+            sentences.push("No breaking change.".to_owned());
+        }
+        if !self.ignored.is_empty() {
+            sentences.push(format!("{} ignored.", counted(self.ignored.len(), "finding")));
+        }
+        sentences.join(" ")
+    }
+}

@@ -1,0 +1,33 @@
+//! Findings as workflow commands, which GitHub Actions shows as annotations.
+
+use driftless_diff::{Severity, events};
+
+use super::DiffReport;
+use super::text::{plain_details, subject};
+
+impl DiffReport {
+    pub fn github(&self) -> String {
+        let mut commands = String::new();
+        for event in events(&self.findings) {
+            let level = match event.severity {
+                Severity::Breaking => "error",
+                Severity::Unknown | Severity::Warning => "warning",
+                Severity::Info => "notice",
+            };
+            let place = self.source.as_ref().map_or_else(String::new, |source| {
+                format!("file={},line={},", property(&source.path), source.line_of(&event.findings[0].tool))
+            });
+            let title = property(&format!("{}: {}", event.rule, subject(&event)));
+            commands += &format!("::{level} {place}title={title}::{}\n", data(&plain_details(&event)));
+        }
+        commands + &self.verdict() + "\n"
+    }
+}
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}

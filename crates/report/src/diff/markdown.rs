@@ -1,0 +1,45 @@
+//! Findings for a pull request. All that a server wrote stays inside code, where no link or mention comes alive.
+
+use driftless_diff::{Event, Severity, events};
+
+use super::DiffReport;
+use super::text::{bounded, plain_details, subject};
+
+impl DiffReport {
+    pub fn markdown(&self) -> String {
+        let [old, new] = [&self.old, &self.new].map(|side| code(&bounded(side, 200)));
+        let mut page = format!("## Tool contract: {old} → {new}\n\n{}\n", self.verdict());
+        let events = events(&self.findings);
+        let sections = [
+            (Severity::Breaking, "Breaking"),
+            (Severity::Unknown, "Could not tell"),
+            (Severity::Warning, "Warnings"),
+            (Severity::Info, "Other changes"),
+        ];
+        for (severity, heading) in sections {
+            let entries: String = events.iter().filter(|event| event.severity == severity).map(entry).collect();
+            page += &match severity {
+                _ if entries.is_empty() => continue,
+                Severity::Info => format!("\n<details><summary>{heading}</summary>\n{entries}\n</details>\n"),
+                _ => format!("\n### {heading}\n{entries}"),
+            };
+        }
+        page
+    }
+}
+
+fn entry(event: &Event) -> String {
+    let details = plain_details(event);
+    let fence = "`".repeat(longest_backtick_run(&details).max(2) + 1);
+    format!("\n{} ({})\n\n{fence}text\n{details}\n{fence}\n", code(&subject(event)), event.rule)
+}
+
+fn code(text: &str) -> String {
+    let run = longest_backtick_run(text);
+    let (ticks, pad) = ("`".repeat(run + 1), if run > 0 { " " } else { "" });
+    format!("{ticks}{pad}{text}{pad}{ticks}")
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
