@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{capture, diff, doctor, evidence, fix, scan, score};
+use crate::commands::{capture, diff, doctor, evidence, explain, fix, scan, score};
 use crate::options::Global;
 use crate::status::Status;
 
@@ -28,6 +28,8 @@ pub enum Command {
     Capture(capture::Arguments),
     /// Compare two tool lists, each a file or a target
     Diff(diff::Arguments),
+    /// Say what a rule means, or list the rules
+    Explain(explain::Arguments),
     /// Recompute a score from its evidence
     Score(score::Arguments),
     /// Print the stored evidence behind a public score
@@ -52,6 +54,7 @@ impl Cli {
             Command::Scan(arguments) => scan::run(global, arguments).await,
             Command::Capture(arguments) => capture::run(global, arguments).await,
             Command::Diff(arguments) => diff::run(global, arguments).await,
+            Command::Explain(arguments) => explain::run(global, &arguments),
             Command::Score(arguments) => score::run(global, &arguments),
             Command::Evidence(arguments) => evidence::run(global, arguments).await,
             Command::Fix(arguments) => fix::run(global, arguments).await,

@@ -27,28 +27,28 @@ fn main() -> Result<(), Box<dyn Error>> {
     let broken: Vec<&Pair> = changed.iter().filter(|pair| verdict(pair)).collect();
     println!("{} changed tools, {} broken; jsoncompat refuses {}", changed.len(), broken.len(), refused.len());
 
-    let [ours, theirs] = fastest([
-        &|| shared.iter().for_each(|pair| _ = black_box(verdict(pair))),
-        &|| shared.iter().for_each(|pair| _ = black_box(peer_verdict(pair))),
-    ]);
+    let [ours, theirs] = fastest([&|| shared.iter().for_each(|pair| _ = black_box(verdict(pair))), &|| {
+        shared.iter().for_each(|pair| _ = black_box(peer_verdict(pair)))
+    }]);
     println!("verdicts: {ours:.2?}; jsoncompat {theirs:.2?}; {:.1} times as fast", theirs.div_duration_f64(ours));
 
     let lists = contracts(&broken, 1);
-    let [verdicts, witnesses] = fastest([
-        &|| broken.iter().for_each(|pair| _ = black_box(verdict(pair))),
-        &|| _ = black_box(diff(&lists[0], &lists[1])),
-    ]);
+    let [verdicts, witnesses] = fastest([&|| broken.iter().for_each(|pair| _ = black_box(verdict(pair))), &|| {
+        _ = black_box(diff(&lists[0], &lists[1]))
+    }]);
     println!("broken tools: verdicts {verdicts:.2?}; every finding with its witness {witnesses:.2?}");
 
     let all: Vec<&Pair> = changed.iter().collect();
     let [few, many] = [1, 10].map(|copies| contracts(&all, copies));
     // Both samples do the same work, so that a busy machine disturbs them alike.
-    let [ten_small, large] = fastest([
-        &|| (0..10).for_each(|_| _ = black_box(diff(&few[0], &few[1]))),
-        &|| _ = black_box(diff(&many[0], &many[1])),
-    ]);
+    let [ten_small, large] = fastest([&|| (0..10).for_each(|_| _ = black_box(diff(&few[0], &few[1]))), &|| {
+        _ = black_box(diff(&many[0], &many[1]))
+    }]);
     let small = ten_small / 10;
-    println!("whole diff: {small:.2?}; ten times the tools {large:.2?}; {:.1} times the time", large.div_duration_f64(small));
+    println!(
+        "whole diff: {small:.2?}; ten times the tools {large:.2?}; {:.1} times the time",
+        large.div_duration_f64(small)
+    );
     Ok(())
 }
 
@@ -81,7 +81,8 @@ fn peer_verdict(pair: &Pair) -> Option<bool> {
 fn contracts(pairs: &[&Pair], copies: usize) -> [Contract; 2] {
     [0, 1].map(|side| {
         let numbered = pairs.iter().cycle().take(pairs.len() * copies).enumerate();
-        let tools = numbered.map(|(n, pair)| json!({"name": format!("tool_{n}"), "inputSchema": pair[side]["inputSchema"]}));
+        let tools =
+            numbered.map(|(n, pair)| json!({"name": format!("tool_{n}"), "inputSchema": pair[side]["inputSchema"]}));
         Contract::new(tools.collect())
     })
 }

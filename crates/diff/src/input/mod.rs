@@ -86,8 +86,10 @@ struct Comparison<'g> {
 impl<'g> Comparison<'g> {
     /// Reports each break of one way, and says whether to go on to the next.
     fn search(&mut self, way: Way) -> bool {
+        // Setting a fault aside can also tighten a schema, when a `not` or an `if` refers to the same definition.
+        let really = if way == Way::Rejected { !self.meaning.valid(self.meaning.graph.new) } else { Term::TRUE };
         for _ in 0..limits::BREAKS {
-            let goal = self.goal(way);
+            let goal = self.goal(way, really);
             let call = match self.meaning.logic.solve(goal) {
                 Answer::Empty => return true,
                 Answer::Found(call) => call,
@@ -118,7 +120,7 @@ impl<'g> Comparison<'g> {
         true
     }
 
-    fn goal(&mut self, way: Way) -> Term {
+    fn goal(&mut self, way: Way, really: Term) -> Term {
         let meaning = &mut self.meaning;
         let (old, new) = (meaning.valid(meaning.graph.old), meaning.valid(meaning.graph.new));
         let breaks = if way == Way::Rejected { !new } else { meaning.loses_a_parameter() };
@@ -127,7 +129,7 @@ impl<'g> Comparison<'g> {
             return Term::FALSE;
         }
         let calls = meaning.calls();
-        meaning.logic.all([calls, breaks])
+        meaning.logic.all([calls, breaks, really])
     }
 
     fn blame(&mut self, way: Way, call: &Json) -> Option<Blame<'g>> {

@@ -2,6 +2,7 @@
 
 use foldhash::{HashMap, HashSet};
 
+use super::numbers::cost;
 use super::{Json, Logic, Node, Term};
 use crate::limits::recurse;
 
@@ -44,7 +45,11 @@ impl Logic {
             (Node::Is(kind), _) => *kind == value.kind(),
             (Node::Among(values), _) => values.binary_search(value).is_ok(),
             (Node::Above { limit, or_equal }, Json::Number(number)) => number > limit || (*or_equal && number == limit),
-            (Node::MultipleOf(step), Json::Number(number)) => (&**number / &**step).is_integer(),
+            (Node::MultipleOf(step), Json::Number(number)) => {
+                let (is_multiple, steps) = ((&**number / &**step).is_integer(), cost(number) + cost(step));
+                self.spend(steps);
+                is_multiple
+            }
             (&Node::Characters(count), Json::String(text)) => {
                 self.spend(text.len() / 256);
                 text.chars().count() >= count

@@ -44,6 +44,8 @@ impl Logic {
         for divisor in [2, 5].into_iter().cycle().take(660) {
             if let found @ Answer::Found(_) = self.find_multiple(&wanted, &step) {
                 return found;
+            } else if self.is_exhausted() {
+                break;
             }
             step /= BigInt::from(divisor);
         }
@@ -53,11 +55,10 @@ impl Logic {
     /// Walks outward from the multiple nearest to 1.
     fn find_multiple(&mut self, wanted: &Wanted, step: &BigRational) -> Answer {
         const TRIES: usize = 64;
-        if !self.spend(20 + step.numer().bits() as usize)
-            || wanted.barred_steps.iter().any(|barred| divides(barred, step))
-        {
+        if !self.spend(cost(step)) || wanted.barred_steps.iter().any(|barred| divides(barred, step)) {
             return Answer::Empty;
         }
+        self.spend(wanted.lower.iter().chain(&wanted.upper).map(|(limit, _)| cost(limit)).sum());
         let first = wanted.lower.map(|(limit, allowed)| first_multiple(&(limit / step), allowed));
         let last = wanted.upper.map(|(limit, allowed)| -first_multiple(&-(limit / step), allowed));
         let inside =
@@ -66,6 +67,8 @@ impl Logic {
         let start = first.iter().fold(start, |start, first| start.max(first.clone()));
         let start = last.iter().fold(start, |start, last| start.min(last.clone()));
         let tries = TRIES + wanted.barred.iter().map(|values| values.len()).sum::<usize>();
+        let operands = wanted.steps.iter().chain(&wanted.barred_steps).map(|step| cost(step)).sum::<usize>();
+        let cost_of_a_try = cost(step) + cost(&start.clone().into()) + operands;
         let mut answer = Answer::Empty;
         for distance in 0..tries {
             let near = [&start + distance, &start - distance - 1];
@@ -83,7 +86,7 @@ impl Logic {
                 }
                 answer.or(found);
             }
-            if !self.spend(40) {
+            if !self.spend(cost_of_a_try) {
                 break;
             }
         }
@@ -131,6 +134,12 @@ impl<'a> Wanted<'a> {
         let divides = |step: &&BigRational| step.to_f64().is_some_and(|step| (number / step).fract() == 0.0);
         self.steps.iter().all(divides) && !self.barred_steps.iter().any(divides)
     }
+}
+
+/// The steps that arithmetic on a number counts for. Reducing a fraction takes time quadratic in its digits.
+pub(super) fn cost(number: &BigRational) -> usize {
+    let bits = (number.numer().bits() + number.denom().bits()) as usize;
+    20 + bits * 8 + bits * bits / 16
 }
 
 fn divides(step: &BigRational, number: &BigRational) -> bool {

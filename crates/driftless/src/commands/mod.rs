@@ -4,6 +4,7 @@ pub mod capture;
 pub mod diff;
 pub mod doctor;
 pub mod evidence;
+pub mod explain;
 pub mod fix;
 pub mod scan;
 pub mod score;

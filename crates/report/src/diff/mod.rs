@@ -67,7 +67,7 @@ impl DiffReport {
                 tools(Severity::Breaking)
             ));
         }
-        if let Some(label) = self.notice.label {
+        if let Some(label) = self.notice.label.filter(|_| self.has(Severity::Breaking)) {
             let label = if label == Label::Announced { "Announced" } else { "Silent" };
             let bump = self.notice.called_for.as_str();
             sentences.push(format!("{label}: {}. It called for a {bump} release.", self.notice.reason));
@@ -76,7 +76,8 @@ impl DiffReport {
             sentences.push(format!("Could not tell for {}.", tools(Severity::Unknown)));
         }
         if sentences.is_empty() {
-            sentences.push("No breaking change.".to_owned());
+            let other = if self.ignored.iter().any(Finding::is_breaking) { "other " } else { "" };
+            sentences.push(format!("No {other}breaking change."));
         }
         if !self.ignored.is_empty() {
             sentences.push(format!("{} ignored.", counted(self.ignored.len(), "finding")));
