@@ -12,6 +12,8 @@ pub enum StoreError {
     Newer,
     #[error("cannot bring the database up to date: {0}")]
     Migration(MigrateError),
+    #[error("{0}")]
+    Copy(&'static str),
     #[error("the database failed: {0}")]
     Query(#[from] sqlx::Error),
     #[error("the database holds a damaged row: {0}")]

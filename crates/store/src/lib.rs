@@ -1,16 +1,26 @@
 //! Captures and scores, in SQLite or Postgres. Each query is written once, in the SQL that both accept.
 
+mod blocks;
+mod claims;
+mod copy;
 mod error;
+mod listings;
 mod open;
 mod records;
+mod schedule;
 mod scores;
+mod status;
 mod subjects;
 
 use jiff::Timestamp;
 
+pub use claims::{Claim, Ending, Lease, Work};
 pub use error::StoreError;
+pub use listings::ListingVersion;
 pub use open::{Location, Store, Writer};
 pub use records::{Details, Record, Standing};
+pub use schedule::{Job, Priority, ScanState};
+pub use status::{Backlog, ServiceStatus};
 pub use subjects::Subject;
 
 type Result<T> = std::result::Result<T, StoreError>;

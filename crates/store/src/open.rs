@@ -15,7 +15,7 @@ static SQLITE: Migrator = sqlx::migrate!("../../migrations/sqlite");
 static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
 
 const PATIENCE: Duration = Duration::from_secs(30);
-const CONNECTIONS: u32 = 8;
+const CONNECTIONS: u32 = 4;
 
 /// Has no `Debug`, since a Postgres address may hold a password.
 #[derive(Clone, PartialEq, Eq)]
@@ -60,6 +60,8 @@ pub struct Store {
     /// SQLite has one writer at a time. Queueing for one connection is fairer and faster than its busy loop.
     pub(crate) writers: AnyPool,
     pub location: Location,
+    /// How many milliseconds the database's clock is ahead of ours.
+    skew: i64,
 }
 
 /// A transaction. Nothing is kept unless it is committed.
@@ -98,12 +100,17 @@ impl Store {
                 let probe =
                     tokio::time::timeout(PATIENCE, <sqlx::AnyConnection as sqlx::Connection>::connect(url)).await;
                 probe.map_err(|_| failed(&"no answer in time"))?.map_err(|error| failed(&error))?;
-                let pool = options().connect_lazy(url)?;
-                (pool.clone(), pool, &POSTGRES)
+                // Two pools, so that a transaction which waits for a read cannot starve it.
+                (options().connect_lazy(url)?, options().connect_lazy(url)?, &POSTGRES)
             }
         };
-        let store = Self { readers, writers, location: location.clone() };
+        let mut store = Self { readers, writers, location: location.clone(), skew: 0 };
         store.migrate(migrator).await?;
+        if !store.is_sqlite() {
+            let now = sqlx::query_scalar("SELECT CAST(extract(epoch FROM clock_timestamp()) * 1000 AS BIGINT)");
+            let now: i64 = now.fetch_one(&store.readers).await?;
+            store.skew = now - store.wall_clock();
+        }
         Ok(store)
     }
 
@@ -130,6 +137,11 @@ impl Store {
             }
         }
         Ok(())
+    }
+
+    /// Leases are timed by the database's clock, so that machines whose clocks differ agree on them.
+    pub(crate) fn wall_clock(&self) -> i64 {
+        jiff::Timestamp::now().as_millisecond() + self.skew
     }
 
     pub(crate) fn is_sqlite(&self) -> bool {

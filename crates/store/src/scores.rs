@@ -20,6 +20,23 @@ impl Store {
         let bodies: Vec<String> = query.bind(after).bind(i64::from(limit)).fetch_all(&self.readers).await?;
         bodies.iter().map(|body| Ok(serde_json::from_str(body)?)).collect()
     }
+
+    /// The subjects after `after` that have a score; with `before`, only the public, current ones of an earlier date.
+    pub async fn scored_subjects(&self, after: i64, before: Option<jiff::civil::Date>) -> Result<Vec<i64>> {
+        let query = sqlx::query_scalar(
+            "SELECT id FROM scores JOIN subjects ON id = subject_id
+             WHERE subject_id > $1 AND ($2 = '' OR (as_of < $2 AND is_current = 1 AND profile = ''))
+             ORDER BY subject_id LIMIT 1000",
+        );
+        Ok(query.bind(after).bind(before.map(|date| date.to_string()).unwrap_or_default()).fetch_all(&self.readers).await?)
+    }
+
+    pub async fn stored_score(&self, subject: &Subject) -> Result<Option<Score>> {
+        let query = sqlx::query_scalar("SELECT body FROM scores WHERE subject_id = $1").bind(subject.id);
+        let body: Option<String> = query.fetch_optional(&self.readers).await?;
+        // A score in a form that this version cannot read is as good as none: it is about to be rebuilt.
+        Ok(body.and_then(|body| serde_json::from_str(&body).ok()))
+    }
 }
 
 impl Writer {
@@ -42,9 +59,9 @@ impl Writer {
         Ok(())
     }
 
-    /// The date and standing of the published score.
+    /// The date and standing of the published score. No other writer changes that score until this one ends.
     pub async fn published_as_of(&mut self, subject: &Subject) -> Result<Option<(jiff::civil::Date, bool)>> {
-        let query = sqlx::query_as("SELECT as_of, is_current FROM scores WHERE subject_id = $1").bind(subject.id);
+        let query = sqlx::query_as("UPDATE scores SET is_current = is_current WHERE subject_id = $1 RETURNING as_of, is_current").bind(subject.id);
         let row: Option<(String, i64)> = query.fetch_optional(&mut *self.0).await?;
         Ok(row.and_then(|(as_of, is_current)| Some((as_of.parse().ok()?, is_current == 1))))
     }

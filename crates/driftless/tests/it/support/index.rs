@@ -1,0 +1,103 @@
+//! An npm registry and a Python index on loopback.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use axum::extract::State;
+use axum::http::{HeaderMap, StatusCode, Uri, header};
+use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256, Sha512};
+
+use super::{Loopback, Npm, Python};
+
+#[derive(Default)]
+struct Holdings {
+    documents: HashMap<String, Value>,
+    files: HashMap<String, Vec<u8>>,
+    /// Each as its path and its answer's status.
+    requests: Vec<(String, u16)>,
+    /// Paths that start like this get a 503.
+    outage: Option<String>,
+}
+
+pub struct Index {
+    server: Loopback,
+    holdings: Arc<Mutex<Holdings>>,
+}
+
+impl Index {
+    pub fn start() -> Self {
+        let holdings = Arc::<Mutex<Holdings>>::default();
+        Self { server: Loopback::serve(Router::new().fallback(answer).with_state(holdings.clone())), holdings }
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        self.server.url(path)
+    }
+
+    /// Published at noon on `date`, and tagged as the latest.
+    pub fn publish(&self, date: &str, package: Npm) {
+        let (mut manifest, tarball) = (package.manifest.clone(), package.tarball());
+        let [name, version] = ["name", "version"].map(|key| package.manifest[key].as_str().unwrap());
+        let path = format!("/files/{name}-{version}.tgz");
+        let integrity = format!("sha512-{}", BASE64_STANDARD.encode(Sha512::digest(&tarball)));
+        manifest["dist"] = json!({"tarball": self.url(&path), "integrity": integrity});
+        let mut holdings = self.holdings.lock().unwrap();
+        holdings.files.insert(path, tarball);
+        let document = holdings.documents.entry(format!("/npm/{name}")).or_default();
+        document["versions"][version] = manifest;
+        document["time"][version] = format!("{date}T12:00:00.000Z").into();
+        document["dist-tags"]["latest"] = version.into();
+    }
+
+    pub fn tag_latest(&self, name: &str, version: &str) {
+        let mut holdings = self.holdings.lock().unwrap();
+        holdings.documents.get_mut(&format!("/npm/{name}")).unwrap()["dist-tags"]["latest"] = version.into();
+    }
+
+    pub fn publish_wheel(&self, date: &str, package: &Python) {
+        self.publish_file(date, package, "-py3-none-any.whl", package.wheel());
+    }
+
+    pub fn publish_file(&self, date: &str, package: &Python, ending: &str, bytes: Vec<u8>) {
+        let name = format!("{}{ending}", package.stem());
+        let file = json!({
+            "filename": name,
+            "url": format!("../../files/{name}"),
+            "hashes": {"sha256": format!("{:x}", Sha256::digest(&bytes))},
+            "requires-python": package.requires_python(),
+            "upload-time": format!("{date}T12:00:00Z"),
+        });
+        let mut holdings = self.holdings.lock().unwrap();
+        holdings.files.insert(format!("/files/{name}"), bytes);
+        let page = holdings.documents.entry(format!("/pypi/{}/", package.name)).or_insert(json!({"files": []}));
+        page["files"].as_array_mut().unwrap().push(file);
+    }
+
+    /// Returns the requests since the last call.
+    pub fn take_requests(&self) -> Vec<(String, u16)> {
+        std::mem::take(&mut self.holdings.lock().unwrap().requests)
+    }
+
+    pub fn set_outage(&self, paths: Option<&str>) {
+        self.holdings.lock().unwrap().outage = paths.map(str::to_owned);
+    }
+}
+
+async fn answer(State(holdings): State<Arc<Mutex<Holdings>>>, uri: Uri, headers: HeaderMap) -> Response {
+    let (mut holdings, path) = (holdings.lock().unwrap(), uri.path().replace("%2F", "/"));
+    let document = holdings.documents.get(&path).map(|document| document.to_string().into_bytes());
+    let response = match document.or_else(|| holdings.files.get(&path).cloned()) {
+        _ if holdings.outage.as_ref().is_some_and(|paths| path.starts_with(paths)) => StatusCode::SERVICE_UNAVAILABLE.into_response(),
+        None => StatusCode::NOT_FOUND.into_response(),
+        Some(body) => match format!("\"{:x}\"", Sha256::digest(&body)) {
+            tag if headers.get(header::IF_NONE_MATCH).is_some_and(|known| known == &tag) => StatusCode::NOT_MODIFIED.into_response(),
+            tag => ([(header::ETAG, tag)], body).into_response(),
+        },
+    };
+    holdings.requests.push((path, response.status().as_u16()));
+    response
+}

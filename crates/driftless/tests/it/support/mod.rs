@@ -1,0 +1,36 @@
+//! What the tests share: a machine of their own, loopback indexes and endpoints, and fixture servers.
+
+mod endpoints;
+mod index;
+mod loopback;
+mod machine;
+mod packages;
+mod postgres;
+
+use serde_json::{Value, json};
+
+pub use endpoints::{Behaviour, Endpoints};
+pub use index::Index;
+pub use loopback::Loopback;
+pub use machine::{Background, Machine, Ran, eventually};
+pub use packages::{Npm, Python, fixture_path, fixture_text};
+pub use postgres::Postgres;
+
+/// A tool whose parameters are all required strings.
+pub fn tool(name: &str, required: &[&str]) -> Value {
+    let properties: Value = required.iter().map(|name| (*name, json!({"type": "string"}))).collect();
+    json!({"name": name, "inputSchema": {"type": "object", "properties": properties, "required": required}})
+}
+
+/// Tools without parameters, from names with spaces between them.
+pub fn tools(names: &str) -> Value {
+    names.split_whitespace().map(|name| tool(name, &[])).collect()
+}
+
+/// One field of each item, sorted, with spaces between.
+pub fn each(list: &Value, field: &str) -> String {
+    let items = list.as_array().unwrap_or_else(|| panic!("not a list: {list}"));
+    let mut values: Vec<&str> = items.iter().filter_map(|item| item[field].as_str()).collect();
+    values.sort_unstable();
+    values.join(" ")
+}

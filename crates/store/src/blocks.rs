@@ -1,0 +1,34 @@
+//! What must be left alone: for good, by the operator's word, or for a while, by the host's.
+
+use jiff::Timestamp;
+
+use crate::{Result, Store, Writer};
+
+impl Store {
+    pub async fn blocks(&self) -> Result<Vec<String>> {
+        Ok(sqlx::query_scalar("SELECT pattern FROM blocks ORDER BY pattern").fetch_all(&self.readers).await?)
+    }
+
+    pub async fn block(&self, pattern: &str) -> Result<()> {
+        let query = sqlx::query("INSERT INTO blocks (pattern) VALUES ($1) ON CONFLICT DO NOTHING");
+        query.bind(pattern).execute(&self.writers).await?;
+        Ok(())
+    }
+
+    /// False when there was no such block.
+    pub async fn unblock(&self, pattern: &str) -> Result<bool> {
+        let query = sqlx::query("DELETE FROM blocks WHERE pattern = $1").bind(pattern);
+        Ok(query.execute(&self.writers).await?.rows_affected() > 0)
+    }
+}
+
+impl Writer {
+    pub async fn pause(&mut self, host: &str, ends_at: Timestamp) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO pauses (host, ends_at) VALUES ($1, $2)
+             ON CONFLICT (host) DO UPDATE SET ends_at = excluded.ends_at WHERE pauses.ends_at < excluded.ends_at",
+        );
+        query.bind(host).bind(ends_at.as_millisecond()).execute(&mut *self.0).await?;
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! The registry's listings, and the subjects that each names.
+
+use jiff::Timestamp;
+
+use crate::{Result, Store, Subject, Writer};
+
+/// One row of the registry.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ListingVersion {
+    pub name: String,
+    pub version: String,
+    /// `active`, `deprecated` or `deleted`.
+    pub status: String,
+    pub is_latest: bool,
+    pub published_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// The row as JSON.
+    pub body: String,
+}
+
+impl Writer {
+    pub async fn save_listing_version(&mut self, row: &ListingVersion, seen_at: Timestamp) -> Result<()> {
+        if row.is_latest {
+            // The registry does not report the version that has stopped being the latest.
+            let query = sqlx::query("UPDATE listing_versions SET is_latest = 0 WHERE name = $1 AND is_latest = 1");
+            query.bind(&row.name).execute(&mut *self.0).await?;
+        }
+        let query = sqlx::query(
+            "INSERT INTO listing_versions (name, version, status, is_latest, published_at, updated_at, seen_at, body)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (name, version) DO UPDATE
+             SET status = excluded.status, is_latest = excluded.is_latest, published_at = excluded.published_at,
+                 updated_at = excluded.updated_at, seen_at = excluded.seen_at, body = excluded.body",
+        );
+        let query = query.bind(&row.name).bind(&row.version).bind(&row.status).bind(i64::from(row.is_latest));
+        let query = query.bind(row.published_at.as_millisecond()).bind(row.updated_at.as_millisecond());
+        query.bind(seen_at.as_millisecond()).bind(&row.body).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Marks as deleted what a whole sync did not see, and returns the names concerned.
+    pub async fn delete_unseen_listings(&mut self, since: Timestamp) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "UPDATE listing_versions SET status = 'deleted' WHERE seen_at < $1 AND status <> 'deleted' RETURNING name",
+        );
+        Ok(query.bind(since.as_millisecond()).fetch_all(&mut *self.0).await?)
+    }
+
+    /// The version, status and JSON of the row in force: the latest that is not deleted, if there is one.
+    pub async fn listing_in_force(&mut self, name: &str) -> Result<(String, String, String)> {
+        let query = sqlx::query_as(
+            "SELECT version, status, body FROM listing_versions WHERE name = $1
+             ORDER BY status = 'deleted', is_latest DESC, published_at DESC LIMIT 1",
+        );
+        Ok(query.bind(name).fetch_one(&mut *self.0).await?)
+    }
+
+    pub async fn save_listing(&mut self, name: &str, version: &str, status: &str, note: Option<String>) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO listings (name, version, status, note) VALUES ($1, $2, $3, $4) ON CONFLICT (name)
+             DO UPDATE SET version = excluded.version, status = excluded.status, note = excluded.note",
+        );
+        query.bind(name).bind(version).bind(status).bind(note).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Plans the members that are new, and retires those that no listing names any more.
+    pub async fn set_members(&mut self, name: &str, members: &[Subject], now: Timestamp) -> Result<()> {
+        let known = sqlx::query_scalar("SELECT subject_id FROM listing_members WHERE name = $1").bind(name);
+        let known: Vec<i64> = known.fetch_all(&mut *self.0).await?;
+        for member in members.iter().filter(|member| !known.contains(&member.id)) {
+            let query = sqlx::query("INSERT INTO listing_members (name, subject_id) VALUES ($1, $2)");
+            query.bind(name).bind(member.id).execute(&mut *self.0).await?;
+            self.plan(member, now).await?;
+        }
+        for id in known.into_iter().filter(|id| members.iter().all(|member| member.id != *id)) {
+            let query = sqlx::query("DELETE FROM listing_members WHERE name = $1 AND subject_id = $2");
+            query.bind(name).bind(id).execute(&mut *self.0).await?;
+            self.retire_if_unlisted(id).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Store {
+    /// The JSON of the first few listings that name a subject, the oldest first, since anyone can list any package.
+    pub async fn listings_of(&self, subject: &Subject) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT body FROM listing_members JOIN listings USING (name) JOIN listing_versions USING (name, version)
+             WHERE subject_id = $1 ORDER BY published_at, name LIMIT 20",
+        );
+        Ok(query.bind(subject.id).fetch_all(&self.readers).await?)
+    }
+}

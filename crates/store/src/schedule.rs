@@ -1,0 +1,179 @@
+//! What is due: one row for each public subject, and one for each chore.
+
+use driftless_contract::Target;
+use driftless_score::Kind;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{Result, Store, Subject, Writer, timestamp};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Job {
+    /// Capture an endpoint.
+    Visit,
+    /// Ask the index whether a package has a new release.
+    Poll,
+    /// Capture a package's releases in the sandbox.
+    Backfill,
+    /// Read what has changed in the registry.
+    Sync,
+    /// Move every score's window to today.
+    Roll,
+}
+
+impl Job {
+    pub const ALL: [Self; 5] = [Self::Visit, Self::Poll, Self::Backfill, Self::Sync, Self::Roll];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Visit => "visit",
+            Self::Poll => "poll",
+            Self::Backfill => "backfill",
+            Self::Sync => "sync",
+            Self::Roll => "roll",
+        }
+    }
+
+    fn first_for(kind: Kind) -> Self {
+        if kind == Kind::Package { Self::Backfill } else { Self::Visit }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    /// The first look at something that a listing names.
+    Backfill = 0,
+    Regular = 1,
+    Requested = 2,
+}
+
+/// Where a target stands in the schedule.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ScanState {
+    /// Set until a requested scan is done.
+    pub requested_at: Option<Timestamp>,
+    pub is_running: bool,
+    /// None when nothing is planned.
+    pub due_at: Option<Timestamp>,
+    /// Whether its last run ended in a fault of ours. The cause is for the operator alone.
+    pub has_fault: bool,
+    /// Why there is no new observation: a reason's name, a colon, and a sentence.
+    pub note: Option<String>,
+}
+
+fn host_of(target: &str) -> String {
+    match target.parse() {
+        Ok(Target::Hosted(url)) => url.host_str().unwrap_or_default().trim_end_matches('.').to_owned(),
+        _ => String::new(),
+    }
+}
+
+impl Writer {
+    /// Plans a first look at a public subject, unless something is planned or it rests after faults.
+    pub async fn plan(&mut self, subject: &Subject, now: Timestamp) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO schedule (id, job, host, due_at, priority) VALUES ($1, $2, $3, $4, 0) ON CONFLICT (id)
+             DO UPDATE SET due_at = excluded.due_at, job = excluded.job, note = NULL
+             WHERE schedule.due_at IS NULL AND schedule.faults = 0",
+        );
+        let query = query.bind(subject.id).bind(Job::first_for(subject.kind).name()).bind(host_of(&subject.target));
+        query.bind(now.as_millisecond()).execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Puts a scan of a public subject first in line. Asking again before it is done changes nothing.
+    pub async fn request(&mut self, subject: &Subject, now: Timestamp) -> Result<()> {
+        self.plan(subject, now).await?;
+        let query = sqlx::query(
+            "UPDATE schedule SET job = $1, due_at = $2, requested_at = $2, priority = 2, is_pinned = 1, faults = 0
+             WHERE id = $3 AND requested_at IS NULL",
+        );
+        let query = query.bind(Job::first_for(subject.kind).name()).bind(now.as_millisecond()).bind(subject.id);
+        query.execute(&mut *self.0).await?;
+        Ok(())
+    }
+
+    /// Stops following a subject that no listing names any more, unless someone asked for it.
+    pub(crate) async fn retire_if_unlisted(&mut self, id: i64) -> Result<()> {
+        let query = sqlx::query(
+            "UPDATE schedule SET due_at = NULL, claim = NULL, worker = NULL, faults = 0,
+                 note = 'unlisted: no listing names it any more'
+             WHERE id = $1 AND is_pinned = 0 AND NOT EXISTS (SELECT 1 FROM listing_members WHERE subject_id = $1)",
+        );
+        if query.bind(id).execute(&mut *self.0).await?.rows_affected() > 0 {
+            self.stop_rolling(id).await?;
+        }
+        Ok(())
+    }
+
+    /// A score that nothing keeps fresh must not gain clean days.
+    pub async fn stop_rolling(&mut self, id: i64) -> Result<()> {
+        sqlx::query("UPDATE scores SET is_current = 0 WHERE subject_id = $1").bind(id).execute(&mut *self.0).await?;
+        Ok(())
+    }
+}
+
+impl Store {
+    /// Plans a chore if it is new. With `at_once`, it is due now whenever it last ran.
+    pub async fn plan_chore(&self, job: Job, now: Timestamp, at_once: bool) -> Result<()> {
+        let query = sqlx::query(
+            "INSERT INTO schedule (id, job, host, due_at, priority) VALUES ($1, $2, '', $3, 1) ON CONFLICT (id)
+             DO UPDATE SET due_at = excluded.due_at, faults = 0 WHERE $4 = 1 AND schedule.worker IS NULL",
+        );
+        let query = query.bind(-(job as i64)).bind(job.name()).bind(now.as_millisecond()).bind(i64::from(at_once));
+        query.execute(&self.writers).await?;
+        Ok(())
+    }
+
+    /// Takes over the public subjects that `scan` has made.
+    pub async fn adopt_scanned(&self, now: Timestamp) -> Result<()> {
+        let query = "SELECT subject_id FROM scores JOIN subjects ON id = subject_id
+                     WHERE profile = '' AND NOT EXISTS (SELECT 1 FROM schedule WHERE schedule.id = subject_id)";
+        for id in sqlx::query_scalar(query).fetch_all(&self.readers).await? {
+            let (subject, mut writer) = (self.subject(id).await?, self.write().await?);
+            writer.plan(&subject, now).await?;
+            sqlx::query("UPDATE schedule SET is_pinned = 1 WHERE id = $1").bind(id).execute(&mut *writer.0).await?;
+            writer.commit().await?;
+        }
+        Ok(())
+    }
+
+    pub async fn scan_state(&self, subject: &Subject) -> Result<Option<ScanState>> {
+        type Row = (Option<i64>, Option<String>, Option<i64>, i64, Option<String>);
+        let query = sqlx::query_as("SELECT requested_at, worker, due_at, faults, note FROM schedule WHERE id = $1");
+        let row: Option<Row> = query.bind(subject.id).fetch_optional(&self.readers).await?;
+        Ok(row.map(|(requested_at, worker, due_at, faults, note)| ScanState {
+            requested_at: requested_at.map(timestamp),
+            is_running: worker.is_some(),
+            due_at: due_at.map(timestamp),
+            has_fault: faults > 0,
+            note,
+        }))
+    }
+
+    /// How many requested scans are not done yet.
+    pub async fn open_requests(&self) -> Result<i64> {
+        let query = "SELECT count(*) FROM schedule WHERE job IN ('visit', 'backfill') AND priority = 2 AND due_at IS NOT NULL";
+        Ok(sqlx::query_scalar(query).fetch_one(&self.readers).await?)
+    }
+
+    /// Makes jobs that had faults due now: those of one subject, or all. Returns how many.
+    pub async fn retry(&self, subject: Option<&Subject>, now: Timestamp) -> Result<u64> {
+        let query = sqlx::query("UPDATE schedule SET due_at = $1, faults = 0 WHERE faults > 0 AND ($2 = 0 OR id = $2)");
+        let query = query.bind(now.as_millisecond()).bind(subject.map_or(0, |subject| subject.id));
+        Ok(query.execute(&self.writers).await?.rows_affected())
+    }
+
+    /// Endpoints that answered on their last visit, each on a host of its own other than `host`.
+    pub async fn healthy_endpoints(&self, host: &str, count: i64) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT min(target) FROM (
+                 SELECT host, target FROM scores JOIN schedule ON schedule.id = subject_id
+                 JOIN subjects ON subjects.id = subject_id
+                 WHERE job = 'visit' AND latest_outcome = 'captured' AND host <> $1 AND note IS NULL LIMIT 1000
+             ) AS healthy GROUP BY host ORDER BY random() LIMIT $2",
+        );
+        Ok(query.bind(host).bind(count).fetch_all(&self.readers).await?)
+    }
+}
