@@ -58,16 +58,27 @@ impl Store {
     }
 
     /// Claims the most urgent due rows until `room` wait in the queue. No host has over `per_host` in all workers.
-    pub async fn claim(&self, lease: &Lease, job: Job, now: Timestamp, room: usize, per_host: usize) -> Result<Vec<(Claim, Priority)>> {
+    pub async fn claim(
+        &self,
+        lease: &Lease,
+        job: Job,
+        now: Timestamp,
+        room: usize,
+        per_host: usize,
+    ) -> Result<Vec<(Claim, Priority)>> {
         if room == 0 || !self.is_due(job, now).await? {
             return Ok(Vec::new());
         }
         let (mut writer, wall_clock) = (self.write().await?, self.wall_clock());
         if !self.is_sqlite() {
             // Two dispatchers that counted at once would both find room on one host.
-            sqlx::query("SELECT 1 FROM pg_advisory_xact_lock($1)").bind(0x6472_6966_7400 + job as i64).execute(&mut *writer.0).await?;
+            sqlx::query("SELECT 1 FROM pg_advisory_xact_lock($1)")
+                .bind(0x6472_6966_7400 + job as i64)
+                .execute(&mut *writer.0)
+                .await?;
         }
-        let live = sqlx::query_as("SELECT host, worker, job FROM schedule WHERE claim IS NOT NULL AND claimed_until >= $1");
+        let live =
+            sqlx::query_as("SELECT host, worker, job FROM schedule WHERE claim IS NOT NULL AND claimed_until >= $1");
         let mut live: Vec<(String, Option<String>, String)> = live.bind(wall_clock).fetch_all(&mut *writer.0).await?;
         live.retain(|(.., name)| name == job.name());
         let mut room = room.saturating_sub(live.iter().filter(|(_, worker, _)| worker.is_none()).count());
@@ -128,7 +139,8 @@ impl Store {
 
     /// Returns those of the rows that are still this worker's.
     pub async fn renew(&self, lease: &Lease, ids: &[i64]) -> Result<Vec<i64>> {
-        let sql = format!("UPDATE schedule SET claimed_until = $1 WHERE worker = $2 AND id IN ({}) RETURNING id", list(ids));
+        let sql =
+            format!("UPDATE schedule SET claimed_until = $1 WHERE worker = $2 AND id IN ({}) RETURNING id", list(ids));
         let query = sqlx::query_scalar(sqlx::AssertSqlSafe(sql)).persistent(false);
         Ok(query.bind(self.lease_end(lease)).bind(&lease.worker).fetch_all(&self.writers).await?)
     }
@@ -150,7 +162,15 @@ fn list(ids: &[i64]) -> String {
 }
 
 impl Writer {
-    async fn unclaimed(&mut self, job: Job, priority: Priority, now: Timestamp, wall_clock: i64, limit: usize, per_host: usize) -> Result<Vec<(i64, String)>> {
+    async fn unclaimed(
+        &mut self,
+        job: Job,
+        priority: Priority,
+        now: Timestamp,
+        wall_clock: i64,
+        limit: usize,
+        per_host: usize,
+    ) -> Result<Vec<(i64, String)>> {
         let query = sqlx::query_as(
             "SELECT id, host FROM schedule
              WHERE job = $1 AND priority = $2 AND due_at <= $3 AND (claim IS NULL OR claimed_until < $4)
@@ -165,7 +185,14 @@ impl Writer {
     }
 
     /// Checks again, since a worker may have ended or renewed a row after it was read.
-    async fn mark_claimed(&mut self, ids: &[i64], token: &str, until: i64, now: Timestamp, wall_clock: i64) -> Result<Vec<i64>> {
+    async fn mark_claimed(
+        &mut self,
+        ids: &[i64],
+        token: &str,
+        until: i64,
+        now: Timestamp,
+        wall_clock: i64,
+    ) -> Result<Vec<i64>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }

@@ -15,11 +15,16 @@ impl Store {
             return Err(StoreError::Copy("only a SQLite database can be moved, and only to Postgres"));
         }
         let (mut source, mut writer) = (self.readers.begin().await?, postgres.write().await?);
-        if sqlx::query("SELECT id FROM subjects UNION ALL SELECT 1 FROM listings LIMIT 1").fetch_optional(&mut *writer.0).await?.is_some() {
+        if sqlx::query("SELECT id FROM subjects UNION ALL SELECT 1 FROM listings LIMIT 1")
+            .fetch_optional(&mut *writer.0)
+            .await?
+            .is_some()
+        {
             return Err(StoreError::Copy("the Postgres database is in use already, and was left untouched"));
         }
         // In the order of their making, which puts each table after those that it refers to.
-        let tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND name <> '_sqlx_migrations' ORDER BY rowid";
+        let tables =
+            "SELECT name FROM sqlite_master WHERE type = 'table' AND name <> '_sqlx_migrations' ORDER BY rowid";
         let mut counts = Vec::new();
         for table in sqlx::query_scalar::<_, String>(tables).fetch_all(&mut *source).await? {
             let columns = sqlx::query_as(
@@ -40,10 +45,16 @@ impl Store {
 type Column = (String, String, String);
 
 /// The names that go into these statements are those of our own migrations.
-async fn copy_table(source: &mut AnyConnection, target: &mut AnyConnection, table: &str, columns: &[Column]) -> Result<usize> {
+async fn copy_table(
+    source: &mut AnyConnection,
+    target: &mut AnyConnection,
+    table: &str,
+    columns: &[Column],
+) -> Result<usize> {
     let names = columns.iter().map(|(name, ..)| &**name).collect::<Vec<_>>().join(", ");
     sqlx::query(AssertSqlSafe(format!("DELETE FROM {table}"))).execute(&mut *target).await?;
-    let mut chunks = sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {table}"))).fetch(source).try_chunks(ROWS_PER_INSERT);
+    let mut chunks =
+        sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {table}"))).fetch(source).try_chunks(ROWS_PER_INSERT);
     let mut count = 0;
     while let Some(rows) = chunks.try_next().await.map_err(|error| error.1)? {
         insert(target, &format!("{table} ({names})"), columns, &rows).await?;
@@ -57,7 +68,9 @@ async fn copy_table(source: &mut AnyConnection, target: &mut AnyConnection, tabl
 }
 
 async fn insert(target: &mut AnyConnection, into: &str, columns: &[Column], rows: &[AnyRow]) -> Result<()> {
-    let tuple = |row: usize| (1..=columns.len()).map(|at| format!("${}", row * columns.len() + at)).collect::<Vec<_>>().join(",");
+    let tuple = |row: usize| {
+        (1..=columns.len()).map(|at| format!("${}", row * columns.len() + at)).collect::<Vec<_>>().join(",")
+    };
     let tuples = (0..rows.len()).map(tuple).collect::<Vec<_>>().join("),(");
     let mut query = sqlx::query(AssertSqlSafe(format!("INSERT INTO {into} VALUES ({tuples})")));
     for row in rows {

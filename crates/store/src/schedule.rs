@@ -154,7 +154,8 @@ impl Store {
 
     /// How many requested scans are not done yet.
     pub async fn open_requests(&self) -> Result<i64> {
-        let query = "SELECT count(*) FROM schedule WHERE job IN ('visit', 'backfill') AND priority = 2 AND due_at IS NOT NULL";
+        let query =
+            "SELECT count(*) FROM schedule WHERE job IN ('visit', 'backfill') AND priority = 2 AND due_at IS NOT NULL";
         Ok(sqlx::query_scalar(query).fetch_one(&self.readers).await?)
     }
 

@@ -28,7 +28,11 @@ impl Store {
              WHERE subject_id > $1 AND ($2 = '' OR (as_of < $2 AND is_current = 1 AND profile = ''))
              ORDER BY subject_id LIMIT 1000",
         );
-        Ok(query.bind(after).bind(before.map(|date| date.to_string()).unwrap_or_default()).fetch_all(&self.readers).await?)
+        Ok(query
+            .bind(after)
+            .bind(before.map(|date| date.to_string()).unwrap_or_default())
+            .fetch_all(&self.readers)
+            .await?)
     }
 
     pub async fn stored_score(&self, subject: &Subject) -> Result<Option<Score>> {
@@ -61,7 +65,10 @@ impl Writer {
 
     /// The date and standing of the published score. No other writer changes that score until this one ends.
     pub async fn published_as_of(&mut self, subject: &Subject) -> Result<Option<(jiff::civil::Date, bool)>> {
-        let query = sqlx::query_as("UPDATE scores SET is_current = is_current WHERE subject_id = $1 RETURNING as_of, is_current").bind(subject.id);
+        let query = sqlx::query_as(
+            "UPDATE scores SET is_current = is_current WHERE subject_id = $1 RETURNING as_of, is_current",
+        )
+        .bind(subject.id);
         let row: Option<(String, i64)> = query.fetch_optional(&mut *self.0).await?;
         Ok(row.and_then(|(as_of, is_current)| Some((as_of.parse().ok()?, is_current == 1))))
     }

@@ -52,8 +52,11 @@ fn tally(rows: Vec<(String, i64)>) -> Counts {
 impl Store {
     /// Reads whole tables, so whoever serves it often should cache it.
     pub async fn status(&self, now: Timestamp) -> Result<ServiceStatus> {
-        let counts = async |query: &'static str| Ok::<_, sqlx::Error>(tally(sqlx::query_as(query).fetch_all(&self.readers).await?));
-        let scores = "SELECT status, count(*) FROM scores JOIN subjects ON id = subject_id WHERE profile = '' GROUP BY 1";
+        let counts = async |query: &'static str| {
+            Ok::<_, sqlx::Error>(tally(sqlx::query_as(query).fetch_all(&self.readers).await?))
+        };
+        let scores =
+            "SELECT status, count(*) FROM scores JOIN subjects ON id = subject_id WHERE profile = '' GROUP BY 1";
         let outcomes = "SELECT coalesce(note, latest_outcome, 'waiting'), count(*) FROM subjects
                         LEFT JOIN schedule USING (id) LEFT JOIN scores ON subject_id = id WHERE profile = '' GROUP BY 1";
         // A digit in front ranks the answers, so that a listing with one scored member counts as scored.
@@ -86,7 +89,8 @@ impl Store {
              FROM schedule GROUP BY job",
         );
         let now = now.as_millisecond();
-        let rows: Vec<(String, i64, i64, i64, i64, i64)> = query.bind(now).bind(self.wall_clock()).fetch_all(&self.readers).await?;
+        let rows: Vec<(String, i64, i64, i64, i64, i64)> =
+            query.bind(now).bind(self.wall_clock()).fetch_all(&self.readers).await?;
         let backlog = |job: Job| {
             let row = rows.iter().find(|row| row.0 == job.name());
             let backlog = row.map(|&(_, due, running, oldest, retrying, resting)| Backlog {
@@ -108,9 +112,16 @@ impl Store {
                  count(CASE WHEN as_of >= $2 THEN 1 END), count(CASE WHEN as_of < $2 THEN 1 END)
              FROM scores JOIN subjects ON id = subject_id WHERE profile = '' AND is_current = 1",
         );
-        let query = query.bind((now - SignedDuration::from_hours(26)).as_millisecond()).bind(driftless_score::day_of(now).to_string());
+        let query = query
+            .bind((now - SignedDuration::from_hours(26)).as_millisecond())
+            .bind(driftless_score::day_of(now).to_string());
         let (fresh, stale, today, earlier): (i64, i64, i64, i64) = query.fetch_one(&self.readers).await?;
-        let named = [("visited_within_26h", fresh), ("visited_earlier", stale), ("scored_today", today), ("scored_earlier", earlier)];
+        let named = [
+            ("visited_within_26h", fresh),
+            ("visited_earlier", stale),
+            ("scored_today", today),
+            ("scored_earlier", earlier),
+        ];
         Ok(named.map(|(name, count)| (name.to_owned(), count)).into())
     }
 }
@@ -125,10 +136,16 @@ impl ServiceStatus {
                 let _ = writeln!(text, "driftless_{name}{{{label}=\"{key}\"}} {value}");
             }
         };
-        let by_job = |read: fn(&Backlog) -> i64| self.backlog.iter().map(|(job, backlog)| (*job, read(backlog))).collect();
+        let by_job =
+            |read: fn(&Backlog) -> i64| self.backlog.iter().map(|(job, backlog)| (*job, read(backlog))).collect();
         gauge("jobs_due", "Jobs that are due.", "job", by_job(|backlog| backlog.due));
         gauge("jobs_running", "Jobs that a worker is running.", "job", by_job(|backlog| backlog.running));
-        gauge("jobs_oldest_seconds", "The wait of the oldest due job.", "job", by_job(|backlog| backlog.oldest_seconds));
+        gauge(
+            "jobs_oldest_seconds",
+            "The wait of the oldest due job.",
+            "job",
+            by_job(|backlog| backlog.oldest_seconds),
+        );
         gauge("jobs_retrying", "Jobs that wait after a fault of ours.", "job", by_job(|backlog| backlog.retrying));
         gauge("jobs_resting", "Jobs that need an operator.", "job", by_job(|backlog| backlog.resting));
         for (name, help, label, counts) in [

@@ -62,7 +62,8 @@ impl Endpoints {
     /// While it is down, connections are refused.
     pub fn set_up(&mut self, is_up: bool) {
         self.server = None;
-        self.server = is_up.then(|| Loopback::serve_at(self.address, Router::new().fallback(answer).with_state(self.shared.clone())));
+        self.server = is_up
+            .then(|| Loopback::serve_at(self.address, Router::new().fallback(answer).with_state(self.shared.clone())));
         self.address = self.server.as_ref().map_or(self.address, |server| server.address);
     }
 
@@ -94,7 +95,11 @@ async fn answer(State(shared): State<Arc<Mutex<Shared>>>, uri: Uri, headers: Hea
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let delay = {
         let shared = &mut *shared.lock().unwrap();
-        shared.seen.push(Seen { path: path.clone(), method: method.clone(), user_agent: header(header::USER_AGENT).into() });
+        shared.seen.push(Seen {
+            path: path.clone(),
+            method: method.clone(),
+            user_agent: header(header::USER_AGENT).into(),
+        });
         *shared.open.entry(path.clone()).or_default() += 1;
         shared.most_at_once = shared.most_at_once.max(shared.open.values().sum());
         shared.most_at_one_path = shared.most_at_one_path.max(shared.open[&path]);
@@ -108,12 +113,18 @@ async fn answer(State(shared): State<Arc<Mutex<Shared>>>, uri: Uri, headers: Hea
         Behaviour::ListsFor(authorization, tools) if header(header::AUTHORIZATION) == authorization => tools,
         Behaviour::ListsFor(..) => return StatusCode::UNAUTHORIZED.into_response(),
         Behaviour::Status(status) => return StatusCode::from_u16(status).unwrap().into_response(),
-        Behaviour::RetryAfter(seconds) => return (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, seconds)]).into_response(),
-        Behaviour::RedirectsTo(url) => return (StatusCode::TEMPORARY_REDIRECT, [(header::LOCATION, url)]).into_response(),
+        Behaviour::RetryAfter(seconds) => {
+            return (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, seconds)]).into_response();
+        }
+        Behaviour::RedirectsTo(url) => {
+            return (StatusCode::TEMPORARY_REDIRECT, [(header::LOCATION, url)]).into_response();
+        }
         Behaviour::Page(html) => return axum::response::Html(html).into_response(),
     };
     let result = match &*method {
-        "initialize" => json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"version": "1"}}),
+        "initialize" => {
+            json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"version": "1"}})
+        }
         "tools/list" => json!({"tools": tools}),
         _ => return StatusCode::ACCEPTED.into_response(),
     };

@@ -91,10 +91,14 @@ async fn answer(State(holdings): State<Arc<Mutex<Holdings>>>, uri: Uri, headers:
     let (mut holdings, path) = (holdings.lock().unwrap(), uri.path().replace("%2F", "/"));
     let document = holdings.documents.get(&path).map(|document| document.to_string().into_bytes());
     let response = match document.or_else(|| holdings.files.get(&path).cloned()) {
-        _ if holdings.outage.as_ref().is_some_and(|paths| path.starts_with(paths)) => StatusCode::SERVICE_UNAVAILABLE.into_response(),
+        _ if holdings.outage.as_ref().is_some_and(|paths| path.starts_with(paths)) => {
+            StatusCode::SERVICE_UNAVAILABLE.into_response()
+        }
         None => StatusCode::NOT_FOUND.into_response(),
         Some(body) => match format!("\"{:x}\"", Sha256::digest(&body)) {
-            tag if headers.get(header::IF_NONE_MATCH).is_some_and(|known| known == &tag) => StatusCode::NOT_MODIFIED.into_response(),
+            tag if headers.get(header::IF_NONE_MATCH).is_some_and(|known| known == &tag) => {
+                StatusCode::NOT_MODIFIED.into_response()
+            }
             tag => ([(header::ETAG, tag)], body).into_response(),
         },
     };

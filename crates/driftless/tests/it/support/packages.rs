@@ -114,7 +114,8 @@ impl Python {
         let (info, mut files) = (self.dist_info(), self.files.clone());
         files.push((format!("{info}/METADATA"), self.metadata.clone()));
         files.push((format!("{info}/WHEEL"), "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n".into()));
-        let record = files.iter().map(|(name, _)| format!("{name},,\n")).collect::<String>() + &format!("{info}/RECORD,,\n");
+        let record =
+            files.iter().map(|(name, _)| format!("{name},,\n")).collect::<String>() + &format!("{info}/RECORD,,\n");
         files.push((format!("{info}/RECORD"), record));
         files
     }
@@ -130,7 +131,8 @@ impl Python {
 
     /// A source distribution whose own back end runs `first`, and then packs the folder `wheel`.
     pub fn sdist(&self, build_requires: &[&str], first: &str, more: &[(&str, &str)]) -> Vec<u8> {
-        let settings = format!("[build-system]\nrequires = {build_requires:?}\nbuild-backend = 'backend'\nbackend-path = ['.']");
+        let settings =
+            format!("[build-system]\nrequires = {build_requires:?}\nbuild-backend = 'backend'\nbackend-path = ['.']");
         let backend = format!(
             "import os, shutil\n{first}\ndef build_wheel(folder, *_):\n    name = '{}-py3-none-any.whl'\n    \
              os.rename(shutil.make_archive(folder + '/built', 'zip', 'wheel'), folder + '/' + name)\n    return name\n",

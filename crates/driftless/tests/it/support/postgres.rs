@@ -28,7 +28,8 @@ impl Postgres {
         if rustix::process::geteuid().is_root() {
             std::os::unix::fs::chown(postgres.folder.path(), Some(NOBODY), Some(NOBODY)).unwrap();
         }
-        postgres.run("initdb", &["--auth=trust", "--username=driftless", "--encoding=UTF8", "--no-locale", "--no-sync"]);
+        postgres
+            .run("initdb", &["--auth=trust", "--username=driftless", "--encoding=UTF8", "--no-locale", "--no-sync"]);
         postgres.control("start");
         postgres
     }
