@@ -3,8 +3,8 @@
 mod canonical;
 mod contract;
 mod failure;
-mod sidelights;
 mod read;
+mod sidelights;
 mod target;
 pub mod text;
 mod tool_list;
@@ -12,7 +12,7 @@ mod tool_list;
 pub use canonical::{Hash, canonical_json};
 pub use contract::{Contract, Tool};
 pub use failure::{Failure, Phase, Reason};
-pub use sidelights::{Dependencies, Drift, MovedDependency, Replay, ReplayResult};
 pub use read::{MAX_FILE_BYTES, MAX_JSON_DEPTH, ReadError, read_json, read_text};
+pub use sidelights::{Dependencies, Drift, MovedDependency, Replay, ReplayResult};
 pub use target::{Ecosystem, Package, Target, TargetError};
 pub use tool_list::{ToolListFile, read_tool_list};

@@ -214,11 +214,19 @@ fn parse(text: &[u8], first_line: usize) -> Result<Value, ReadError> {
     serde_json::from_slice(text).map_err(|fault| {
         let problem = if fault.is_eof() {
             "the JSON ends early; the file may be cut short".to_owned()
+        } else if is_at_a_python_float(text, &fault) {
+            "`NaN` and `Infinity` are not JSON; leave the keyword out".to_owned()
         } else {
             fault.to_string().split(" at line ").next().unwrap_or_default().to_owned()
         };
         ReadError::Syntax { line: first_line + fault.line().saturating_sub(1), column: fault.column(), problem }
     })
+}
+
+fn is_at_a_python_float(text: &[u8], fault: &serde_json::Error) -> bool {
+    let line = text.split(|&byte| byte == b'\n').nth(fault.line().saturating_sub(1)).unwrap_or_default();
+    let rest = line.get(fault.column().saturating_sub(1)..).unwrap_or_default();
+    rest.starts_with(b"NaN") || rest.starts_with(b"Infinity")
 }
 
 #[cfg(test)]
@@ -268,6 +276,9 @@ mod tests {
         assert_eq!(error(b"{\n\"a\": \"\xe9\"}"), "line 2: not valid UTF-8; save the file as UTF-8");
         assert_eq!(error(b"{}\n{}"), "it holds more than one JSON document (lines 1 and 2); keep one");
         assert_eq!(error(b"\"tools\":\n[]\n}"), "line 2, column 1: JSON continues after the end of the document");
+        for file in ["{\"a\": NaN}", "{\"a\": -Infinity}"] {
+            assert!(error(file.as_bytes()).ends_with("are not JSON; leave the keyword out"), "{file}");
+        }
         assert_eq!(error(b" \n"), "it is empty");
         assert_eq!(error(b"Not Found"), "it holds no JSON object or array");
     }

@@ -61,8 +61,7 @@ impl<'g> Meaning<'g> {
 
     pub fn blame_loss(&mut self, call: &Json) -> Option<Blame<'g>> {
         let loss = self.loss(call)?;
-        let variant = self.removed_variant(&loss.path, call);
-        Some(Blame { path: loss.path, variant, ..Blame::new(self.graph.new, Fault::Undeclared(loss.declarations)) })
+        Some(Blame { path: loss.path, ..Blame::new(self.graph.new, Fault::Undeclared(loss.declarations)) })
     }
 
     /// Makes later searches pass over this fault.
@@ -114,7 +113,8 @@ impl<'g> Meaning<'g> {
             }
             Keyword::DependentSchema(_, other) => return self.blame(other, value).map(conditional),
             Keyword::If { test, then, otherwise } => {
-                let branch = if self.rejects(test, value) { otherwise } else { then };
+                let test = self.passes(test);
+                let branch = if self.logic.holds(test, value) { then } else { otherwise };
                 return self.blame(branch?, value).map(conditional);
             }
             Keyword::Property(_, inner)
@@ -188,7 +188,8 @@ impl<'g> Meaning<'g> {
         for (step, child) in value.children() {
             let inner = outline.enter(&step);
             self.logic.spend(outline.keywords().count());
-            let Some(&id) = inner.ids.first() else { continue };
+            let is_declared = if let Step::Key(key) = &step { outline.declares(key) } else { true };
+            let Some(&id) = inner.ids.first().filter(|_| is_declared) else { continue };
             let is_tag = inner.listed_values().count() == 1;
             score += match (self.rejects(id, child), is_tag) {
                 (false, true) => 100,

@@ -10,10 +10,13 @@ use crate::wording::{folded, likeness};
 /// Above this many pairs, only exact evidence is used, so that time stays linear in the number of tools.
 const MOST_PAIRS_COMPARED: usize = 400;
 
+/// A key for each tool. A removed tool and an added one that alone share a key are a pair.
+type Keys = fn(&[Tool]) -> Vec<String>;
+
 /// Old names with their likely new names.
 pub fn pair<'a>(mut removed: Vec<Tool<'a>>, mut added: Vec<Tool<'a>>) -> HashMap<&'a str, &'a str> {
     let mut pairs = HashMap::default();
-    let keys: [fn(&[Tool]) -> Vec<String>; 4] = [
+    let keys: [Keys; 4] = [
         |tools| tools.iter().map(|tool| folded(tool.name())).collect(),
         |tools| tools.iter().map(|tool| description(*tool).trim().to_owned()).collect(),
         without_shared_prefix,

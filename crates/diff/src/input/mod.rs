@@ -86,7 +86,7 @@ struct Comparison<'g> {
 impl<'g> Comparison<'g> {
     /// Reports each break of one way, and says whether to go on to the next.
     fn search(&mut self, way: Way) -> bool {
-        // Setting a fault aside can also tighten a schema, when a `not` or an `if` refers to the same definition.
+        // Setting a fault aside can also tighten a schema, when another `oneOf` refers to the same definition.
         let really = if way == Way::Rejected { !self.meaning.valid(self.meaning.graph.new) } else { Term::TRUE };
         for _ in 0..limits::BREAKS {
             let goal = self.goal(way, really);

@@ -70,15 +70,14 @@ impl Logic {
         let operands = wanted.steps.iter().chain(&wanted.barred_steps).map(|step| cost(step)).sum::<usize>();
         let cost_of_a_try = cost(step) + cost(&start.clone().into()) + operands;
         let mut answer = Answer::Empty;
-        for distance in 0..tries {
+        'walk: for distance in 0..tries {
             let near = [&start + distance, &start - distance - 1];
             if !near.iter().any(inside) {
                 return answer;
             }
             for number in near.into_iter().filter(inside).map(|n| step * n).filter(|number| wanted.allows(number)) {
                 let Some(float) = written(&number).and_then(|number| number.as_f64()) else {
-                    answer.or(Why::Undecidable(Kind::Number).into());
-                    continue;
+                    break 'walk;
                 };
                 let found = Answer::Found(Json::Number(number.into()));
                 if wanted.floats_agree(float) {
@@ -91,9 +90,12 @@ impl Logic {
             }
         }
         // Far from zero, the neighbours of a bound round to the bound itself.
-        let far = step * start * BigInt::from(2);
-        if inside(&(&far / step).to_integer()) && wanted.allows(&far) && written(&far).is_some() {
-            answer.or(Answer::Found(Json::Number(far.into())));
+        let digits = start.magnitude().to_string().len();
+        for n in [&start * 2, start.signum() * num_traits::pow(BigInt::from(10), digits)] {
+            let far = step * &n;
+            if inside(&n) && wanted.allows(&far) && written(&far).is_some() {
+                answer.or(Answer::Found(Json::Number(far.into())));
+            }
         }
         answer.or(Why::Undecidable(Kind::Number).into());
         answer

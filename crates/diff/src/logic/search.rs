@@ -92,6 +92,10 @@ impl Logic {
     /// Values are finite, so a goal that needs a value of its own formula inside itself gains nothing by it. Such an
     /// inner goal is taken to be empty; if the outer one then is not, what was concluded meanwhile is forgotten.
     pub fn solve(&mut self, goal: Term) -> Answer {
+        // A formula that was built after the steps ran out may be any other, so not even a known answer holds.
+        if self.is_exhausted() {
+            return Why::TooMuchWork.into();
+        }
         match self.memory.goals.get_mut(&goal) {
             Some(Entry::Closed(answer)) => return answer.clone(),
             Some(Entry::Open { assumed_empty }) => {

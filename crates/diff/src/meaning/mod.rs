@@ -22,6 +22,8 @@ pub struct Meaning<'g> {
     pub graph: &'g Graph<'g>,
     pub logic: Logic,
     valid: Vec<Progress>,
+    /// What `valid` held before the first waiver.
+    unwaived: Vec<Progress>,
     shapes: HashMap<(Place, Kind, Side), Rc<[Shape<'g>]>>,
     sendable: HashMap<Place, Progress>,
     lost: HashMap<(Place, Place), Progress>,
@@ -50,6 +52,7 @@ impl<'g> Meaning<'g> {
             graph,
             logic: Logic::default(),
             valid: vec![Progress::New; graph.len()],
+            unwaived: Vec::new(),
             shapes: HashMap::default(),
             sendable: HashMap::default(),
             lost: HashMap::default(),
@@ -80,6 +83,9 @@ impl<'g> Meaning<'g> {
             self.waived.insert(site, self.logic.any([so_far, allowed]));
         }
         self.loosened.extend(unions);
+        if self.unwaived.is_empty() {
+            self.unwaived = self.valid.clone();
+        }
         self.valid[self.graph.new..].fill(Progress::New);
         self.shapes.retain(|(_, _, side), _| *side == Side::Old);
         self.lost.clear();

@@ -3,7 +3,7 @@
 use num_rational::BigRational;
 use num_traits::One;
 
-use super::{Meaning, Site};
+use super::{Meaning, Progress, Site};
 use crate::logic::{Json, Node, Term, exact};
 use crate::schema::{End, Id, Keyword, Kind};
 use crate::text::{Format, split_lookaheads};
@@ -20,6 +20,11 @@ impl Meaning<'_> {
                 this.logic.any([null, all])
             },
         )
+    }
+
+    /// The values that pass the test of a `not` or an `if`. A waiver would make such a schema stricter, so none applies.
+    pub fn passes(&mut self, test: Id) -> Term {
+        if let Some(&Progress::Done(term)) = self.unwaived.get(test) { term } else { self.valid(test) }
     }
 
     /// The values that one keyword accepts.
@@ -114,9 +119,9 @@ impl Meaning<'_> {
                 let branches = self.each_valid(branches);
                 self.logic.any(branches)
             }
-            Keyword::Not(other) => !self.valid(other),
+            Keyword::Not(other) => !self.passes(other),
             Keyword::If { test, then, otherwise } => {
-                let test = self.valid(test);
+                let test = self.passes(test);
                 let parts = [(test, then), (!test, otherwise)].map(|(condition, branch)| {
                     let branch = branch.map_or(Term::TRUE, |branch| self.valid(branch));
                     self.logic.implies(condition, branch)

@@ -93,7 +93,8 @@ pub fn call(rng: &mut Rng, model: &Value) -> Value {
     }
     match (model["properties"].as_object(), model.get("additionalProperties"), model.get("items")) {
         (Some(all), ..) => {
-            all.iter().filter_map(|(name, inner)| (rng.usize(..4) > 0).then(|| (name, call(rng, inner)))).collect()
+            let mut sent = rng.fork();
+            all.iter().filter(|_| sent.usize(..4) > 0).map(|(name, inner)| (name, call(rng, inner))).collect()
         }
         (_, Some(values), _) => several(rng, 2, |rng| (pick(rng, &NAMES), call(rng, values))).into_iter().collect(),
         (.., Some(items)) => (0..rng.usize(..3)).map(|_| call(rng, items)).collect(),

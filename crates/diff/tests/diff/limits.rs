@@ -22,7 +22,8 @@ fn rules(old: &Value, new: &Value) -> Vec<String> {
 
 #[test]
 fn references_that_double_at_each_level_are_answered() {
-    let links: [(fn(Value) -> Value, &str); 7] = [
+    type Link = fn(Value) -> Value;
+    let links: [(Link, &str); 7] = [
         (|next| json!({"type": "object", "properties": {"a": next, "b": next}}), "type-changed"),
         (|next| json!({"type": "array", "prefixItems": [next, next]}), "type-changed"),
         (|next| json!({"allOf": [next, next]}), "type-changed"),
@@ -77,4 +78,13 @@ fn large_unions_and_enums_are_decided() {
     assert_eq!(verdict(&union(61), &union(60)), "variant-removed /x");
     let listing = |count| taking(&json!({"enum": (0..count).map(|n| format!("v{n}")).collect::<Vec<_>>()}));
     assert_eq!(verdict(&listing(5001), &listing(5000)), "enum-narrowed /x");
+}
+
+#[test]
+fn running_out_of_steps_is_never_taken_for_safety() {
+    let condition = |n| json!({"if": {"required": [format!("p{n}")]}, "then": {"properties": {format!("q{n}"): {}}}});
+    let new = json!({"properties": {"kept": {}}, "allOf": (0..12).map(condition).collect::<Vec<_>>()});
+    let mut old = new.clone();
+    old["properties"]["gone"] = json!({});
+    assert_eq!(verdict(&old, &new), "limit-exceeded");
 }

@@ -59,8 +59,7 @@ fn every_witness_is_confirmed() {
         }
         for finding in findings.iter().filter(|finding| finding.is_breaking()) {
             let arguments = &finding.witness.as_ref().unwrap().arguments;
-            let is_removal = finding.rule.starts_with("parameter") || finding.rule == "variant-removed";
-            let is_ignored = is_removal && arguments.pointer(&finding.path).is_some();
+            let is_ignored = finding.rule.starts_with("parameter") && arguments.pointer(&finding.path).is_some();
             let holds = validator(&old).is_valid(arguments) && (is_ignored || !validator(&new).is_valid(arguments));
             assert!(holds, "{finding:?}\n{old}\n{new}");
         }
