@@ -59,8 +59,10 @@ impl Checker {
         let options = jsonschema::options().with_draft(self.draft).should_validate_formats(true);
         // Generators write `uuid` under any draft, though the validator knows it only in the later ones.
         let later = ["uuid", "duration", "iri", "iri-reference", "json-pointer", "relative-json-pointer"];
-        let later =
-            later.into_iter().chain(["uri-reference", "uri-template"]).filter(|_| self.draft < Draft::Draft201909);
+        let later = later
+            .into_iter()
+            .chain(["uri-reference", "uri-template", "idn-hostname"])
+            .filter(|_| self.draft < Draft::Draft201909);
         later.fold(options, |options, name| {
             let check = std::sync::LazyLock::new(move || {
                 jsonschema::options().should_validate_formats(true).build(&json!({"format": name})).ok()

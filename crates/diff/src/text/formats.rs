@@ -42,6 +42,8 @@ macro_rules! time {
 const DATE: &str = whole!(date!());
 const UUID: &str = whole!("[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}");
 const IPV4: &str = whole!(r"(?:(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)\.){3}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d)");
+const EMAIL: &str = whole!(r"[A-Za-z0-9_+-]{1,64}@(?:[a-z0-9]{1,20}\.){1,11}[a-z]{2,6}");
+const HOSTNAME: &str = whole!(r"(?:[a-z0-9]{1,20}\.){0,10}[a-z]{1,20}");
 const POINTER: &str = whole!("(?:/(?:[^~/]|~[01])*)*");
 const URI: &str =
     whole!(r"[a-z][a-z0-9]*://[A-Za-z0-9._-]+(?::\d{1,4})?(?:/[A-Za-z0-9._~/-]*)?(?:\?[A-Za-z0-9._=&-]*)?");
@@ -49,7 +51,7 @@ const RELATIVE_URI: &str = whole!("(?:https?://[a-z][a-z.]*/)?[A-Za-z0-9._-]*(?:
 const URIS: &[&str] = &["https://example.com", "https://example.com/a?b=1", "http://example.com", "urn:example:a"];
 const RELATIVE_URIS: &[&str] = &["https://example.com", "/docs/page"];
 
-static FORMATS: [Definition; 17] = [
+static FORMATS: [Definition; 19] = [
     Definition { name: "date", samples: &["2026-01-15"], outer: Some(DATE), inner: DATE, within: &[] },
     Definition {
         name: "date-time",
@@ -76,14 +78,28 @@ static FORMATS: [Definition; 17] = [
         name: "email",
         samples: &["user@example.com", "first.last+tag@example.org", "user@localhost"],
         outer: Some(whole!(".+@.+")),
-        inner: whole!(r"[A-Za-z0-9_+-]{1,64}@(?:[a-z0-9]{1,20}\.){1,11}[a-z]{2,6}"),
+        inner: EMAIL,
+        within: &["idn-email"],
+    },
+    Definition {
+        name: "idn-email",
+        samples: &["user@example.com", "zoë@example.com"],
+        outer: Some("@"),
+        inner: EMAIL,
         within: &[],
     },
     Definition {
         name: "hostname",
         samples: &["example.com", "localhost"],
         outer: Some(whole!("[A-Za-z0-9][A-Za-z0-9.-]{0,254}")),
-        inner: whole!(r"(?:[a-z0-9]{1,20}\.){0,10}[a-z]{1,20}"),
+        inner: HOSTNAME,
+        within: &["idn-hostname"],
+    },
+    Definition {
+        name: "idn-hostname",
+        samples: &["example.com", "café.example"],
+        outer: Some("."),
+        inner: HOSTNAME,
         within: &[],
     },
     Definition { name: "ipv4", samples: &["192.0.2.1"], outer: Some(IPV4), inner: IPV4, within: &[] },
