@@ -12,4 +12,6 @@ pub enum CrawlError {
     Capture(#[from] CaptureError),
     #[error(transparent)]
     Store(#[from] StoreError),
+    #[error("{0}")]
+    Machine(String),
 }

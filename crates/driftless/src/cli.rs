@@ -2,7 +2,7 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{capture, diff, doctor, evidence, explain, fix, scan, score};
+use crate::commands::{capture, diff, doctor, evidence, explain, fix, operate, scan, score, status, worker};
 use crate::options::Global;
 use crate::status::Status;
 
@@ -36,6 +36,20 @@ pub enum Command {
     Evidence(evidence::Arguments),
     /// Print a prompt that has a coding agent repair a server's breaks
     Fix(fix::Arguments),
+    /// Sync the registry and do the work that is due
+    Crawl(worker::CrawlArguments),
+    /// Run the service's workers, without its pages
+    Worker(worker::WorkerOptions),
+    /// Show the service's backlog, freshness and outcomes
+    Status,
+    /// Run again the jobs that a fault of ours has held up
+    Retry(operate::RetryArguments),
+    /// Keep the service away from a host or a target
+    Block(operate::BlockArguments),
+    /// Rebuild every score from the stored captures
+    Rescore,
+    /// Copy a SQLite database to Postgres
+    MoveDatabase(operate::MoveArguments),
     /// Say what this machine lacks
     Doctor(doctor::Arguments),
 }
@@ -43,7 +57,7 @@ pub enum Command {
 impl Command {
     /// Whether the command finishes its work in hand when it is told to stop.
     pub fn handles_signals(&self) -> bool {
-        false
+        matches!(self, Self::Crawl(_) | Self::Worker(_))
     }
 }
 
@@ -58,6 +72,13 @@ impl Cli {
             Command::Score(arguments) => score::run(global, &arguments),
             Command::Evidence(arguments) => evidence::run(global, arguments).await,
             Command::Fix(arguments) => fix::run(global, arguments).await,
+            Command::Crawl(arguments) => worker::crawl(global, arguments).await,
+            Command::Worker(options) => worker::run(global, options).await,
+            Command::Status => status::run(global).await,
+            Command::Retry(arguments) => operate::retry(global, arguments).await,
+            Command::Block(arguments) => operate::block(global, arguments).await,
+            Command::Rescore => operate::rescore(global).await,
+            Command::MoveDatabase(arguments) => operate::move_database(global, arguments).await,
             Command::Doctor(arguments) => doctor::run(global, arguments).await,
         }
     }

@@ -3,11 +3,13 @@
 mod cli;
 mod commands;
 mod input;
+mod logs;
 mod observation;
 mod options;
 mod output;
 mod places;
 mod progress;
+mod signals;
 mod status;
 
 use std::process::ExitCode;

@@ -2,18 +2,21 @@
 
 use std::error::Error;
 use std::net::IpAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Certificate, ClientBuilder, Method, Request, Response, StatusCode, redirect};
 use url::{Host, Url};
 
-use crate::Guard;
+use crate::{Guard, Manners};
 
 pub const USER_AGENT: &str = concat!("driftless/", env!("CARGO_PKG_VERSION"), " (MCP tool contract monitor)");
 
 const MOST_REDIRECTS: usize = 5;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+/// A crawl meets thousands of hosts, and must not keep a socket open to each.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
 
 /// No variant holds a URL, since one may carry a secret.
@@ -21,6 +24,10 @@ const READ_TIMEOUT: Duration = Duration::from_secs(120);
 pub enum NetError {
     #[error("{0} is not a public address; pass --allow-net with its network to admit it")]
     Refused(IpAddr),
+    #[error("the operator has blocked this host")]
+    Blocked,
+    #[error("the host asked for a pause")]
+    Paused,
     #[error("no answer in time")]
     TimedOut,
     #[error("the answer is larger than {} MiB", .0 >> 20)]
@@ -51,6 +58,7 @@ impl From<reqwest::Error> for NetError {
 pub struct Client {
     inner: reqwest::Client,
     guard: Option<Guard>,
+    manners: Option<Arc<Manners>>,
 }
 
 impl Client {
@@ -62,18 +70,32 @@ impl Client {
     /// Like `open`, and also trusts the certificates of a PEM bundle.
     pub fn trusting(pem: &[u8]) -> Result<Self, NetError> {
         let builder = builder().tls_certs_merge(Certificate::from_pem_bundle(pem)?);
-        Ok(Self { inner: builder.build()?, guard: None })
+        Ok(Self { inner: builder.build()?, guard: None, manners: None })
     }
 
     /// For addresses that someone else chose. A proxy would resolve names out of the guard's sight, so none is used.
     pub fn guarded(guard: Guard) -> Result<Self, NetError> {
-        Ok(Self { inner: builder().no_proxy().dns_resolver(guard.clone()).build()?, guard: Some(guard) })
+        Ok(Self {
+            inner: builder().no_proxy().pool_idle_timeout(IDLE_TIMEOUT).dns_resolver(guard.clone()).build()?,
+            guard: Some(guard),
+            manners: None,
+        })
     }
 
     /// Sends every request to one socket, whatever its URL.
     #[cfg(unix)]
     pub fn over_socket(path: &std::path::Path) -> Result<Self, NetError> {
-        Ok(Self { inner: builder().no_proxy().tls_certs_only([]).unix_socket(path).build()?, guard: None })
+        Ok(Self {
+            inner: builder().no_proxy().tls_certs_only([]).unix_socket(path).build()?,
+            guard: None,
+            manners: None,
+        })
+    }
+
+    /// The same client, for one visit of a crawl.
+    #[must_use]
+    pub fn minding(&self, manners: Arc<Manners>) -> Self {
+        Self { manners: Some(manners), ..self.clone() }
     }
 
     pub async fn get(&self, url: Url, headers: HeaderMap) -> Result<Response, NetError> {
@@ -89,11 +111,10 @@ impl Client {
         mut body: Option<Vec<u8>>,
     ) -> Result<Response, NetError> {
         for _ in 0..=MOST_REDIRECTS {
-            self.check_literal(&url)?;
             let mut request: Request =
                 self.inner.request(method.clone(), url.clone()).headers(headers.clone()).build()?;
             *request.body_mut() = body.clone().map(Into::into);
-            let response = self.inner.execute(request).await?;
+            let response = self.execute(request).await?;
             let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
             let Some(location) = location.filter(|_| response.status().is_redirection()) else {
                 return Ok(response);
@@ -111,6 +132,17 @@ impl Client {
             url = next;
         }
         Err(NetError::Redirect("too many redirects"))
+    }
+
+    async fn execute(&self, request: Request) -> Result<Response, NetError> {
+        let answer = async {
+            self.check_literal(request.url())?;
+            self.manners.iter().try_for_each(|manners| manners.allow(request.url()))?;
+            Ok(self.inner.execute(request).await?)
+        }
+        .await;
+        self.manners.iter().for_each(|manners| manners.note(&answer));
+        answer
     }
 
     /// A literal address never reaches the resolver. `Url` has already reduced its many spellings to one.

@@ -4,10 +4,12 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use driftless_net::header::{ACCEPT, AUTHORIZATION, HeaderMap, HeaderValue, RETRY_AFTER};
-use driftless_net::{Client, NetError, Response, read_capped};
+use driftless_net::header::{
+    ACCEPT, AUTHORIZATION, ETAG, HeaderMap, HeaderValue, IF_MODIFIED_SINCE, IF_NONE_MATCH, LAST_MODIFIED,
+};
+use driftless_net::{Client, NetError, Response, StatusCode, read_capped, retry_after};
 use percent_encoding::percent_decode_str;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use url::Url;
 
 use crate::SourceError;
@@ -15,7 +17,16 @@ use crate::SourceError;
 /// The largest real package documents are about 100 MiB.
 const MOST_DOCUMENT_BYTES: usize = 256 << 20;
 const ATTEMPTS: u32 = 3;
-const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// A source that says when to come back is believed more often.
+const ATTEMPTS_WHEN_ASKED: u32 = 6;
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+/// What lets a source answer "not modified".
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Validator {
+    etag: Option<String>,
+    modified: Option<String>,
+}
 
 pub(crate) struct Fetcher {
     pub client: Client,
@@ -43,45 +54,75 @@ impl Fetcher {
         url: &Url,
         accept: &'static str,
     ) -> Result<(T, Url), SourceError> {
+        self.parse(name, url, self.get(name, url, accept).await?).await
+    }
+
+    /// None when the document is as it was when `validator` was given. Otherwise `validator` is brought up to date.
+    pub async fn changed_document<T: DeserializeOwned + Send + 'static>(
+        &self,
+        name: &str,
+        url: &Url,
+        accept: &'static str,
+        validator: &mut Validator,
+    ) -> Result<Option<(T, Url)>, SourceError> {
+        let mut headers = self.headers(url, accept);
+        for (name, value) in [(IF_NONE_MATCH, &validator.etag), (IF_MODIFIED_SINCE, &validator.modified)] {
+            headers.extend(value.as_deref().and_then(|value| Some((name, HeaderValue::from_str(value).ok()?))));
+        }
+        let response = self.send(name, url, headers).await?;
+        if response.status() == StatusCode::NOT_MODIFIED {
+            return Ok(None);
+        }
+        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
+        *validator = Validator { etag: header(ETAG), modified: header(LAST_MODIFIED) };
+        self.parse(name, url, response).await.map(Some)
+    }
+
+    async fn parse<T: DeserializeOwned + Send + 'static>(
+        &self,
+        name: &str,
+        url: &Url,
+        response: Response,
+    ) -> Result<(T, Url), SourceError> {
         let unusable = |cause: String| SourceError::Unusable { name: name.into(), host: url.authority().into(), cause };
-        let response = self.get(name, url, accept).await?;
         let base = response.url().clone();
         let body = read_capped(response, MOST_DOCUMENT_BYTES).await.map_err(|error| self.unreachable(url, &error))?;
         if body.trim_ascii_start().starts_with(b"<") {
-            return Err(unusable("it is HTML, and driftless needs the JSON API for its publish times".into()));
+            return Err(unusable("it is HTML, and driftless needs the JSON API".into()));
         }
-        let parsed = tokio::task::spawn_blocking(move || serde_json::from_slice(&body)).await;
+        let parsed = tokio::task::spawn_blocking(move || serde_json::from_str(&String::from_utf8_lossy(&body))).await;
         let document = parsed.map_err(|error| unusable(error.to_string()))?;
         Ok((document.map_err(|error| unusable(error.to_string()))?, base))
     }
 
     pub async fn get(&self, name: &str, url: &Url, accept: &'static str) -> Result<Response, SourceError> {
+        self.send(name, url, self.headers(url, accept)).await
+    }
+
+    async fn send(&self, name: &str, url: &Url, headers: HeaderMap) -> Result<Response, SourceError> {
         let mut attempt = 1;
         loop {
-            let mut wait = Duration::from_millis(300) * attempt;
-            let cause = match self.client.get(url.clone(), self.headers(url, accept)).await {
+            let (cause, asked) = match self.client.get(url.clone(), headers.clone()).await {
                 Ok(response) => match response.status().as_u16() {
-                    200..=299 => return Ok(response),
+                    200..=299 | 304 => return Ok(response),
                     404 | 410 | 451 => {
                         return Err(SourceError::NotFound { name: name.into(), host: url.authority().into() });
                     }
                     408 | 429 | 500.. => {
-                        let asked =
-                            response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-                        wait = asked.map_or(wait, Duration::from_secs).min(LONGEST_WAIT);
-                        NetError::Failed(format!("HTTP {}", response.status()))
+                        (NetError::Failed(format!("HTTP {}", response.status())), retry_after(&response))
                     }
                     _ => {
                         let cause = format!("HTTP {}; check the credentials in {}", response.status(), self.setting);
                         return Err(SourceError::Unusable { name: name.into(), host: url.authority().into(), cause });
                     }
                 },
-                Err(error) => error,
+                Err(error) => (error, None),
             };
-            if attempt == ATTEMPTS {
+            let attempts = if asked.is_some() { ATTEMPTS_WHEN_ASKED } else { ATTEMPTS };
+            if attempt >= attempts || asked.is_some_and(|asked| asked > LONGEST_WAIT) {
                 return Err(self.unreachable(url, &cause));
             }
-            tokio::time::sleep(wait).await;
+            tokio::time::sleep(asked.unwrap_or(Duration::from_millis(300) * attempt)).await;
             attempt += 1;
         }
     }

@@ -7,13 +7,16 @@ pub mod listing;
 pub mod npm;
 pub mod pypi;
 mod registry;
+mod row;
 
 use driftless_contract::{Ecosystem, Package};
 use tokio::sync::OnceCell;
 
 pub use catalog::{Catalog, Release};
 pub use error::SourceError;
-pub use registry::Registry;
+pub use fetch::Validator;
+pub use registry::{Page, Registry};
+pub use row::Row;
 
 /// The package indexes of the user's own configuration, each found on first use.
 #[derive(Default)]
@@ -31,10 +34,16 @@ impl Indexes {
         self.pypi.get_or_try_init(pypi::Index::configured).await
     }
 
+    /// Always asks the index.
     pub async fn catalog(&self, package: &Package) -> Result<Catalog, SourceError> {
+        self.poll(package, &mut Validator::default()).await?.ok_or_else(|| SourceError::unasked(package))
+    }
+
+    /// None when nothing has changed since `validator` was given.
+    pub async fn poll(&self, package: &Package, validator: &mut Validator) -> Result<Option<Catalog>, SourceError> {
         match package.ecosystem() {
-            Ecosystem::Npm => self.npm().await?.catalog(package).await,
-            Ecosystem::Pypi => self.pypi().await?.catalog(package).await,
+            Ecosystem::Npm => self.npm().await?.poll(package, validator).await,
+            Ecosystem::Pypi => self.pypi().await?.poll(package, validator).await,
         }
     }
 

@@ -122,14 +122,14 @@ fn filled(template: String, entry: &Value) -> String {
     })
 }
 
-fn field<'a>(object: &'a Value, camel_case: &str) -> &'a Value {
+pub(crate) fn field<'a>(object: &'a Value, camel_case: &str) -> &'a Value {
     object.get(camel_case).unwrap_or_else(|| {
         let snake_case = camel_case.chars().map(|c| if c.is_uppercase() { format!("_{c}") } else { c.into() });
         &object[snake_case.collect::<String>().to_lowercase()]
     })
 }
 
-fn text(object: &Value, key: &str) -> Option<String> {
+pub(crate) fn text(object: &Value, key: &str) -> Option<String> {
     match field(object, key) {
         Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
         scalar @ (Value::Number(_) | Value::Bool(_)) => Some(scalar.to_string()),

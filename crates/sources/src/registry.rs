@@ -1,14 +1,36 @@
 //! The MCP Registry's read API.
 
+use std::time::Duration;
+
 use driftless_net::Client;
-use serde_json::Value;
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, value::RawValue};
 use url::Url;
 
-use crate::SourceError;
 use crate::fetch::{Fetcher, folder_url};
-use crate::listing::Listing;
+use crate::listing::{Listing, text};
+use crate::{Row, SourceError};
 
 const OFFICIAL: &str = "https://registry.modelcontextprotocol.io";
+/// The official registry allows 180 requests a minute.
+const OFFICIAL_PACE: Duration = Duration::from_millis(400);
+
+pub struct Page {
+    pub rows: Vec<Row>,
+    pub unreadable: usize,
+    pub next_cursor: Option<String>,
+}
+
+/// Rows are parsed one by one, so that a bad one spoils no other.
+#[derive(Deserialize)]
+struct Sent {
+    /// May be null, but not absent: any other JSON must not pass for an empty registry.
+    #[serde(deserialize_with = "Option::deserialize")]
+    servers: Option<Vec<Box<RawValue>>>,
+    #[serde(default)]
+    metadata: Value,
+}
 
 pub struct Registry {
     base: Url,
@@ -27,12 +49,38 @@ impl Registry {
         Ok(Self { base, fetcher })
     }
 
-    pub async fn latest(&self, name: &str) -> Result<Listing, SourceError> {
+    /// Without credentials.
+    pub fn address(&self) -> &Url {
+        &self.base
+    }
+
+    fn servers_url(&self, more: &[&str]) -> Url {
         let mut url = self.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().extend(["v0.1", "servers", name, "versions", "latest"]);
+            path.pop_if_empty().extend(["v0.1", "servers"]).extend(more);
         }
+        url
+    }
+
+    pub async fn latest(&self, name: &str) -> Result<Listing, SourceError> {
+        let url = self.servers_url(&[name, "versions", "latest"]);
         let (row, _): (Value, _) = self.fetcher.document(&format!("registry:{name}"), &url, "application/json").await?;
         Ok(Listing::from_json(&row))
+    }
+
+    /// Every version of every listing, or with `since` those that have changed, deleted ones included.
+    pub async fn page(&self, cursor: Option<&str>, since: Option<Timestamp>) -> Result<Page, SourceError> {
+        let mut url = self.servers_url(&[]);
+        url.query_pairs_mut()
+            .append_pair("limit", "100")
+            .extend_pairs(cursor.map(|cursor| ("cursor", cursor)))
+            .extend_pairs(since.map(|since| ("updated_since", since.to_string())));
+        if self.base.as_str().starts_with(OFFICIAL) {
+            tokio::time::sleep(OFFICIAL_PACE).await;
+        }
+        let (page, _): (Sent, _) = self.fetcher.document("the list of servers", &url, "application/json").await?;
+        let sent = page.servers.unwrap_or_default();
+        let rows: Vec<Row> = sent.iter().filter_map(|row| Row::parse(row.get())).collect();
+        Ok(Page { unreadable: sent.len() - rows.len(), rows, next_cursor: text(&page.metadata, "nextCursor") })
     }
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{Job, Priority, Result, Store, Writer, timestamp};
 
 /// What goes through the queue.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Claim {
     pub id: i64,
     pub token: String,

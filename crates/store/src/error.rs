@@ -19,3 +19,18 @@ pub enum StoreError {
     #[error("the database holds a damaged row: {0}")]
     Damaged(#[from] serde_json::Error),
 }
+
+impl StoreError {
+    /// Whether the same work is likely to succeed in a moment: a restart, a lock that was busy, a deadlock.
+    pub fn is_passing(&self) -> bool {
+        match self {
+            Self::Query(sqlx::Error::Database(error)) => error.code().is_some_and(|code| {
+                code == "5" || ["08", "40", "57"].iter().any(|class| code.len() == 5 && code.starts_with(class))
+            }),
+            Self::Query(error) => {
+                matches!(error, sqlx::Error::Io(_) | sqlx::Error::PoolTimedOut | sqlx::Error::Protocol(_))
+            }
+            _ => false,
+        }
+    }
+}

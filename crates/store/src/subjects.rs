@@ -42,6 +42,17 @@ impl Store {
         sqlx::query_as(query).bind(target).fetch_optional(&self.readers).await?.map(subject).transpose()
     }
 
+    /// The subjects after `after` that have a score, or had a whole scan and have lost it.
+    pub async fn scorable_subjects(&self, after: i64) -> Result<Vec<i64>> {
+        let query = sqlx::query_scalar(
+            "SELECT id FROM subjects WHERE id > $1 AND (refreshed_at IS NOT NULL
+                 OR EXISTS (SELECT 1 FROM scores WHERE subject_id = id)
+                 OR (kind = 'hosted' AND EXISTS (SELECT 1 FROM observations WHERE subject_id = id)))
+             ORDER BY id LIMIT 1000",
+        );
+        Ok(query.bind(after).fetch_all(&self.readers).await?)
+    }
+
     pub async fn subject(&self, id: i64) -> Result<Subject> {
         let query = "SELECT id, target, kind, drift, refreshed_at FROM subjects WHERE id = $1";
         subject(sqlx::query_as(query).bind(id).fetch_one(&self.readers).await?)

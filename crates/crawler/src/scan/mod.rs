@@ -11,8 +11,10 @@ use driftless_store::{Details, Record, Store, Subject};
 use jiff::{Timestamp, civil::Date};
 
 pub use package::PackageScan;
+pub(crate) use package::is_refresh_due;
 pub(crate) use visit::{shows_a_break, unconfirmed};
 
+use crate::rescore::score_again;
 use crate::{Clock, CrawlError};
 
 /// How many more captures a break needs before it is recorded.
@@ -53,16 +55,11 @@ impl Scanner<'_> {
 
     /// Returns the score as of a date. What is published is the score of the latest date ever asked for.
     pub async fn publish(&self, subject: &Subject, as_of: Date) -> Result<Score, CrawlError> {
-        let evidence = self.store.evidence(subject).await?;
-        let asked = score(&evidence, as_of);
-        let mut writer = self.store.write().await?;
-        match writer.published_as_of(subject).await? {
-            Some((later, is_current)) if later > as_of => {
-                writer.save_score(subject, &score(&evidence, later), is_current).await?
-            }
-            _ => writer.save_score(subject, &asked, as_of >= self.clock.today()).await?,
+        let asked = (as_of, as_of >= self.clock.today());
+        let date = |published: Option<(Date, bool)>| published.filter(|(date, _)| *date > as_of).unwrap_or(asked);
+        match score_again(self.store, subject, date).await? {
+            published if published.as_of == as_of => Ok(published),
+            _ => Ok(score(&self.store.evidence(subject).await?, as_of)),
         }
-        writer.commit().await?;
-        Ok(asked)
     }
 }

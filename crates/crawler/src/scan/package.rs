@@ -12,7 +12,7 @@ use driftless_sources::listing::ListedPackage;
 use driftless_sources::{Catalog, Release};
 use driftless_store::{Record, Standing, Subject};
 use futures::{StreamExt, stream};
-use jiff::{SignedDuration, civil::Date};
+use jiff::{SignedDuration, Timestamp, civil::Date};
 use tokio::sync::mpsc;
 
 use super::confirm::recipe_of;
@@ -50,6 +50,10 @@ pub(super) struct History<'a> {
     pub servers: HashMap<String, Result<Server<'a>, Failure>>,
 }
 
+pub(crate) fn is_refresh_due(subject: &Subject, now: Timestamp) -> bool {
+    subject.refreshed_at.is_none_or(|at| now.duration_since(at) >= REFRESH_INTERVAL)
+}
+
 impl Scanner<'_> {
     pub async fn backfill(
         &self,
@@ -58,12 +62,12 @@ impl Scanner<'_> {
         scan: PackageScan<'_>,
     ) -> Result<(), CrawlError> {
         let now = self.clock.now();
-        let refresh = scan.refresh || subject.refreshed_at.is_none_or(|at| now.duration_since(at) >= REFRESH_INTERVAL);
+        let refresh = scan.refresh || is_refresh_due(subject, now);
         let records = self.store.records(subject).await?;
         let (unsaved, servers) = Default::default();
         let mut history = History { scanner: *self, scan, subject, catalog, records, unsaved, servers };
         history.set_aside_uncounted().await?;
-        history.fill(refresh && subject.refreshed_at.is_some()).await?;
+        history.fill(scan.refresh || (refresh && subject.refreshed_at.is_some())).await?;
         if refresh && scan.as_of >= day_of(now) {
             let drift = history.drift().await?;
             drop(history);
@@ -176,10 +180,10 @@ impl<'a> History<'a> {
     }
 
     async fn save(&mut self) -> Result<(), CrawlError> {
+        self.confirm_breaks().await?;
         if self.unsaved.is_empty() {
             return Ok(());
         }
-        self.confirm_breaks().await?;
         let mut writer = self.scanner.store.write().await?;
         for record in self.records.iter().filter(|record| self.unsaved.contains(&record.observation.label())) {
             writer.save_record(self.subject, record).await?;

@@ -6,5 +6,8 @@ pub mod doctor;
 pub mod evidence;
 pub mod explain;
 pub mod fix;
+pub mod operate;
 pub mod scan;
 pub mod score;
+pub mod status;
+pub mod worker;

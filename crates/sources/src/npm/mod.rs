@@ -13,7 +13,10 @@ use url::Url;
 pub use document::{Document, Manifest};
 
 use crate::fetch::document_cache;
-use crate::{Catalog, SourceError};
+use crate::{Catalog, SourceError, Validator};
+
+/// The short form has no publish times.
+const MEDIA_TYPE: &str = "application/json";
 
 pub struct Index {
     config: config::Config,
@@ -34,11 +37,16 @@ impl Index {
         scope.unwrap_or(&self.config.registry)
     }
 
+    fn url(&self, package: &Package) -> Url {
+        let mut url = self.address(package).clone();
+        url.set_path(&format!("{}{}", url.path(), package.name().replace('/', "%2F")));
+        url
+    }
+
     pub async fn document(&self, package: &Package) -> Result<Arc<Document>, SourceError> {
         let load = async {
-            let mut url = self.address(package).clone();
-            url.set_path(&format!("{}{}", url.path(), package.name().replace('/', "%2F")));
-            let (document, _) = self.config.fetcher.document(&package.to_string(), &url, "application/json").await?;
+            let (document, _) =
+                self.config.fetcher.document(&package.to_string(), &self.url(package), MEDIA_TYPE).await?;
             Ok(Arc::new(document))
         };
         self.documents.try_get_with(package.name().to_owned(), load).await.map_err(Arc::unwrap_or_clone)
@@ -52,11 +60,17 @@ impl Index {
         self.config.fetcher.get(&name, &url, "*/*").await
     }
 
-    pub(crate) async fn catalog(&self, package: &Package) -> Result<Catalog, SourceError> {
-        self.documents.invalidate(package.name()).await;
-        let document = self.document(package).await?;
-        let (name, host) = (package.to_string(), self.address(package).authority().to_owned());
-        document.catalog(package).ok_or_else(|| match document.len() {
+    pub(crate) async fn poll(
+        &self,
+        package: &Package,
+        validator: &mut Validator,
+    ) -> Result<Option<Catalog>, SourceError> {
+        let (name, url) = (package.to_string(), self.url(package));
+        let changed = self.config.fetcher.changed_document::<Document>(&name, &url, MEDIA_TYPE, validator).await?;
+        let Some(document) = changed.map(|(document, _)| Arc::new(document)) else { return Ok(None) };
+        self.documents.insert(package.name().to_owned(), document.clone()).await;
+        let host = url.authority().to_owned();
+        document.catalog(package).map(Some).ok_or_else(|| match document.len() {
             0 => SourceError::NotFound { name, host },
             _ => SourceError::Unusable { name, host, cause: "its releases have no publish times".into() },
         })

@@ -13,7 +13,7 @@ use url::Url;
 pub use project::{File, Project};
 
 use crate::fetch::document_cache;
-use crate::{Catalog, SourceError};
+use crate::{Catalog, SourceError, Validator};
 
 pub const MEDIA_TYPE: &str = "application/vnd.pypi.simple.v1+json";
 
@@ -32,35 +32,52 @@ impl Index {
     }
 
     pub async fn project(&self, package: &Package) -> Result<Arc<Project>, SourceError> {
-        // As in uv, the first index that knows a name is the only one asked about it.
         let load = async {
-            for index in &self.config.extras {
-                match self.project_on(index, package).await {
-                    Err(error) if error.is_absence() => {}
-                    found => return found,
-                }
-            }
-            self.project_on(&self.config.default, package).await
+            self.changed_project(package, &mut Validator::default()).await?.ok_or_else(|| SourceError::unasked(package))
         };
         self.projects.try_get_with(package.name().to_owned(), load).await.map_err(Arc::unwrap_or_clone)
     }
 
-    async fn project_on(&self, index: &Url, package: &Package) -> Result<Arc<Project>, SourceError> {
+    /// As in uv, the first index that knows a name is the only one asked about it.
+    async fn changed_project(
+        &self,
+        package: &Package,
+        validator: &mut Validator,
+    ) -> Result<Option<Arc<Project>>, SourceError> {
+        for index in &self.config.extras {
+            match self.project_on(index, package, validator).await {
+                Err(error) if error.is_absence() => {}
+                found => return found,
+            }
+        }
+        self.project_on(&self.config.default, package, validator).await
+    }
+
+    async fn project_on(
+        &self,
+        index: &Url,
+        package: &Package,
+        validator: &mut Validator,
+    ) -> Result<Option<Arc<Project>>, SourceError> {
         let mut url = index.clone();
         url.set_path(&format!("{}{}/", url.path(), package.name()));
-        let (page, base) = self.config.fetcher.document(&package.to_string(), &url, MEDIA_TYPE).await?;
-        Ok(Arc::new(Project::new(page, package, &base)))
+        let page = self.config.fetcher.changed_document(&package.to_string(), &url, MEDIA_TYPE, validator).await?;
+        Ok(page.map(|(page, base)| Arc::new(Project::new(page, package, &base))))
     }
 
     pub async fn download(&self, file: &File) -> Result<Response, SourceError> {
         self.config.fetcher.get(&file.name, &file.url, "*/*").await
     }
 
-    pub(crate) async fn catalog(&self, package: &Package) -> Result<Catalog, SourceError> {
-        self.projects.invalidate(package.name()).await;
-        let project = self.project(package).await?;
+    pub(crate) async fn poll(
+        &self,
+        package: &Package,
+        validator: &mut Validator,
+    ) -> Result<Option<Catalog>, SourceError> {
+        let Some(project) = self.changed_project(package, validator).await? else { return Ok(None) };
+        self.projects.insert(package.name().to_owned(), project.clone()).await;
         let (name, host) = (package.to_string(), self.address().authority().to_owned());
-        project.catalog(package).ok_or_else(|| match project.files.len() {
+        project.catalog(package).map(Some).ok_or_else(|| match project.files.len() {
             0 => SourceError::NotFound { name, host },
             _ => SourceError::Unusable { name, host, cause: "its files have no upload times".into() },
         })

@@ -1,0 +1,61 @@
+//! Asks the index whether a package has a new release. It needs no sandbox, so it never waits behind one.
+
+use driftless_contract::{Hash, Package};
+use driftless_score::day_of;
+use driftless_sources::{Catalog, SourceError, Validator};
+use driftless_store::{Job, Priority, Subject, Work};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::{Done, recall};
+use crate::CrawlError;
+use crate::scan::is_refresh_due;
+use crate::service::{Service, timetable};
+
+/// What the last backfill saw.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Memory {
+    releases: Option<Hash>,
+    validator: Validator,
+}
+
+impl Memory {
+    /// A release dated after today has not been captured, so the document must be read again.
+    pub fn of(catalog: &Catalog, validator: Validator, today: Date) -> Self {
+        let captured = catalog.counted.iter().filter(|release| day_of(release.published) <= today);
+        let versions: Vec<&str> = captured.map(|release| &*release.version).collect();
+        let validator = if versions.len() == catalog.counted.len() { validator } else { Validator::default() };
+        Self { releases: Some(Hash::of_bytes(versions.join(" ").as_bytes())), validator }
+    }
+}
+
+pub(super) async fn run(
+    service: &Service,
+    work: &Work,
+    subject: &Subject,
+    package: &Package,
+) -> Result<Done, CrawlError> {
+    let (known, now): (Memory, _) = (recall(work), service.clock.now());
+    let mut validator = known.validator.clone();
+    let seen = match service.engine.indexes().poll(package, &mut validator).await {
+        Ok(catalog) => catalog.map(|catalog| Memory::of(&catalog, validator, day_of(now))),
+        Err(error) => return absent(service, subject, error),
+    };
+    let mut backfill = Done::next(Job::Backfill, now);
+    if seen.as_ref().is_some_and(|seen| seen.releases != known.releases) {
+        return Ok(backfill);
+    }
+    if is_refresh_due(subject, now) {
+        backfill.ending.priority = Priority::Backfill;
+        return Ok(backfill);
+    }
+    Ok(Done::next(Job::Poll, timetable::hourly_slot(&subject.target, now)).remembering(&seen.unwrap_or(known)))
+}
+
+/// The note is public, so it does not name the operator's index.
+pub(super) fn absent(service: &Service, subject: &Subject, error: SourceError) -> Result<Done, CrawlError> {
+    match error.is_absence() {
+        true => Ok(Done::unseen(service, Job::Poll, subject, "not_found: the index has no such package".into())),
+        false => Err(error.into()),
+    }
+}

@@ -1,0 +1,91 @@
+//! Moves due rows into the queue as workers have room, and keeps the queue itself alive.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use apalis::prelude::BoxDynError;
+use driftless_net::Blocks;
+use driftless_store::Job;
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::queue::Queue;
+use super::{Lane, Service};
+
+/// Lets several jobs end, so that one transaction claims their successors.
+const GATHERING: Duration = Duration::from_millis(25);
+const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(5);
+const MOST_FAILED_OPENINGS: u32 = 60;
+
+/// Opens the queue again after any error: the database may have restarted, or the queue may have been deleted.
+/// Returns only when it has not opened for a long time.
+pub(super) async fn supervise(service: &Arc<Service>, lanes: &[Arc<Lane>]) -> BoxDynError {
+    let (mut round, mut failed_openings) = (0, 0);
+    loop {
+        round += 1;
+        match Queue::open(&service.store.location).await {
+            Ok(queue) => {
+                let Err(error) = serve(service, lanes, Arc::new(queue), round).await;
+                tracing::warn!("the queue failed, and will be opened again: {error}");
+                failed_openings = 0;
+            }
+            Err(error) if failed_openings == MOST_FAILED_OPENINGS => return error,
+            Err(error) => {
+                tracing::warn!("cannot open the queue: {error}");
+                failed_openings += 1;
+            }
+        }
+        sleep(Duration::from_secs(1)).await;
+    }
+}
+
+async fn serve(
+    service: &Arc<Service>,
+    lanes: &[Arc<Lane>],
+    queue: Arc<Queue>,
+    round: u64,
+) -> Result<Infallible, BoxDynError> {
+    housekeeping(service, &queue).await?;
+    let mut tasks = JoinSet::new();
+    for lane in lanes {
+        let name = format!("{}-{}-{round}", service.lease.worker, lane.job.name());
+        tasks.spawn(dispatch(service.clone(), lane.clone(), queue.clone()));
+        let (service, lane, queue) = (service.clone(), lane.clone(), queue.clone());
+        tasks.spawn(async move { queue.work(service, lane, name).await });
+    }
+    loop {
+        match timeout(HOUSEKEEPING_INTERVAL, tasks.join_next()).await {
+            Ok(ended) => ended.ok_or("there is no lane")???,
+            Err(_) => housekeeping(service, &queue).await?,
+        }
+    }
+}
+
+async fn housekeeping(service: &Service, queue: &Queue) -> Result<(), BoxDynError> {
+    service.set_blocks(Blocks(service.store.blocks().await?.into()));
+    queue.sweep().await
+}
+
+async fn dispatch(service: Arc<Service>, lane: Arc<Lane>, queue: Arc<Queue>) -> Result<(), BoxDynError> {
+    let (store, job) = (&service.store, lane.job);
+    // One pass reads the registry first, so that it does not visit what has just been deleted.
+    while service.capacity.once
+        && job != Job::Sync
+        && service.follows_registry()
+        && store.is_due(Job::Sync, service.clock.now()).await?
+    {
+        sleep(service.idle_interval()).await;
+    }
+    loop {
+        // A few visits wait in the queue, so that a slot that comes free is filled at once.
+        let room = lane.free.available_permits() + if job == Job::Visit { lane.slots / 4 } else { 0 };
+        let claims = store.claim(&service.lease, job, service.clock.now(), room, service.capacity.per_host).await?;
+        if !claims.is_empty() {
+            queue.push(job, claims).await?;
+            lane.pushed.notify_one();
+        }
+        let _ = timeout(service.idle_interval(), lane.freed.notified()).await;
+        sleep(GATHERING).await;
+    }
+}

@@ -1,0 +1,116 @@
+//! The apalis queue, which carries claims to whichever worker has room. Losing it loses nothing.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use apalis::layers::WorkerBuilderExt;
+use apalis::prelude::{BackendExt, BoxDynError, TaskBuilder, TaskSink, WorkerBuilder};
+use apalis_postgres::PostgresStorage;
+use apalis_sqlite::SqliteStorage;
+use driftless_store::{Claim, Job, Location, Priority};
+use futures::{StreamExt, stream};
+use sqlx::postgres::PgPoolOptions;
+use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
+use sqlx::{PgPool, SqlitePool};
+
+use super::{Lane, Service, runner};
+
+/// How soon a claim that another process has queued is noticed.
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
+
+pub(super) enum Queue {
+    Sqlite(SqlitePool),
+    Postgres(PgPool),
+}
+
+/// The two storages have the same methods and no common trait that is practical to name.
+macro_rules! with_storage {
+    ($queue:expr, $job:expr, $batch:expr, $storage:ident => $body:expr) => {
+        match $queue {
+            Queue::Sqlite(pool) => {
+                let config = apalis_sqlite::Config::default().queue($job.name()).batch_size($batch).lock_tasks(false);
+                let $storage = SqliteStorage::<Claim>::new(pool).with_config(config);
+                $body
+            }
+            Queue::Postgres(pool) => {
+                let config = apalis_postgres::Config::default().queue($job.name()).batch_size($batch).lock_tasks(false);
+                let $storage = PostgresStorage::<Claim>::new(pool).with_config(config);
+                $body
+            }
+        }
+    };
+}
+
+fn beside(database: &Path, ending: &str) -> PathBuf {
+    let mut path = database.as_os_str().to_owned();
+    path.push(ending);
+    path.into()
+}
+
+impl Queue {
+    pub async fn open(location: &Location) -> Result<Self, BoxDynError> {
+        match location {
+            Location::Postgres(url) => {
+                let pool = PgPoolOptions::new().max_connections(4).connect(url).await?;
+                PostgresStorage::setup(&pool).await?;
+                Ok(Self::Postgres(pool))
+            }
+            // apalis turns off SQLite's syncing, so it gets a file of its own, which is made anew if it is damaged.
+            Location::Sqlite(database) => Self::open_file(&beside(database, ".queue")).await.inspect_err(|_| {
+                for ending in [".queue", ".queue-wal", ".queue-shm"] {
+                    let _ = std::fs::remove_file(beside(database, ending));
+                }
+            }),
+        }
+    }
+
+    async fn open_file(path: &Path) -> Result<Self, BoxDynError> {
+        let options =
+            SqliteConnectOptions::new().filename(path).create_if_missing(true).busy_timeout(Duration::from_secs(30));
+        let pool = SqlitePoolOptions::new()
+            .max_connections(1)
+            .idle_timeout(None)
+            .max_lifetime(None)
+            .connect_with(options)
+            .await?;
+        SqliteStorage::setup(&pool).await?;
+        Ok(Self::Sqlite(pool))
+    }
+
+    pub async fn push(&self, job: Job, claims: Vec<(Claim, Priority)>) -> Result<(), BoxDynError> {
+        let task = |(claim, priority)| TaskBuilder::new(claim).priority(priority as usize).build();
+        let mut tasks = stream::iter(claims.into_iter().map(task).collect::<Vec<_>>());
+        with_storage!(self, job, 1, storage => { storage }.push_all(&mut tasks).await?);
+        Ok(())
+    }
+
+    /// Ends only with an error.
+    pub async fn work(&self, service: Arc<Service>, lane: Arc<Lane>, name: String) -> Result<(), BoxDynError> {
+        let (job, slots) = (lane.job, lane.slots);
+        let wakes = stream::unfold(lane.clone(), |lane| async {
+            let _ = tokio::time::timeout(POLL_INTERVAL, lane.pushed.notified()).await;
+            Some(((), lane))
+        });
+        let handle = move |claim: Claim| runner::handle(service.clone(), lane.clone(), claim);
+        with_storage!(self, job, slots.div_ceil(2), storage => {
+            let backend = storage.poll_with_stream(wakes.boxed());
+            WorkerBuilder::new(name).backend(backend).concurrency(slots).build(handle).run().await?;
+        });
+        Err("the queue's worker stopped".into())
+    }
+
+    /// apalis keeps finished jobs for ever.
+    pub async fn sweep(&self) -> Result<(), BoxDynError> {
+        match self {
+            Self::Sqlite(pool) => {
+                sqlx::query("DELETE FROM Jobs WHERE status IN ('Done', 'Killed')").execute(pool).await.map(drop)?
+            }
+            Self::Postgres(pool) => sqlx::query("DELETE FROM apalis.jobs WHERE status IN ('Done', 'Killed')")
+                .execute(pool)
+                .await
+                .map(drop)?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,107 @@
+//! An operator's small commands: `rescore`, `retry`, `block` and `move-database`.
+
+use anyhow::{Context, ensure};
+use driftless_contract::Target;
+use driftless_contract::text::{counted, printable};
+use driftless_score::Score;
+use driftless_store::Store;
+use serde_json::{Value, json};
+
+use crate::options::{self, Global};
+use crate::output::{print, print_json};
+use crate::status::Status;
+
+fn report(global: &Global, json: &Value, lines: impl IntoIterator<Item = String>) -> anyhow::Result<Status> {
+    match global.wants_json()? {
+        true => print_json(json)?,
+        false => print(&lines.into_iter().map(|line| printable(&line) + "\n").collect::<String>())?,
+    }
+    Ok(Status::Fine)
+}
+
+pub async fn rescore(global: &Global) -> anyhow::Result<Status> {
+    let rescored = driftless_crawler::rescore(&global.store().await?, global.clock().today()).await?;
+    let verdict = |score: &Score| {
+        format!("{}{}", score.status, score.score.map(|number| format!(" {number}")).unwrap_or_default())
+    };
+    let changed = rescored.changed.iter().map(|(old, new)| (&new.target, verdict(old), verdict(new)));
+    let json: Value =
+        changed.clone().map(|(target, from, to)| json!({"target": target, "from": from, "to": to})).collect();
+    let summary = format!("Rebuilt {}; {} changed.", counted(rescored.count, "score"), rescored.changed.len());
+    let lines = changed.map(|(target, from, to)| format!("{target}: {from} → {to}")).chain([summary]);
+    report(global, &json!({"rescored": rescored.count, "changed": json}), lines)
+}
+
+#[derive(clap::Args)]
+pub struct RetryArguments {
+    /// Only this target's job [default: all]
+    target: Option<String>,
+}
+
+pub async fn retry(global: &Global, arguments: RetryArguments) -> anyhow::Result<Status> {
+    let store = global.store().await?;
+    let subject = match arguments.target.as_deref().map(options::target).transpose()? {
+        Some(target) => Some(
+            store
+                .public_subject(&target.unversioned().to_string())
+                .await?
+                .context("the service does not follow that target")?,
+        ),
+        None => None,
+    };
+    let count = store.retry(subject.as_ref(), global.clock().now()).await?;
+    report(global, &json!({"retried": count}), [format!("Jobs due again: {count}.")])
+}
+
+#[derive(clap::Args)]
+pub struct BlockArguments {
+    /// A host, which covers its subdomains, or one target [default: print the list]
+    pattern: Option<String>,
+    /// Lift the block
+    #[arg(long, requires = "pattern")]
+    remove: bool,
+}
+
+pub async fn block(global: &Global, arguments: BlockArguments) -> anyhow::Result<Status> {
+    let store = global.store().await?;
+    match arguments.pattern.as_deref().map(block_pattern).transpose()? {
+        Some(pattern) if arguments.remove => ensure!(store.unblock(&pattern).await?, "{pattern} is not blocked"),
+        Some(pattern) => store.block(&pattern).await?,
+        None => {}
+    }
+    let blocks = store.blocks().await?;
+    report(global, &json!({"blocks": blocks}), blocks.clone())
+}
+
+/// In the one spelling that the crawl compares with.
+fn block_pattern(text: &str) -> anyhow::Result<String> {
+    if !Target::is_spelt_like_one(text) {
+        let host = url::Host::parse(text.trim_start_matches("*.").trim_end_matches('.'));
+        return Ok(host.ok().context("expected a host without a port, a URL or a package")?.to_string());
+    }
+    let target = options::target(text)?.unversioned();
+    ensure!(
+        !matches!(target, Target::Listing(_) | Target::Command(_)),
+        "block the listing's packages and endpoints instead"
+    );
+    Ok(target.to_string())
+}
+
+#[derive(clap::Args)]
+pub struct MoveArguments {
+    /// An empty Postgres database: postgres://…
+    #[arg(long, value_name = "URL")]
+    to: String,
+}
+
+pub async fn move_database(global: &Global, arguments: MoveArguments) -> anyhow::Result<Status> {
+    let (from, to) = (global.location()?, arguments.to.parse().ok().filter(|_| arguments.to.starts_with("postgres")));
+    if let driftless_store::Location::Sqlite(path) = &from {
+        ensure!(path.exists(), "there is no database at {}", path.display());
+    }
+    let to = Store::open(&to.context("--to takes postgres://USER@HOST/NAME")?).await?;
+    let counts = Store::open(&from).await?.copy_to(&to).await?;
+    let rows = counts.iter().map(|(_, rows)| rows).sum();
+    let summary = format!("Copied {} to Postgres. Point --database at it; {from} is unchanged.", counted(rows, "row"));
+    report(global, &json!({"rows": counts.into_iter().collect::<Value>()}), [summary])
+}

@@ -1,0 +1,46 @@
+//! `status`: how the crawl is doing.
+
+use anstyle::Style;
+use driftless_contract::text::printable;
+use driftless_store::{Backlog, ServiceStatus};
+use jiff::SignedDuration;
+
+use crate::options::Global;
+use crate::output::{print, print_json};
+use crate::status::Status;
+
+const BOLD: Style = Style::new().bold();
+
+pub async fn run(global: &Global) -> anyhow::Result<Status> {
+    let (is_json, status) = (global.wants_json()?, global.store().await?.status(global.clock().now()).await?);
+    match is_json {
+        true => print_json(&status)?,
+        false => print(&status_text(&status))?,
+    }
+    Ok(Status::Fine)
+}
+
+pub fn status_text(status: &ServiceStatus) -> String {
+    let mut text = format!("{BOLD}Backlog         due  running  retrying  resting  longest wait{BOLD:#}\n");
+    for (job, Backlog { due, running, oldest_seconds, retrying, resting }) in &status.backlog {
+        let wait = SignedDuration::from_secs(*oldest_seconds);
+        text += &format!("  {job:<9}{due:>8}{running:>9}{retrying:>10}{resting:>9}  {wait:#}\n");
+    }
+    let groups = [
+        ("Freshness", &status.freshness),
+        ("Listings", &status.listings),
+        ("Scores", &status.scores),
+        ("Outcomes", &status.outcomes),
+    ];
+    for (title, counts) in groups.into_iter().filter(|(_, counts)| !counts.is_empty()) {
+        text += &format!("\n{BOLD}{title}{BOLD:#}\n");
+        text.extend(counts.iter().map(|(name, count)| format!("  {name:<20}{count:>8}\n")));
+    }
+    if !status.faults.is_empty() {
+        text += &format!("\n{BOLD}Faults of ours{BOLD:#} (`driftless retry` runs them now)\n");
+        text.extend(
+            status.faults.iter().map(|(target, cause)| format!("  {}: {}\n", printable(target), printable(cause))),
+        );
+    }
+    text
+}

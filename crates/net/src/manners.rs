@@ -1,0 +1,118 @@
+//! How a crawler behaves as a guest: it keeps off blocked hosts, and stops when it is asked to.
+
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::{Duration, SystemTime};
+
+use reqwest::{Response, StatusCode, header::RETRY_AFTER};
+use url::Url;
+
+use crate::NetError;
+
+/// For a 429 that does not say how long.
+const USUAL_PAUSE: Duration = Duration::from_secs(60);
+
+/// An operator's block list. A pattern is a whole target, or a host with all its subdomains.
+#[derive(Debug, Clone, Default)]
+pub struct Blocks(pub Arc<[String]>);
+
+impl Blocks {
+    pub fn has_target(&self, target: &str) -> bool {
+        self.0.iter().any(|pattern| pattern == target)
+    }
+
+    pub fn has_url(&self, url: &Url) -> bool {
+        let host = url.host_str().unwrap_or_default().trim_end_matches('.');
+        let covers =
+            |pattern: &String| host.strip_suffix(pattern).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+        self.has_target(url.as_str()) || self.0.iter().any(covers)
+    }
+}
+
+/// What ended a visit without being the server's failure.
+#[derive(Debug, Clone)]
+pub enum Obstacle {
+    /// By the guard or the block list.
+    Forbidden(NetError),
+    RetryAfter(Duration),
+}
+
+/// Watches the requests of one visit.
+#[derive(Debug, Default)]
+pub struct Manners {
+    blocks: Blocks,
+    seen: Mutex<Seen>,
+}
+
+#[derive(Debug, Default)]
+struct Seen {
+    obstacle: Option<Obstacle>,
+    last_status: Option<StatusCode>,
+}
+
+impl Manners {
+    pub fn new(blocks: Blocks) -> Arc<Self> {
+        Arc::new(Self { blocks, seen: Mutex::default() })
+    }
+
+    fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    }
+
+    pub fn obstacle(&self) -> Option<Obstacle> {
+        self.seen().obstacle.clone()
+    }
+
+    /// None when the last request got no answer.
+    pub fn last_status(&self) -> Option<StatusCode> {
+        self.seen().last_status
+    }
+
+    pub(crate) fn allow(&self, url: &Url) -> Result<(), NetError> {
+        match self.seen().obstacle {
+            _ if self.blocks.has_url(url) => Err(NetError::Blocked),
+            Some(Obstacle::RetryAfter(_)) => Err(NetError::Paused),
+            _ => Ok(()),
+        }
+    }
+
+    pub(crate) fn note(&self, answer: &Result<Response, NetError>) {
+        let obstacle = match answer {
+            Ok(response) if response.status() == StatusCode::TOO_MANY_REQUESTS => {
+                Some(Obstacle::RetryAfter(retry_after(response).unwrap_or(USUAL_PAUSE)))
+            }
+            Ok(response) if response.status() == StatusCode::SERVICE_UNAVAILABLE => {
+                retry_after(response).map(Obstacle::RetryAfter)
+            }
+            Err(error @ (NetError::Refused(_) | NetError::Blocked)) => Some(Obstacle::Forbidden(error.clone())),
+            Err(NetError::Paused) => return,
+            _ => None,
+        };
+        let mut seen = self.seen();
+        *seen = Seen {
+            obstacle: seen.obstacle.take().or(obstacle),
+            last_status: answer.as_ref().ok().map(Response::status),
+        };
+    }
+}
+
+/// The header holds seconds or a date.
+pub fn retry_after(response: &Response) -> Option<Duration> {
+    let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
+    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
+    value.parse().ok().map(Duration::from_secs).or_else(|| httpdate::parse_http_date(value).ok().map(until))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_blocked_host_covers_its_subdomains_and_no_lookalike() {
+        let blocks = Blocks(["a.example".into(), "https://b.example/mcp".into()].into());
+        let blocked = |url: &str| blocks.has_url(&url.parse().unwrap());
+        assert!(
+            blocked("https://A.example./x") && blocked("http://x.a.example:81") && blocked("https://b.example/mcp")
+        );
+        assert!(!blocked("https://aa.example/") && !blocked("https://b.example/other"));
+    }
+}
