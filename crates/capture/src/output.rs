@@ -1,6 +1,6 @@
 //! Makes what a process printed fit to read and to store.
 
-use driftless_contract::Failure;
+use driftless_contract::{Failure, Reason};
 use driftless_contract::text::{printable, shortened};
 
 use crate::Secrets;
@@ -20,8 +20,11 @@ pub(crate) fn meaningful_lines(output: &str) -> Vec<String> {
 
 /// Secrets go before anything is cut, or half of one could remain.
 pub(crate) fn cleaned(failure: Failure, secrets: &Secrets) -> Failure {
+    // These sentences are ours, and an argument that happens to be one of their words gives nothing away.
+    let is_ours = matches!(failure.reason, Reason::LimitExceeded | Reason::Timeout);
+    let detail = if is_ours { failure.detail.clone() } else { secrets.scrub(&failure.detail) };
     let lines = meaningful_lines(&secrets.scrub(&failure.stderr));
     let tail = lines[lines.len().saturating_sub(LINES_SHOWN)..].iter();
     let tail: Vec<String> = tail.map(|line| printable(&shortened(&secrets.scrub(line), 240))).collect();
-    Failure { detail: printable(&shortened(&secrets.scrub(&failure.detail), 400)), stderr: tail.join("\n"), ..failure }
+    Failure { detail: printable(&shortened(&detail, 400)), stderr: tail.join("\n"), ..failure }
 }

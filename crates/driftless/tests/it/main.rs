@@ -1,4 +1,12 @@
 //! Tests of the binary as a user runs it, with the real installers, sandbox and databases.
 
+mod capture;
+mod crawl;
+mod crawl_days;
+mod crawl_faults;
+mod flaky;
+mod install;
+mod real;
+mod sandbox;
 mod scan;
 mod support;

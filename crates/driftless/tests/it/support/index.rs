@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use axum::Router;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256, Sha512};
@@ -21,6 +21,8 @@ struct Holdings {
     requests: Vec<(String, u16)>,
     /// Paths that start like this get a 503.
     outage: Option<String>,
+    /// A prefix of paths, and where to send a request beneath it for what is not held.
+    fallback: Option<(&'static str, String)>,
 }
 
 pub struct Index {
@@ -82,6 +84,11 @@ impl Index {
         std::mem::take(&mut self.holdings.lock().unwrap().requests)
     }
 
+    /// Lets a fixture depend on a real package.
+    pub fn fall_back(&self, prefix: &'static str, address: &str) {
+        self.holdings.lock().unwrap().fallback = Some((prefix, address.into()));
+    }
+
     pub fn set_outage(&self, paths: Option<&str>) {
         self.holdings.lock().unwrap().outage = paths.map(str::to_owned);
     }
@@ -94,7 +101,10 @@ async fn answer(State(holdings): State<Arc<Mutex<Holdings>>>, uri: Uri, headers:
         _ if holdings.outage.as_ref().is_some_and(|paths| path.starts_with(paths)) => {
             StatusCode::SERVICE_UNAVAILABLE.into_response()
         }
-        None => StatusCode::NOT_FOUND.into_response(),
+        None => match &holdings.fallback {
+            Some((prefix, address)) => Redirect::temporary(&uri.path().replacen(prefix, address, 1)).into_response(),
+            None => StatusCode::NOT_FOUND.into_response(),
+        },
         Some(body) => match format!("\"{:x}\"", Sha256::digest(&body)) {
             tag if headers.get(header::IF_NONE_MATCH).is_some_and(|known| known == &tag) => {
                 StatusCode::NOT_MODIFIED.into_response()

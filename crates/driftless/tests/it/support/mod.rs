@@ -6,6 +6,8 @@ mod loopback;
 mod machine;
 mod packages;
 mod postgres;
+mod registry;
+mod service;
 
 use serde_json::{Value, json};
 
@@ -15,6 +17,8 @@ pub use loopback::Loopback;
 pub use machine::{Background, Machine, Ran, eventually};
 pub use packages::{Npm, Python, fixture_path, fixture_text};
 pub use postgres::Postgres;
+pub use registry::{Registry, npm_entry, remote_entry};
+pub use service::Service;
 
 /// A tool whose parameters are all required strings.
 pub fn tool(name: &str, required: &[&str]) -> Value {

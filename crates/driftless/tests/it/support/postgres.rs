@@ -43,6 +43,10 @@ impl Postgres {
         self.control("restart");
     }
 
+    pub fn execute(&self, sql: &str) {
+        self.run("psql", &["--no-psqlrc", "--command", sql, &self.url()]);
+    }
+
     fn control(&self, action: &str) {
         let options = format!("-p {} -k '' -h 127.0.0.1", self.port);
         self.run("pg_ctl", &[action, "--wait", "--mode=immediate", "--log=log", "--options", &options]);

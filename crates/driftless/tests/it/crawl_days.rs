@@ -1,0 +1,86 @@
+//! 45 days of a changing registry, through the real scheduler and store.
+
+use jiff::{ToSpan, civil::date};
+use serde_json::json;
+
+use crate::on_both_databases;
+use crate::support::{Behaviour, Npm, Service, npm_entry, remote_entry, tools};
+
+/// The score from counts of days in the window, worked out apart from the scorer. A lost day loses one of two tools.
+fn expected(window: impl Iterator<Item = i32>, first: i32, lost: &[i32], left_out: &[i32]) -> (&'static str, i32) {
+    let days: Vec<i32> = window.filter(|day| !left_out.contains(day)).collect();
+    let quarters = |day: &i32| {
+        if *day < first {
+            2
+        } else if lost.contains(day) {
+            1
+        } else {
+            4
+        }
+    };
+    let status = match days.iter().map(quarters).min() {
+        Some(1) => "unstable",
+        Some(2) => "building",
+        _ => "stable",
+    };
+    (status, 25 * days.iter().map(quarters).sum::<i32>() / days.len() as i32)
+}
+
+fn every_days_scores_are_the_expected_ones(service: Service) {
+    let set = |name: &str, names: &str| service.endpoints.set(&format!("/{name}"), Behaviour::Lists(tools(names)));
+    let release = |date: &str, version, names| {
+        service.machine.index.publish(date, Npm::server("notes", version, json!({"tools": tools(names)})))
+    };
+    let [steady, breaks, outage] =
+        ["steady", "breaks", "outage"].map(|name| service.host(name, Behaviour::Lists(tools("a b"))));
+    let newcomer = set("newcomer", "a b");
+    release("2026-06-01", "1.0.0", "a b");
+    service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
+
+    for day in 1..=45 {
+        let today = (date(2026, 12, 31) + day.days()).to_string();
+        match day {
+            5 => drop(set("breaks", "a")),
+            8 => release(&today, "2.0.0", "a"),
+            10 => drop(service.endpoints.set("/outage", Behaviour::Status(502))),
+            12 => drop(set("outage", "a b c")),
+            14 => release(&today, "2.0.1", "a b"),
+            20 => service.registry.publish(&today, "newcomer", remote_entry(&newcomer)),
+            _ => {}
+        }
+        // Every visit is due by 22:00. The break of day 5 is confirmed in the night that follows.
+        let times: &[&str] = if day == 6 { &["00:10", "02:20", "05:30", "23:00"] } else { &["23:00"] };
+        times.iter().for_each(|time| drop(service.crawl(&format!("{}T{time}", &today[5..]))));
+
+        let window = || day - 29..=day;
+        let package_lost: Vec<i32> = match day {
+            ..8 => vec![],
+            8..14 => (-100..=8).collect(),
+            _ => vec![8],
+        };
+        let mut cases = vec![
+            (&*steady, expected(window(), 1, &[], &[])),
+            (&*outage, expected(window(), 1, &[], &[10, 11])),
+            (
+                &*breaks,
+                if day == 5 {
+                    expected(window(), 1, &[], &[5])
+                } else {
+                    expected(window(), 1, if day < 5 { &[] } else { &[1, 2, 3, 4, 5] }, &[])
+                },
+            ),
+            ("npm:notes", expected(window(), -100, &package_lost, &[])),
+        ];
+        cases.extend((day >= 20).then(|| (&*newcomer, expected(window(), 20, &[], &[]))));
+        for (target, (status, number)) in cases {
+            let score = service.score(target);
+            assert_eq!(
+                json!([score["as_of"], score["status"], score["score"]]),
+                json!([today, status, number]),
+                "{target}, day {day}"
+            );
+        }
+    }
+}
+
+on_both_databases!(every_days_scores_are_the_expected_ones);

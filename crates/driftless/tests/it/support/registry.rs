@@ -1,0 +1,113 @@
+//! The MCP Registry's read API on loopback.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::{Arc, Mutex};
+
+use axum::extract::{Path, Query, State};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router, routing::get};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::Loopback;
+
+const META: &str = "io.modelcontextprotocol.registry/official";
+const PAGE_SIZE: usize = 7;
+
+#[derive(Default)]
+struct Holdings {
+    rows: Vec<Value>,
+    /// Statuses for the next requests. 200 stands for an empty page that has a cursor.
+    mishaps: VecDeque<u16>,
+    queries: Vec<HashMap<String, String>>,
+}
+
+pub struct Registry {
+    server: Loopback,
+    holdings: Arc<Mutex<Holdings>>,
+}
+
+pub fn npm_entry(name: &str) -> Value {
+    json!({"packages": [{"registryType": "npm", "identifier": name, "transport": {"type": "stdio"}}]})
+}
+
+pub fn remote_entry(url: &str) -> Value {
+    json!({"remotes": [{"type": "streamable-http", "url": url}]})
+}
+
+impl Registry {
+    pub fn start() -> Self {
+        let holdings = Arc::<Mutex<Holdings>>::default();
+        let routes =
+            Router::new().route("/v0.1/servers", get(page)).route("/v0.1/servers/{name}/versions/latest", get(latest));
+        Self { server: Loopback::serve(routes.with_state(holdings.clone())), holdings }
+    }
+
+    pub fn url(&self) -> String {
+        self.server.url("")
+    }
+
+    /// Publishes a new version of `io.example/NAME`. As in the real registry, the old one's `updatedAt` stays.
+    pub fn publish(&self, date: &str, name: &str, mut server: Value) {
+        let (rows, at) = (&mut self.holdings.lock().unwrap().rows, format!("{date}T00:00:00Z"));
+        (server["name"], server["version"]) =
+            (format!("io.example/{name}").into(), format!("1.0.{}", rows.len()).into());
+        for row in rows.iter_mut().filter(|row| row["server"]["name"] == server["name"]) {
+            row["_meta"][META]["isLatest"] = false.into();
+        }
+        rows.push(json!({"server": server, "_meta": {META: {"status": "active", "isLatest": true, "publishedAt": at, "updatedAt": at}}}));
+    }
+
+    pub fn set_status(&self, date: &str, name: &str, status: &str) {
+        let (rows, name) = (&mut self.holdings.lock().unwrap().rows, format!("io.example/{name}"));
+        for row in rows.iter_mut().filter(|row| row["server"]["name"] == name) {
+            row["_meta"][META]["status"] = status.into();
+            row["_meta"][META]["updatedAt"] = format!("{date}T00:00:00Z").into();
+        }
+    }
+
+    pub fn add_raw(&self, row: Value) {
+        self.holdings.lock().unwrap().rows.push(row);
+    }
+
+    pub fn suffer(&self, statuses: &[u16]) {
+        self.holdings.lock().unwrap().mishaps.extend(statuses);
+    }
+
+    /// Returns the queries since the last call.
+    pub fn take_queries(&self) -> Vec<HashMap<String, String>> {
+        std::mem::take(&mut self.holdings.lock().unwrap().queries)
+    }
+}
+
+async fn page(State(holdings): State<Arc<Mutex<Holdings>>>, Query(query): Query<HashMap<String, String>>) -> Response {
+    let mut holdings = holdings.lock().unwrap();
+    holdings.queries.push(query.clone());
+    let start: usize = query.get("cursor").map_or(0, |cursor| cursor.parse().unwrap());
+    match holdings.mishaps.pop_front() {
+        Some(200) => {
+            return Json(json!({"servers": null, "metadata": {"nextCursor": format!("0{start}")}})).into_response();
+        }
+        Some(429) => return (StatusCode::TOO_MANY_REQUESTS, [(header::RETRY_AFTER, "1")]).into_response(),
+        Some(status) => return StatusCode::from_u16(status).unwrap().into_response(),
+        None => {}
+    }
+    let is_sent = |row: &&Value| match query.get("updated_since") {
+        Some(since) => {
+            row["_meta"][META]["updatedAt"].as_str().and_then(|at| at.parse::<Timestamp>().ok()) > since.parse().ok()
+        }
+        None => row["_meta"][META]["status"] != "deleted",
+    };
+    let rows: Vec<&Value> = holdings.rows.iter().filter(is_sent).skip(start).take(PAGE_SIZE).collect();
+    let next = (rows.len() == PAGE_SIZE).then(|| (start + PAGE_SIZE).to_string());
+    Json(json!({"servers": rows, "metadata": {"count": rows.len(), "nextCursor": next}})).into_response()
+}
+
+async fn latest(
+    State(holdings): State<Arc<Mutex<Holdings>>>,
+    Path(name): Path<String>,
+) -> Result<Json<Value>, StatusCode> {
+    let rows = &holdings.lock().unwrap().rows;
+    rows.iter().rfind(|row| row["server"]["name"] == name).cloned().map(Json).ok_or(StatusCode::NOT_FOUND)
+}
