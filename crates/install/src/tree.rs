@@ -51,6 +51,10 @@ impl Tree {
         File::open(self.within(path).filter(|path| path.is_file())?).ok()
     }
 
+    pub fn remove_file(&self, path: &str) -> io::Result<()> {
+        self.within(path).map_or(Ok(()), fs::remove_file)
+    }
+
     pub fn start_of(&self, path: impl AsRef<Path>, most_bytes: u64) -> Option<String> {
         let mut bytes = Vec::new();
         self.open(path)?.take(most_bytes).read_to_end(&mut bytes).ok()?;

@@ -38,7 +38,7 @@ fn assert_each_recorded_once(service: &Service, urls: &[String]) {
 fn killing_workers_and_deleting_the_queue_loses_nothing(service: Service) {
     let (urls, mut random) = (host_many(&service, 100), fastrand::Rng::with_seed(5));
     for round in 0..5 {
-        let mut worker = start(&service, &CRAWL);
+        let mut worker = Background::start(service.command(&CRAWL, &format!("01-01T09:0{round}")).stderr(Stdio::null()));
         await_requests(&service, random.usize(1..50));
         std::thread::sleep(Duration::from_millis(random.u64(0..100)));
         worker.stop(Signal::KILL);
@@ -49,7 +49,7 @@ fn killing_workers_and_deleting_the_queue_loses_nothing(service: Service) {
             _ => {}
         }
     }
-    Ran::of(&mut service.command(&CRAWL, NOW)).exits(0);
+    Ran::of(&mut service.command(&CRAWL, "01-01T09:30")).exits(0);
     assert_each_recorded_once(&service, &urls);
 }
 

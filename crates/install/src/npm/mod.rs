@@ -57,6 +57,8 @@ async fn with_npm(workshop: &Workshop<'_>) -> Result<Installed, Stop> {
     fetch(workshop, "npm", npm_job(workshop, &tree, &arguments)?).await?;
 
     let contents = contents::read(&tree, workshop.request.package);
+    // npm would go by this record of the index's documents, and not by the files, to find the scripts.
+    tree.remove_file("node_modules/.package-lock.json")?;
     let mut notes = Vec::new();
     // One at a time: a script that only fails for want of a network must not keep an add-on from being built.
     for name in &contents.scripted[contents.scripted.len().saturating_sub(MOST_BUILDS)..] {
