@@ -38,12 +38,13 @@ fn assert_each_recorded_once(service: &Service, urls: &[String]) {
 fn killing_workers_and_deleting_the_queue_loses_nothing(service: Service) {
     let (urls, mut random) = (host_many(&service, 100), fastrand::Rng::with_seed(5));
     for round in 0..5 {
-        let mut worker = Background::start(service.command(&CRAWL, &format!("01-01T09:0{round}")).stderr(Stdio::null()));
+        let mut worker =
+            Background::start(service.command(&CRAWL, &format!("01-01T09:0{round}")).stderr(Stdio::null()));
         await_requests(&service, random.usize(1..50));
         std::thread::sleep(Duration::from_millis(random.u64(0..100)));
         worker.stop(Signal::KILL);
         match (&service.postgres, round) {
-            (Some(postgres), 2) => postgres.execute("DROP SCHEMA apalis CASCADE"),
+            (Some(postgres), 2) => drop(postgres.execute("DROP SCHEMA apalis CASCADE")),
             (None, 2) => std::fs::remove_file(service.machine.path("data/test.db.queue")).unwrap(),
             (None, 3) => drop(service.machine.write("data/test.db.queue", "damaged".repeat(999))),
             _ => {}

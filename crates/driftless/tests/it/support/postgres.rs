@@ -43,8 +43,8 @@ impl Postgres {
         self.control("restart");
     }
 
-    pub fn execute(&self, sql: &str) {
-        self.run("psql", &["--no-psqlrc", "--command", sql, &self.url()]);
+    pub fn execute(&self, sql: &str) -> String {
+        self.run("psql", &["--no-psqlrc", "--tuples-only", "--command", sql, &self.url()])
     }
 
     fn control(&self, action: &str) {
@@ -62,9 +62,10 @@ impl Postgres {
         command
     }
 
-    fn run(&self, name: &str, arguments: &[&str]) {
+    fn run(&self, name: &str, arguments: &[&str]) -> String {
         let output = self.command(name, arguments).output().expect("Postgres is installed; `make test` does that");
         assert!(output.status.success(), "{name}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).into_owned()
     }
 }
 
