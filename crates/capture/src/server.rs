@@ -58,6 +58,8 @@ pub struct Server<'e> {
     pub secrets: Secrets,
     /// How long a list must stay as it is before an observation believes it.
     pub settle: Duration,
+    /// Variables of ours that the user's own command does not inherit.
+    pub withheld: Vec<String>,
     runs: Arc<AtomicU64>,
 }
 
@@ -69,6 +71,7 @@ impl<'e> Server<'e> {
             launch: launch.clone(),
             secrets: Secrets::of(target, launch),
             settle: engine.settings.settle,
+            withheld: Vec::new(),
             runs: Arc::default(),
         }
     }
@@ -160,6 +163,9 @@ impl<'e> Server<'e> {
             return Err(failed(Reason::StartFailed, "only the user's own command runs outside the sandbox".into()));
         };
         let mut command = Command::new(&words[0]);
+        for name in &self.withheld {
+            command.env_remove(name);
+        }
         command.args(&words[1..]).args(&self.launch.args).envs(&self.launch.env);
         if let Some(folder) = folder {
             command.current_dir(folder);

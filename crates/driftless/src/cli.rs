@@ -2,7 +2,9 @@
 
 use clap::{Parser, Subcommand};
 
-use crate::commands::{capture, diff, doctor, evidence, explain, fix, operate, scan, score, status, worker};
+use crate::commands::{
+    capture, check, diff, doctor, evidence, explain, fix, lock, login, operate, scan, score, status, worker,
+};
 use crate::options::Global;
 use crate::status::Status;
 
@@ -36,6 +38,12 @@ pub enum Command {
     Evidence(evidence::Arguments),
     /// Print a prompt that has a coding agent repair a server's breaks
     Fix(fix::Arguments),
+    /// Pin the contracts of the servers that your MCP clients use
+    Lock(lock::Arguments),
+    /// Test those servers against the lock
+    Check(check::Arguments),
+    /// Sign in to a server with OAuth
+    Login(login::Arguments),
     /// Sync the registry and do the work that is due
     Crawl(worker::CrawlArguments),
     /// Run the service's workers, without its pages
@@ -72,6 +80,9 @@ impl Cli {
             Command::Score(arguments) => score::run(global, &arguments),
             Command::Evidence(arguments) => evidence::run(global, arguments).await,
             Command::Fix(arguments) => fix::run(global, arguments).await,
+            Command::Lock(arguments) => lock::run(global, arguments).await,
+            Command::Check(arguments) => check::run(global, arguments).await,
+            Command::Login(arguments) => login::run(global, arguments).await,
             Command::Crawl(arguments) => worker::crawl(global, arguments).await,
             Command::Worker(options) => worker::run(global, options).await,
             Command::Status => status::run(global).await,

@@ -9,6 +9,7 @@ mod options;
 mod output;
 mod places;
 mod progress;
+mod project;
 mod signals;
 mod status;
 

@@ -22,6 +22,7 @@ pub enum Format {
     Markdown,
     Sarif,
     Github,
+    Junit,
 }
 
 #[derive(Args)]

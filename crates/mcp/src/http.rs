@@ -1,6 +1,6 @@
 //! Streamable HTTP, and the HTTP+SSE transport that came before it.
 
-use driftless_net::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue};
+use driftless_net::header::{ACCEPT, CONTENT_TYPE, DATE, HeaderMap, HeaderValue};
 use driftless_net::{Client, Method, NetError, Response, capped_stream, read_capped};
 use futures::{StreamExt, future::BoxFuture, stream::BoxStream};
 use serde_json::Value;
@@ -24,7 +24,7 @@ pub struct Endpoint {
 /// A session that has greeted the endpoint, over whichever transport it speaks.
 pub async fn connect_http(endpoint: &Endpoint, first_id: u64) -> Result<Session, Fault> {
     let (mailer, inbox) = mailbox();
-    let streamable = Http { endpoint: endpoint.clone(), mailer: Some(mailer), readers: JoinSet::new() };
+    let streamable = Http { endpoint: endpoint.clone(), mailer: Some(mailer), readers: JoinSet::new(), skew: None };
     let mut session = Session::new(Box::new(streamable), inbox, first_id);
     let refusal = match session.greet(Opening::Initialize).await {
         Ok(()) => return Ok(session),
@@ -60,7 +60,8 @@ async fn connect_legacy(endpoint: &Endpoint, first_id: u64) -> Result<Session, F
         let end = relay(events, &mailer, None).await;
         let _ = mailer.send(Err(end.err().unwrap_or(Fault::Closed))).await;
     });
-    let legacy = Http { endpoint: Endpoint { url, headers, client: endpoint.client.clone() }, mailer: None, readers };
+    let endpoint = Endpoint { url, headers, client: endpoint.client.clone() };
+    let legacy = Http { endpoint, mailer: None, readers, skew: None };
     Ok(Session::new(Box::new(legacy), inbox, first_id))
 }
 
@@ -69,6 +70,7 @@ struct Http {
     /// Where the bodies of POSTs go. The legacy transport has none: it answers on its one stream.
     mailer: Option<Mailer>,
     readers: JoinSet<()>,
+    skew: Option<i64>,
 }
 
 impl Http {
@@ -96,6 +98,7 @@ impl Http {
         let Endpoint { client, url, .. } = &self.endpoint;
         let response = client.send(Method::POST, url.clone(), headers, Some(message.to_string().into_bytes())).await?;
         let response = successful(response).await?;
+        self.skew = seconds_ahead(&response);
         if let Some(id) = response.headers().get(SESSION_ID) {
             self.endpoint.headers.insert(SESSION_ID, id.clone());
         }
@@ -117,6 +120,27 @@ impl Transport for Http {
         Box::pin(self.post(message, revision))
     }
 
+    fn listen<'a>(&'a mut self, revision: Option<&'a str>) -> BoxFuture<'a, ()> {
+        Box::pin(async move {
+            let Some(mailer) = self.mailer.clone() else { return };
+            let headers = self.headers(revision, &[("accept", Some(EVENT_STREAM))]);
+            let Endpoint { client, url, .. } = self.endpoint.clone();
+            self.readers.spawn(async move {
+                // Proxies end an idle stream, so it is opened again for as long as the server offers it.
+                while let Ok(response) = client.get(url.clone(), headers.clone()).await
+                    && response.status().is_success()
+                {
+                    let pause = tokio::time::sleep(std::time::Duration::from_secs(10));
+                    let _ = tokio::join!(relay(events(response, MOST_TOTAL_BYTES), &mailer, None), pause);
+                }
+            });
+        })
+    }
+
+    fn clock_skew(&self) -> Option<i64> {
+        self.skew
+    }
+
     fn close<'a>(&'a mut self, revision: Option<&'a str>) -> BoxFuture<'a, ()> {
         Box::pin(async move {
             if self.endpoint.headers.contains_key(SESSION_ID) {
@@ -124,6 +148,14 @@ impl Transport for Http {
                 let _ = client.send(Method::DELETE, url.clone(), self.headers(revision, &[]), None).await;
             }
         })
+    }
+}
+
+fn seconds_ahead(response: &Response) -> Option<i64> {
+    let date = httpdate::parse_http_date(response.headers().get(DATE)?.to_str().ok()?).ok()?;
+    match date.duration_since(std::time::SystemTime::now()) {
+        Ok(ahead) => ahead.as_secs().try_into().ok(),
+        Err(behind) => i64::try_from(behind.duration().as_secs()).ok().map(|seconds| -seconds),
     }
 }
 

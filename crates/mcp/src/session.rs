@@ -42,6 +42,29 @@ impl Session {
         self.server_info["version"].as_str()
     }
 
+    /// How many seconds an HTTP server's clock is ahead of ours, by its `Date` header.
+    pub fn clock_skew(&self) -> Option<i64> {
+        self.transport.clock_skew()
+    }
+
+    /// Asks to be told when the tool list changes.
+    pub async fn subscribe(&mut self) -> Result<(), Fault> {
+        if self.meta.is_some() {
+            self.ask("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})).await?;
+        } else {
+            self.transport.listen(self.revision.as_deref()).await;
+        }
+        Ok(())
+    }
+
+    /// Waits until the server says that its list has changed since it was last listed.
+    pub async fn list_change(&mut self) -> Result<(), Fault> {
+        while !self.list_changed {
+            self.receive().await?;
+        }
+        Ok(())
+    }
+
     pub async fn call_tool(&mut self, name: &str, arguments: &Value) -> Result<Value, Fault> {
         self.request("tools/call", json!({"name": name, "arguments": arguments})).await
     }

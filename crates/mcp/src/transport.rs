@@ -24,6 +24,15 @@ pub(crate) trait Transport: Send {
     /// `revision` is the protocol revision in use, once one is known.
     fn send<'a>(&'a mut self, message: &'a Value, revision: Option<&'a str>) -> BoxFuture<'a, Result<(), Fault>>;
 
+    /// Opens the stream on which a server speaks unasked, where that is a stream of its own.
+    fn listen<'a>(&'a mut self, _revision: Option<&'a str>) -> BoxFuture<'a, ()> {
+        Box::pin(async {})
+    }
+
+    fn clock_skew(&self) -> Option<i64> {
+        None
+    }
+
     fn close<'a>(&'a mut self, _revision: Option<&'a str>) -> BoxFuture<'a, ()> {
         Box::pin(async {})
     }

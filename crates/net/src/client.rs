@@ -111,10 +111,7 @@ impl Client {
         mut body: Option<Vec<u8>>,
     ) -> Result<Response, NetError> {
         for _ in 0..=MOST_REDIRECTS {
-            let mut request: Request =
-                self.inner.request(method.clone(), url.clone()).headers(headers.clone()).build()?;
-            *request.body_mut() = body.clone().map(Into::into);
-            let response = self.execute(request).await?;
+            let response = self.send_once(method.clone(), url.clone(), headers.clone(), body.clone()).await?;
             let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
             let Some(location) = location.filter(|_| response.status().is_redirection()) else {
                 return Ok(response);
@@ -132,6 +129,19 @@ impl Client {
             url = next;
         }
         Err(NetError::Redirect("too many redirects"))
+    }
+
+    /// Follows no redirect, for a body that must reach this address alone.
+    pub async fn send_once(
+        &self,
+        method: Method,
+        url: Url,
+        headers: HeaderMap,
+        body: Option<Vec<u8>>,
+    ) -> Result<Response, NetError> {
+        let mut request: Request = self.inner.request(method, url).headers(headers).build()?;
+        *request.body_mut() = body.map(Into::into);
+        self.execute(request).await
     }
 
     async fn execute(&self, request: Request) -> Result<Response, NetError> {

@@ -1,5 +1,6 @@
 //! Findings and scores as text, Markdown, SARIF and prompts. All that a server sent stays text.
 
+pub mod check;
 pub mod diff;
 mod failure;
 mod prompt;

@@ -56,6 +56,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
         Format::Markdown => print(&report.markdown())?,
         Format::Sarif => print_json(&report.sarif())?,
         Format::Github => print(&report.github())?,
+        Format::Junit => anyhow::bail!("only `check` has --format junit"),
     }
     for unused in accepted.iter().filter(|entry| !report.ignored.iter().any(|finding| entry.covers(finding))) {
         say(&format!("note: no finding matches the ignored `{}`", printable(&unused.to_string())));

@@ -1,11 +1,14 @@
 //! One file for each command.
 
 pub mod capture;
+pub mod check;
 pub mod diff;
 pub mod doctor;
 pub mod evidence;
 pub mod explain;
 pub mod fix;
+pub mod lock;
+pub mod login;
 pub mod operate;
 pub mod scan;
 pub mod score;

@@ -8,6 +8,7 @@ mod packages;
 mod postgres;
 mod registry;
 mod service;
+mod team;
 
 use serde_json::{Value, json};
 
@@ -19,6 +20,7 @@ pub use packages::{Npm, Python, fixture_path, fixture_text};
 pub use postgres::Postgres;
 pub use registry::{Registry, npm_entry, remote_entry};
 pub use service::Service;
+pub use team::{Team, notes};
 
 /// A tool whose parameters are all required strings.
 pub fn tool(name: &str, required: &[&str]) -> Value {

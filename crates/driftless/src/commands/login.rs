@@ -1,0 +1,123 @@
+//! `login`: an OAuth sign-in, whose tokens `lock`, `check`, `watch` and `audit` then use.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use driftless_contract::Target;
+use driftless_gate::oauth::{Login, LoginOptions, OAuthError, Redirects, forget};
+use driftless_net::Client;
+use serde_json::json;
+use url::Url;
+
+use crate::options::{self, EngineOptions, Global};
+use crate::output::{print, print_json, say};
+use crate::project::{ProjectOptions, own_places, read_line};
+use crate::status::{CouldNotTell, Status};
+
+const PATIENCE: Duration = Duration::from_secs(600);
+const SECRET_VARIABLE: &str = "DRIFTLESS_CLIENT_SECRET";
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A configured server's name, or a URL
+    server: String,
+    /// Print the address and open nothing. Sign in anywhere, and paste the address that the browser ends on
+    #[arg(long)]
+    no_browser: bool,
+    /// A client that you registered yourself. Its secret, if it has one, is read from DRIFTLESS_CLIENT_SECRET
+    #[arg(long, value_name = "ID")]
+    client_id: Option<String>,
+    /// Sign in as that client, with no user
+    #[arg(long, requires = "client_id")]
+    client_credentials: bool,
+    /// The scopes to ask for [default: those that the server names]
+    #[arg(long)]
+    scope: Option<String>,
+    /// The loopback port that the browser returns to [default: any]
+    #[arg(long)]
+    port: Option<u16>,
+    /// Delete the stored tokens
+    #[arg(long)]
+    forget: bool,
+    #[command(flatten)]
+    project: ProjectOptions,
+    #[command(flatten)]
+    engine: EngineOptions,
+}
+
+pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
+    let (is_json, places, url) = (global.wants_json()?, own_places()?, arguments.address().await?);
+    let sentence = match arguments.forget {
+        true if forget(&places, &url) => "The tokens are deleted.",
+        true => "There were no tokens.",
+        false => {
+            arguments.sign_in(url).await?;
+            "Signed in."
+        }
+    };
+    match is_json {
+        true => print_json(&json!({"signed_in": !arguments.forget}))?,
+        false => print(&format!("{sentence}\n"))?,
+    }
+    Ok(Status::Fine)
+}
+
+fn unfinished(error: OAuthError) -> CouldNotTell {
+    CouldNotTell(format!("cannot sign in: {error}"))
+}
+
+impl Arguments {
+    async fn address(&self) -> anyhow::Result<Url> {
+        if let Ok(Target::Hosted(url)) = options::target(&self.server) {
+            return Ok(url);
+        }
+        let engine = self.engine.engine()?;
+        let gate = self.project.gate(&engine)?;
+        let entry = gate.configuration.entries.iter().find(|entry| entry.answers_to(&self.server));
+        let entry = entry.context("no configuration has a server of that name")?;
+        self.project.seek_approval(&gate, &[entry]).await?;
+        gate.address(entry).map_err(|problem| anyhow!(problem.message))
+    }
+
+    async fn sign_in(&self, url: Url) -> anyhow::Result<()> {
+        let redirects = Redirects::listen(self.port.unwrap_or(0)).await.context("cannot listen for the browser")?;
+        let client_secret = std::env::var(SECRET_VARIABLE).ok().filter(|_| self.client_id.is_some());
+        anyhow::ensure!(
+            client_secret.is_some() || !self.client_credentials,
+            "--client-credentials needs {SECRET_VARIABLE}"
+        );
+        let options = LoginOptions { client_id: self.client_id.clone(), client_secret, scope: self.scope.clone() };
+        let login = Login::begin(Client::open()?, url, redirects.address.clone(), options).await.map_err(unfinished)?;
+        if self.client_credentials {
+            return Ok(login.finish_as_client(&own_places()?).await.map_err(unfinished)?);
+        }
+        let page = login.page().map_err(unfinished)?;
+        say(&format!("Sign in at:\n{page}\nIf the browser is on another machine, paste the address that it ends on."));
+        if !self.no_browser {
+            open_browser(&page);
+        }
+        let answer = tokio::select! {
+            brought = redirects.answer(&login) => brought?,
+            Some(pasted) = pasted_address() => pasted,
+            () = tokio::time::sleep(PATIENCE) => return Err(CouldNotTell("nobody signed in for 10 minutes".into()).into()),
+        };
+        Ok(login.finish(&own_places()?, &answer).await.map_err(unfinished)?)
+    }
+}
+
+async fn pasted_address() -> Option<Url> {
+    loop {
+        match Url::parse(read_line().await?.trim()) {
+            Ok(address) => return Some(address),
+            Err(_) => say("That is not an address. Paste all of it, from http:// on."),
+        }
+    }
+}
+
+/// The address is printed too, so a failure here loses nothing.
+fn open_browser(page: &Url) {
+    let usual = if cfg!(target_os = "macos") { "open" } else { "xdg-open" };
+    let mut command = tokio::process::Command::new(std::env::var_os("BROWSER").unwrap_or(usual.into()));
+    let _ = command.arg(page.as_str()).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
+}

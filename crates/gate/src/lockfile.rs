@@ -1,0 +1,129 @@
+//! `driftless.lock`. Every later version must open what this one writes.
+//!
+//! A reader passes over keys that it does not know, so a key can be added freely. `lock_version` rises only when an
+//! older reader would misjudge the file. The lock holds no argument, variable, header, path or time.
+
+use std::path::Path;
+
+use driftless_contract::text::printable;
+use driftless_contract::{Contract, Hash, Tool, canonical_json};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::Entry;
+use crate::files::{FileError, TextFile, write_shared};
+
+const VERSION: u64 = 1;
+
+#[derive(Debug, Clone, Default)]
+pub struct Lock {
+    pub servers: Vec<Locked>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Locked {
+    pub name: String,
+    pub client: String,
+    /// Whether it comes from the user's own files and not from the project's.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub personal: bool,
+    /// A package target, the origin of a URL, or `cmd:` and the name of a program.
+    pub source: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server_version: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub protocol_version: Option<String>,
+    /// Tools that varied between runs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unsteady: Vec<String>,
+    #[serde(skip)]
+    pub contract: Contract,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredServer {
+    #[serde(flatten)]
+    head: Locked,
+    hash: Hash,
+    tools: Vec<StoredTool>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredTool {
+    name: Option<String>,
+    hash: Hash,
+    definition: Value,
+}
+
+impl Locked {
+    pub fn is_for(&self, entry: &Entry) -> bool {
+        self.name == entry.name && self.client == entry.client.id()
+    }
+
+    pub fn answers_to(&self, given: &str) -> bool {
+        crate::clients::answers_to(&self.client, &self.name, given)
+    }
+
+    fn stored(&self) -> Result<StoredServer, serde_json::Error> {
+        let tool = |json: &Value| {
+            let name = Tool::new(json).map(|tool| tool.name().to_owned());
+            Ok(StoredTool { name, hash: Hash::of_json(json), definition: serde_json::from_str(&canonical_json(json))? })
+        };
+        let mut tools = self.contract.entries().iter().map(tool).collect::<Result<Vec<_>, serde_json::Error>>()?;
+        tools.sort_by(|one, other| (&one.name, &one.hash).cmp(&(&other.name, &other.hash)));
+        Ok(StoredServer { head: self.clone(), hash: self.contract.hash().clone(), tools })
+    }
+}
+
+impl Lock {
+    /// None when there is no such file. Only a lock that is about to be replaced may have hashes that do not match.
+    pub fn read(path: &Path, may_be_edited: bool) -> Result<Option<Self>, FileError> {
+        TextFile::read(path)?.map(|file| Self::parse(&file, may_be_edited)).transpose()
+    }
+
+    fn parse(file: &TextFile, may_be_edited: bool) -> Result<Self, FileError> {
+        let mut json = file.json()?;
+        match json["lock_version"].as_f64() {
+            Some(version) if version > VERSION as f64 => {
+                return Err(file.error(format!("it has format {version}, from a newer driftless; upgrade to read it")));
+            }
+            Some(_) => {}
+            None => return Err(file.error("it is not a driftless lock: it has no number as its `lock_version`")),
+        }
+        let Value::Array(servers) = json["servers"].take() else {
+            return Err(file.error("it has no list of `servers`"));
+        };
+        let mut lock = Self::default();
+        for server in servers {
+            let name = server["name"].as_str().unwrap_or_default().to_owned();
+            let damaged = |why: String| file.error(format!("line {}: {why}", file.line_of(&["servers", &name])));
+            let StoredServer { head, hash, tools } =
+                serde_json::from_value(server).map_err(|error| damaged(error.to_string()))?;
+            let contract = Contract::new(tools.into_iter().map(|tool| tool.definition).collect());
+            if *contract.hash() != hash && !may_be_edited {
+                let advice = "restore the file, or run `driftless lock --update`";
+                return Err(damaged(format!("the tools of `{name}` do not match their hash; {advice}")));
+            }
+            if lock.servers.iter().any(|other| (&other.name, &other.client) == (&head.name, &head.client)) {
+                return Err(damaged(format!("`{name}` is locked twice; keep one")));
+            }
+            lock.servers.push(Locked { contract, ..head });
+        }
+        Ok(lock)
+    }
+
+    /// Invisible characters are spelt out, so that a reviewer sees them.
+    pub fn text(&self) -> Result<String, serde_json::Error> {
+        let mut servers = self.servers.iter().map(Locked::stored).collect::<Result<Vec<_>, _>>()?;
+        servers.sort_by(|one, other| (&one.head.name, &one.head.client).cmp(&(&other.head.name, &other.head.client)));
+        let json = json!({"lock_version": VERSION, "servers": servers});
+        Ok(format!("{json:#}").lines().map(|line| printable(line) + "\n").collect())
+    }
+
+    /// Writes nothing that could not be read back.
+    pub fn write(&self, path: &Path) -> Result<(), FileError> {
+        let file = TextFile { path: path.to_owned(), text: self.text().map_err(|error| FileError::new(path, error))? };
+        Self::parse(&file, false)?;
+        write_shared(path, &file.text)
+    }
+}

@@ -1,0 +1,131 @@
+//! `driftless.toml`: the tools that a team depends on, its own calls, and where alerts go.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use driftless_diff::Finding;
+use driftless_report::check::Problem;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::files::{FileError, TextFile};
+use crate::{Places, Provider, Request};
+
+pub const SETTINGS_FILE: &str = "driftless.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// The model APIs whose refusal fails a check.
+    pub providers: Option<Vec<Provider>>,
+    pub servers: BTreeMap<String, ServerSettings>,
+    pub watch: WatchSettings,
+    pub alerts: Vec<AlertSettings>,
+    #[serde(skip)]
+    pub path: PathBuf,
+    /// Whether its calls and alerts may be carried out.
+    #[serde(skip)]
+    pub is_trusted: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerSettings {
+    /// The tools that the team depends on; all of them, if none are named.
+    pub tools: Option<Vec<String>>,
+    /// Each as `RULE` or `RULE:TOOL`.
+    pub ignore: Vec<String>,
+    pub calls: Vec<Call>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Call {
+    pub tool: String,
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub arguments: Map<String, Value>,
+    /// A JSON Schema for the result.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shape: Option<Map<String, Value>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub min_results: Option<usize>,
+    /// A JSON Pointer to the list that is counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub results_at: Option<String>,
+    /// Values by JSON Pointer.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    pub equals: Map<String, Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub contains: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub within_ms: Option<u64>,
+    /// The read that must show this write.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub then: Option<Box<Call>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct WatchSettings {
+    pub every: Option<String>,
+    pub heartbeat: Option<String>,
+}
+
+/// Any string may hold `${VARIABLE}`.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub enum AlertSettings {
+    Webhook { url: String, secret: String },
+    Slack { url: String },
+    Discord { url: String },
+    Command { command: Vec<String> },
+}
+
+impl Settings {
+    /// A file that the user names is trusted. The project's own may be missing.
+    pub fn read(places: &Places, named: Option<&Path>) -> Result<Self, FileError> {
+        let path = places.folder.join(named.unwrap_or(SETTINGS_FILE.as_ref()));
+        let file = match named {
+            Some(named) => Some(TextFile::require(named)?),
+            None => TextFile::read(&path)?,
+        };
+        let mut settings = Self { path, ..file.map(|file| file.toml()).transpose()?.unwrap_or_default() };
+        settings.is_trusted = named.is_some() || settings.request(places).is_none_or(|request| request.is_approved());
+        Ok(settings)
+    }
+
+    /// None when the file asks for nothing to be run or sent.
+    pub fn request(&self, places: &Places) -> Option<Request> {
+        let callers = self.servers.iter().filter(|(_, server)| !server.calls.is_empty());
+        let calls: BTreeMap<_, _> = callers.map(|(name, server)| (name, &server.calls)).collect();
+        let content = json!({"calls": calls, "alerts": self.alerts, "heartbeat": self.watch.heartbeat});
+        let acts = !calls.is_empty() || !self.alerts.is_empty() || self.watch.heartbeat.is_some();
+        acts.then(|| Request::new(places, &self.path, SETTINGS_FILE, places.shown(&self.path), content))
+    }
+
+    pub fn of(&self, server: &str) -> &ServerSettings {
+        static NONE: ServerSettings = ServerSettings { tools: None, ignore: Vec::new(), calls: Vec::new() };
+        self.servers.get(server).unwrap_or(&NONE)
+    }
+}
+
+impl ServerSettings {
+    pub fn depends_on(&self, tool: &str) -> bool {
+        self.tools.as_ref().is_none_or(|tools| tools.iter().any(|name| name == tool))
+    }
+
+    fn ignores(&self, rule: &str, tool: &str) -> bool {
+        self.ignore.iter().any(|entry| entry == rule || entry.split_once(':') == Some((rule, tool)))
+    }
+
+    pub fn counts(&self, finding: &Finding) -> bool {
+        let is_news = finding.rule == driftless_diff::rules::TOOL_ADDED.id;
+        (is_news || self.depends_on(&finding.tool)) && !self.ignores(&finding.rule, &finding.tool)
+    }
+
+    /// A server that gave no list cannot be made to pass.
+    pub(crate) fn accepts(&self, problem: &Problem) -> bool {
+        let is_slight = problem.level < driftless_report::check::Level::Unknown;
+        (is_slight || !problem.tool.is_empty()) && self.ignores(problem.rule, &problem.tool)
+    }
+}
