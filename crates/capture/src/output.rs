@@ -1,7 +1,7 @@
 //! Makes what a process printed fit to read and to store.
 
-use driftless_contract::{Failure, Reason};
 use driftless_contract::text::{printable, shortened};
+use driftless_contract::{Failure, Reason};
 
 use crate::Secrets;
 

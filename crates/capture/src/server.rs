@@ -1,7 +1,7 @@
 //! Something that can be captured again and again: an installed release, an endpoint, or the user's own command.
 
 use std::os::unix::fs::PermissionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use driftless_contract::{Contract, Failure, Phase, Reason, Target};
 use driftless_install::Installed;
 use driftless_mcp::{Endpoint, Opening};
 use driftless_net::Client;
-use driftless_sandbox::{Job, Limits, Mount, is_system_path};
+use driftless_sandbox::{Job, Limits, Mount, SandboxError, is_system_path};
 use tokio::process::Command;
 use url::Url;
 
@@ -148,6 +148,10 @@ impl<'e> Server<'e> {
     async fn command_job(&self, command: &OwnCommand, limits: Limits) -> Result<Job, CaptureError> {
         let mut job = Job::new(command.words.iter().chain(&self.launch.args), limits);
         job.folder = std::path::absolute(command.folder.as_deref().unwrap_or(".".as_ref()))?;
+        if job.folder.parent().is_none() || job.folder == Path::new("/tmp") {
+            let cause = "--sandbox shows the current folder, which cannot be / or /tmp; run it in the server's folder";
+            return Err(SandboxError::Failed(cause.into()).into());
+        }
         self.engine.installer().await?.runtimes.lend_to_command(&mut job).await;
         if !is_system_path(&job.folder) {
             job.mounts.insert(0, Mount::in_place(&job.folder));

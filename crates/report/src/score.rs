@@ -85,6 +85,9 @@ fn unusable(out: &mut Formatter, score: &Score) -> fmt::Result {
     let Some((newest, earlier)) = score.releases.split_last() else { return Ok(()) };
     if let Some(failure) = &newest.failure {
         write!(out, "\n{BOLD}{} gave no tool list{BOLD:#}\n{}", shown(&newest.label), failure_text(failure, 2))?;
+        if score.kind == Kind::Package {
+            writeln!(out, "  {DIM}`scan --refresh` tries it again.{DIM:#}")?;
+        }
     }
     let opens = score.days.first().map(|day| day.date);
     let failed = earlier.iter().filter(|release| !release.usable && Some(day_of(release.at)) >= opens);

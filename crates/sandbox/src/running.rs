@@ -29,8 +29,22 @@ pub struct Finished {
     pub output: String,
 }
 
+/// Lets bubblewrap see the warden out. Killed first, it would leave the warden to an init that may never reap it.
+struct Bubblewrap(Option<Child>);
+
+impl Drop for Bubblewrap {
+    fn drop(&mut self) {
+        if let (Some(mut child), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
+            runtime.spawn(async move { tokio::time::timeout(Duration::from_secs(5), child.wait()).await });
+        }
+    }
+}
+
 pub struct Running {
-    child: Child,
+    child: Bubblewrap,
+    stdin: Option<ChildStdin>,
+    stdout: Option<ChildStdout>,
+    stderr: Option<ChildStderr>,
     /// The warden ends when this closes, which it does even if driftless is killed.
     control: Lines<BufReader<tokio::net::UnixStream>>,
     doors: TempDir,
@@ -49,7 +63,7 @@ impl Running {
         for door in 0..DOOR_FDS.len() {
             for_warden.push(UnixListener::bind(doors.path().join(door.to_string()))?.into());
         }
-        let child = bubblewrap::spawn(sandbox, job, for_warden).await?;
+        let mut child = bubblewrap::spawn(sandbox, job, for_warden).await?;
         ours.set_nonblocking(true)?;
         let mut control = tokio::net::UnixStream::from_std(ours)?;
         let order = serde_json::to_string(&order(job)).map_err(std::io::Error::other)?;
@@ -57,18 +71,21 @@ impl Running {
         let _ = control.write_all(format!("{order}\n").as_bytes()).await;
         let deadline = Instant::now() + job.limits.time + Duration::from_secs(10);
         let control = BufReader::new(control).lines();
-        let mut running = Self { child, control, doors, limits: job.limits, deadline, exit: None };
+        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
+        let child = Bubblewrap(Some(child));
+        let mut running =
+            Self { child, stdin, stdout, stderr, control, doors, limits: job.limits, deadline, exit: None };
         match running.event().await {
             Some(Event::Ready) => Ok(running),
             _ => {
-                let _ = running.child.start_kill();
-                Err(SandboxError::broken(&tail(running.child.stderr.take()).await))
+                drop(running.child.0.take());
+                Err(SandboxError::broken(&tail(running.stderr.take()).await))
             }
         }
     }
 
     pub fn take_streams(&mut self) -> Option<(ChildStdin, ChildStdout, ChildStderr)> {
-        Some((self.child.stdin.take()?, self.child.stdout.take()?, self.child.stderr.take()?))
+        Some((self.stdin.take()?, self.stdout.take()?, self.stderr.take()?))
     }
 
     /// Waits until the job listens on another port, or has ended. Safe to cancel.
@@ -97,14 +114,16 @@ impl Running {
     }
 
     pub(crate) async fn finish(mut self) -> Result<Finished, SandboxError> {
-        drop(self.child.stdin.take());
-        let (stdout, stderr) = (tail(self.child.stdout.take()), tail(self.child.stderr.take()));
+        drop(self.stdin.take());
+        let (stdout, stderr) = (tail(self.stdout.take()), tail(self.stderr.take()));
         let ended = async move {
             let exit = self.ended().await;
             let Self { mut child, control, .. } = self;
             drop(control);
             // Once bubblewrap has gone, nothing inside can still be writing to a mount.
-            let _ = child.wait().await;
+            if let Some(child) = &mut child.0 {
+                let _ = child.wait().await;
+            }
             exit
         };
         let (exit, stdout, stderr) = tokio::join!(ended, stdout, stderr);

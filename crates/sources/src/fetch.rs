@@ -165,7 +165,7 @@ pub(crate) async fn ask(tool: &'static str, command: &mut tokio::process::Comman
 pub(crate) fn document_cache<T: Send + Sync + 'static>(
     weigh: fn(&T) -> usize,
 ) -> moka::future::Cache<String, std::sync::Arc<T>> {
-    const MOST_ENTRIES: u64 = 300_000;
+    const MOST_ENTRIES: u64 = 60_000;
     moka::future::Cache::builder()
         .weigher(move |_, document: &std::sync::Arc<T>| u32::try_from(weigh(document) + 1).unwrap_or(u32::MAX))
         .max_capacity(MOST_ENTRIES)

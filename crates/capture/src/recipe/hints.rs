@@ -27,6 +27,7 @@ patterns! {
     OPTIONAL_PART = r"\[[^\]]*\]";
     USAGE_PART = r"(--[\w-]+)?[ =]?<([^>]+)>";
     IN_WORDS = r"(?i)(?:provide|specify|pass|missing|requires?) ([^\n.]{1,60}) (?:as (?:a |an |the )?(?:first )?(?:command.line )?)?argument";
+    NO_FOLDER = r"(?i)\b(?:no|at least one|missing) (?:\w+ ){0,2}(?:director(?:y|ies)|folders?) (?:\w+ )?(?:available|specified|provided|given|required)";
     PREFIX = r#"(?i)(?:start|begin)s? with ['"`]?([A-Za-z0-9]+(?:[-_][A-Za-z0-9]+)*[-_.]?)"#;
     SHAPE = r"(?i)\b(?:be an?|valid|expected|invalid) (?:valid )?(url|number|integer|json|directory|file|email|uuid|boolean)";
     SUBCOMMAND = r"(?m)(?:^[\s│]+(?:[\w@/.-]+ )?|[{,<|])(stdio|mcp|serve|server|start|run)(?:[,}>|]| \[| <|\s\s|$)";
@@ -148,6 +149,9 @@ impl Complaint {
                 return parts;
             }
         }
+        if NO_FOLDER.is_match(&self.text) && !OPTION.is_match(&self.text) {
+            return vec![argument("folder")];
+        }
         let demands = self.text.lines().filter(|line| DEMAND.is_match(line));
         demands.filter_map(|line| Some(argument(OPTION.find(line)?.as_str()))).take(MOST_VARIABLES).collect()
     }
@@ -222,6 +226,7 @@ mod tests {
             ),
             ("Usage: notes <command>\nCommands:\n  init   Set up\n  serve [options]  Run it", "serve"),
             ("usage: notes [-h] {init,mcp} ...", "mcp"),
+            ("Cannot operate: No allowed directories available", "/tmp/work"),
             ("Pass --stdio to speak MCP", "--stdio"),
             ("Error [ERR_MODULE_NOT_FOUND]: Cannot find package 'zod', which is required", ""),
         ] {

@@ -92,10 +92,18 @@ impl Search {
         let mut remedies = complaint.remedies(recipe, self.package.name(), &self.readme);
         remedies.retain(|remedy| remedy != recipe);
         let is_unexplained = remedies.is_empty() && failure.reason != Reason::Timeout;
-        if self.can_go_deeper && (complaint.lacks_code() || is_unexplained) {
-            remedies.insert(0, Recipe { depth: Depth::Thorough, ..recipe.clone() });
-        } else if is_unexplained && failure.phase == Phase::Start && !complaint.lacks_code() && self.is_first_line {
-            remedies.push(Recipe { skips_handshake: true, ..recipe.clone() });
+        let thorough = Recipe { depth: Depth::Thorough, ..recipe.clone() };
+        if self.can_go_deeper && complaint.lacks_code() {
+            remedies.insert(0, thorough);
+        } else if is_unexplained && self.is_first_line && !recipe.skips_handshake {
+            // It costs a new install, so what the authors wrote down goes first.
+            let place = self.fresh_starts.iter().take_while(|fresh| fresh.executable == recipe.executable).count();
+            if self.can_go_deeper {
+                self.fresh_starts.insert(place, thorough);
+            }
+            if failure.phase == Phase::Start && !complaint.lacks_code() {
+                remedies.push(Recipe { skips_handshake: true, ..recipe.clone() });
+            }
         }
         if !recipe.skips_handshake {
             self.remedies = remedies.into_iter().chain(self.remedies.drain(..)).collect();
