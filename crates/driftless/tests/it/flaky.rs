@@ -2,13 +2,13 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Machine, Npm, each, tool};
+use crate::support::{Machine, Npm, each, fixture_text, tool};
 
 const SCANS: usize = 200;
 
 /// Each package has two releases that shuffle, re-word, and drop each of three tools one run in five.
 fn scan_all(newer_steady_tool: &Value) -> Vec<Value> {
-    let machine = Machine::new();
+    let (machine, script) = (Machine::new(), fixture_text("flaky.py"));
     let names: Vec<String> = (0..SCANS).map(|seed| format!("npm:flaky-{seed}")).collect();
     for name in &names {
         for (date, version, steady) in
@@ -16,7 +16,9 @@ fn scan_all(newer_steady_tool: &Value) -> Vec<Value> {
         {
             let tools = json!([steady, tool("calm", &[]), tool("x", &[]), tool("y", &["a"]), tool("z", &[])]);
             let fixture = json!({"tools": tools, "flaky": ["x", "y", "z"], "seed": format!("{name}@{version}")});
-            machine.index.publish(date, Npm::server(&name["npm:".len()..], version, fixture));
+            // It is a Python script because that starts several times faster, and these tests start thousands.
+            let package = Npm::library(&name["npm:".len()..], version).set("bin", json!("flaky.py"));
+            machine.index.publish(date, package.file("flaky.py", &script).file("fixture.json", &fixture.to_string()));
         }
     }
     let mut command = machine.command(&["scan", "--as-of", "2026-02-20", "--format", "json"]);
