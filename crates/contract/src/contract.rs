@@ -2,13 +2,14 @@
 
 use std::sync::{Arc, OnceLock};
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::{Hash, canonical_json};
 
 /// One complete answer to `tools/list`. Entries may be malformed and names may repeat. Cloning is cheap.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Contract {
     entries: Arc<Vec<Value>>,

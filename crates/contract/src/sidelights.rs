@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Failure;
 
 /// What two releases really did with a witness.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Replay {
     /// The older release.
     pub from: String,
@@ -21,7 +22,7 @@ pub struct Replay {
     pub new_answer: String,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ReplayResult {
     /// The new release refuses the call and the old one does not.
@@ -45,7 +46,7 @@ impl fmt::Display for ReplayResult {
 pub type Dependencies = BTreeMap<String, BTreeSet<String>>;
 
 /// How the latest release behaves with today's dependencies, where that differs from the day it was published.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Drift {
     pub version: String,
     pub changed_tools: Vec<String>,
@@ -54,7 +55,7 @@ pub struct Drift {
     pub moved: Vec<MovedDependency>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct MovedDependency {
     pub name: String,
     pub from: Option<String>,

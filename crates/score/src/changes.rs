@@ -5,18 +5,22 @@ use std::collections::{BTreeMap, BTreeSet};
 use driftless_contract::Replay;
 use driftless_diff::{Finding, Notice, Severity, diff, label};
 use jiff::{Timestamp, civil::Date};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::breaks::History;
+use crate::schema::{Instant};
 use crate::{MIN_CAPTURES, Observation};
 
 /// The tools that broke from one observation to another.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
+    #[schemars(with = "Instant")]
     pub at: Timestamp,
     /// The last version before the break; for an endpoint, the time of the last visit before it.
     pub from: String,
     pub to: String,
+    #[schemars(with = "Instant")]
     pub from_at: Timestamp,
     /// The release since which all of these tools take their old calls again.
     pub restored_in: Option<String>,
@@ -34,7 +38,7 @@ impl Change {
 }
 
 /// Why a tool was not judged.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Doubt {
     pub tool: String,
     pub why: String,

@@ -5,8 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use jiff::{Timestamp, ToSpan, civil::Date, tz::Offset};
 use num_rational::BigRational;
 use num_traits::{ToPrimitive, Zero};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::schema::{CalendarDay};
 use crate::Kind;
 use crate::breaks::History;
 
@@ -21,7 +23,7 @@ pub fn window_start(as_of: Date) -> Date {
     as_of.saturating_sub((WINDOW_DAYS - 1).days())
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum DayKind {
     /// Before the first usable observation.
@@ -53,8 +55,9 @@ impl DayKind {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Day {
+    #[schemars(with = "CalendarDay")]
     pub date: Date,
     pub kind: DayKind,
     /// Rounded for display; null when the day is left out. The score uses exact fractions.

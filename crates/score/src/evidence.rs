@@ -2,11 +2,13 @@
 
 use driftless_contract::{Contract, Drift, Failure, Replay};
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::schema::{Instant};
 use crate::steady::Steadiness;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     /// One observation for each release, dated when it was published.
@@ -15,7 +17,7 @@ pub enum Kind {
     Hosted,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Evidence {
     pub target: String,
     pub kind: Kind,
@@ -25,12 +27,14 @@ pub struct Evidence {
 }
 
 /// Captures made one after another. Only `at` and `captures` affect the score.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Observation {
+    #[schemars(with = "Instant")]
     pub at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<Instant>")]
     pub captured_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub protocol_version: Option<String>,
@@ -40,6 +44,9 @@ pub struct Observation {
     pub notes: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replays: Vec<Replay>,
+    /// Why the operator withdrew its captures.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub voided: Option<String>,
     #[serde(default)]
     pub captures: Vec<Contract>,
 }
@@ -57,6 +64,7 @@ impl Observation {
     pub fn outcome(&self) -> &'static str {
         match &self.failure {
             Some(failure) => failure.reason.as_str(),
+            None if self.voided.is_some() => "voided",
             None if self.captures.is_empty() => "failed",
             None => "captured",
         }

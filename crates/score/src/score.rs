@@ -4,19 +4,21 @@ use std::fmt;
 
 use driftless_contract::{Drift, Failure, Hash, text::counted};
 use jiff::{Timestamp, ToSpan, civil::Date};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::breaks::{History, Step};
 use crate::changes::{changes_of, doubts_since};
 use crate::days::Window;
+use crate::schema::{CalendarDay, Instant};
 use crate::{Change, Day, DayKind, Doubt, Evidence, Kind, WINDOW_DAYS, day_of, window_start};
 
 pub const FORMULA: u32 = 1;
 
 /// An endpoint gets this many failed visits in a row before its score is withdrawn.
-const FAILED_VISITS: usize = 3;
+pub const FAILED_VISITS: usize = 3;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Stable,
@@ -36,10 +38,11 @@ impl fmt::Display for Status {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Score {
     pub target: String,
     pub kind: Kind,
+    #[schemars(with = "CalendarDay")]
     pub as_of: Date,
     pub formula: u32,
     pub status: Status,
@@ -48,9 +51,11 @@ pub struct Score {
     pub reason: Option<String>,
     pub observed_days: usize,
     pub version: Option<String>,
+    #[schemars(with = "Option<Instant>")]
     pub last_captured_at: Option<Timestamp>,
     pub latest_outcome: Option<String>,
     /// The day on which the score is 100, if nothing more breaks.
+    #[schemars(with = "Option<CalendarDay>")]
     pub stable_on: Option<Date>,
     pub days: Vec<Day>,
     pub could_not_tell: Vec<String>,
@@ -64,8 +69,9 @@ pub struct Score {
 }
 
 /// One observation, without its tool lists.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Release {
+    #[schemars(with = "Instant")]
     pub at: Timestamp,
     pub label: String,
     pub outcome: String,
@@ -120,15 +126,17 @@ impl Score {
         self.changes.splice(0..0, self.earlier_changes.split_off(first));
     }
 
+    /// The status and the number in a few words. A score that is still building has no number to show.
+    pub fn headline(&self) -> String {
+        headline(self.status, self.score, &self.days)
+    }
+
     /// The answer in one plain sentence.
     pub fn verdict(&self) -> String {
         let scored = self.changes.iter().filter(|change| day_of(change.at) >= window_start(self.as_of));
         match self.status {
             Status::Stable => format!("No tool broke in the last {WINDOW_DAYS} days."),
-            Status::Building => {
-                let day = self.days.iter().filter(|day| day.kind != DayKind::NoEvidence).count();
-                format!("Day {day} of {WINDOW_DAYS}: no tool has broken so far.")
-            }
+            Status::Building => format!("Day {} of {WINDOW_DAYS}: no tool has broken so far.", day_number(&self.days)),
             Status::Unstable => {
                 let tools: std::collections::BTreeSet<&str> = scored.clone().flat_map(Change::tools).collect();
                 let is_mended = scored.into_iter().all(|change| change.restored_in.is_some());
@@ -140,7 +148,19 @@ impl Score {
     }
 }
 
-fn status(history: &History, window: &Window, kind: Kind) -> (Status, Option<String>) {
+pub(crate) fn headline(status: Status, score: Option<u8>, days: &[Day]) -> String {
+    match (status, score) {
+        (Status::Building, _) => format!("day {} of {WINDOW_DAYS}", day_number(days)),
+        (_, Some(score)) => format!("{status} {score}/100"),
+        (_, None) => "could not tell".into(),
+    }
+}
+
+fn day_number(days: &[Day]) -> usize {
+    days.iter().filter(|day| day.kind != DayKind::NoEvidence).count()
+}
+
+pub(crate) fn status(history: &History, window: &Window, kind: Kind) -> (Status, Option<String>) {
     let inconclusive = |reason: String| {
         let failure = history.steps.last().filter(|step| !step.tools.is_usable()).map(why_unusable);
         (Status::Inconclusive, Some(failure.map_or(reason.clone(), |failure| format!("{reason} ({failure})"))))

@@ -3,23 +3,34 @@
 mod blocks;
 mod claims;
 mod copy;
+mod corrections;
+mod directory;
 mod error;
+mod feed;
 mod listings;
 mod open;
+mod public;
+mod publish;
 mod records;
 mod schedule;
 mod scores;
+mod search;
 mod status;
 mod subjects;
 
 use jiff::Timestamp;
 
 pub use claims::{Claim, Ending, Lease, Work};
+pub use corrections::{PublicEvidence, VoidError, Voiding};
+pub use directory::{ListingFilter, ListingRow, Member};
 pub use error::StoreError;
+pub use feed::{EntryKind, FeedEntry};
 pub use listings::ListingVersion;
 pub use open::{Location, Store, Writer};
+pub use public::{Brief, ScoreText};
 pub use records::{Details, Record, Standing};
 pub use schedule::{Job, Priority, ScanState};
+pub use search::{Found, Search, Sort};
 pub use status::{Backlog, ServiceStatus};
 pub use subjects::Subject;
 

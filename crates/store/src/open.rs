@@ -9,7 +9,7 @@ use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::Migrator;
 use sqlx::{Any, AnyPool, Executor, Transaction};
 
-use crate::{Result, StoreError};
+use crate::{FeedEntry, Result, StoreError};
 
 static SQLITE: Migrator = sqlx::migrate!("../../migrations/sqlite");
 static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
@@ -65,10 +65,15 @@ pub struct Store {
 }
 
 /// A transaction. Nothing is kept unless it is committed.
-pub struct Writer(pub(crate) Transaction<'static, Any>);
+pub struct Writer(
+    pub(crate) Transaction<'static, Any>,
+    /// The feed's entries, each with its subject's id, which are numbered at the commit.
+    pub(crate) Vec<(i64, FeedEntry)>,
+);
 
 impl Writer {
-    pub async fn commit(self) -> Result<()> {
+    pub async fn commit(mut self) -> Result<()> {
+        self.flush_feed().await?;
         Ok(self.0.commit().await?)
     }
 }
@@ -150,7 +155,7 @@ impl Store {
 
     pub async fn write(&self) -> Result<Writer> {
         // A SQLite transaction that starts as a read fails, instead of waiting, if another process writes first.
-        Ok(Writer(self.writers.begin_with(if self.is_sqlite() { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?))
+        Ok(Writer(self.writers.begin_with(if self.is_sqlite() { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?, Vec::new()))
     }
 
     pub async fn ping(&self) -> Result<()> {

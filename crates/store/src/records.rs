@@ -65,14 +65,18 @@ impl Store {
 
     /// Oldest first.
     pub async fn records(&self, subject: &Subject) -> Result<Vec<Record>> {
+        Ok(self.records_as_captured(subject).await?.into_iter().map(Record::without_voided_captures).collect())
+    }
+
+    pub(crate) async fn records_as_captured(&self, subject: &Subject) -> Result<Vec<Record>> {
         let query = sqlx::query_as(
-            "SELECT at, version, captured_at, standing, body FROM observations JOIN results ON results.id = result_id
+            "SELECT at, version, captured_at, standing, voided, body FROM observations JOIN results ON results.id = result_id
              WHERE subject_id = $1 ORDER BY at, version",
         );
-        let rows: Vec<(i64, String, i64, i64, String)> = query.bind(subject.id).fetch_all(&self.readers).await?;
+        let rows: Vec<(i64, String, i64, i64, Option<String>, String)> = query.bind(subject.id).fetch_all(&self.readers).await?;
         let mut contracts: HashMap<Hash, Contract> = HashMap::new();
         let mut records = Vec::with_capacity(rows.len());
-        for (at, version, captured_at, standing, body) in rows {
+        for (at, version, captured_at, standing, voided, body) in rows {
             let body: Body = serde_json::from_str(&body)?;
             let mut captures = Vec::new();
             for hash in body.captures {
@@ -92,6 +96,7 @@ impl Store {
                 failure: body.failure,
                 notes: body.notes,
                 replays: body.replays,
+                voided,
                 captures,
             };
             let standings = [Standing::Counts, Standing::Held];
@@ -110,7 +115,7 @@ impl Store {
 }
 
 impl Writer {
-    /// Adds an observation, or replaces the one of the same time and version, as confirming captures do.
+    /// Adds an observation, or replaces the one of the same time and version, as confirming captures do, unless that is voided.
     pub async fn save_record(
         &mut self,
         subject: &Subject,
@@ -128,7 +133,8 @@ impl Writer {
         let query = sqlx::query(
             "INSERT INTO observations (subject_id, at, version, captured_at, result_id, standing)
              VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (subject_id, at, version) DO UPDATE
-             SET captured_at = excluded.captured_at, result_id = excluded.result_id, standing = excluded.standing",
+             SET captured_at = excluded.captured_at, result_id = excluded.result_id, standing = excluded.standing
+             WHERE observations.voided IS NULL",
         );
         let (at, captured_at) = (observation.at, observation.captured_at.unwrap_or(observation.at));
         let query =

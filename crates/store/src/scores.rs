@@ -46,6 +46,11 @@ impl Store {
 impl Writer {
     /// A score never replaces one of a later date. `is_current` is false when it was computed for a past date.
     pub async fn save_score(&mut self, subject: &Subject, score: &Score, is_current: bool) -> Result<()> {
+        self.save_score_because(subject, score, is_current, None).await
+    }
+
+    /// With a `reason`, the change is published as a correction.
+    pub(crate) async fn save_score_because(&mut self, subject: &Subject, score: &Score, is_current: bool, reason: Option<&str>) -> Result<()> {
         let query = sqlx::query(
             "INSERT INTO scores (subject_id, as_of, is_current, status, score, latest_outcome, last_captured_at, body)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (subject_id) DO UPDATE
@@ -59,7 +64,9 @@ impl Writer {
             query.bind(score.status.to_string()).bind(score.score.map(i64::from)).bind(score.latest_outcome.clone());
         let query =
             query.bind(score.last_captured_at.map(Timestamp::as_millisecond)).bind(serde_json::to_string(score)?);
-        query.execute(&mut *self.0).await?;
+        if query.execute(&mut *self.0).await?.rows_affected() > 0 {
+            self.publish(subject, score, reason).await?;
+        }
         Ok(())
     }
 

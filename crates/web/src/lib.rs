@@ -1,0 +1,51 @@
+//! The public service: pages, the JSON API, feeds, badges and an MCP server. It serves only the public profile.
+
+mod api;
+mod app;
+mod cached;
+mod escape;
+mod freshness;
+mod http;
+mod limiter;
+mod lookup;
+mod mcp;
+mod pages;
+mod scans;
+mod show;
+mod stats;
+
+use axum::Router;
+use axum::extract::State;
+use axum::routing::get;
+use driftless_store::{Store, StoreError};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+pub use app::Settings;
+pub use mcp::serve_stdio;
+
+use crate::app::App;
+use crate::http::Result;
+
+/// Serves until `stop`, and then finishes the requests in hand.
+pub async fn serve(listener: TcpListener, store: Store, settings: Settings, stop: CancellationToken) -> Result<(), StoreError> {
+    let app = App::open(store, settings).await?;
+    let (api, document) = api::routes();
+    let for_programs = api
+        .route("/healthz", get(health))
+        .route("/metrics", get(metrics))
+        .route_service("/mcp", mcp::over_http(app.clone()));
+    let routes = Router::new().merge(http::open_to_all_origins(for_programs)).merge(pages::routes(&document));
+    http::listen(listener, http::guarded(routes.with_state(app)), stop).await;
+    Ok(())
+}
+
+async fn health(State(app): State<App>) -> Result<&'static str> {
+    app.store.ping().await?;
+    Ok("ok\n")
+}
+
+async fn metrics(State(app): State<App>) -> Result<String> {
+    let text = app.metrics.get(async { app.store.status(app.now()).await.map(|status| status.metrics()) }).await?;
+    Ok(text.to_string())
+}

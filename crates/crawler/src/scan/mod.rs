@@ -46,7 +46,7 @@ impl Scanner<'_> {
             observed;
         let captured_at = Some(self.clock.now());
         let observation =
-            Observation { at, version, captured_at, protocol_version, failure, notes, captures, replays: Vec::new() };
+            Observation { at, version, captured_at, protocol_version, failure, notes, captures, ..Observation::default() };
         (self.progress)(Progress::Observed(&observation));
         let recipe = recipe.and_then(|recipe| serde_json::to_value(recipe).ok());
         let details = Details { dependencies, recipe, has_late_tools, ..Details::default() };

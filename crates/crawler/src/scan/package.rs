@@ -119,7 +119,7 @@ impl<'a> History<'a> {
         let first_known = counted.iter().position(is_known).unwrap_or(wanted.end);
         let is_missing = |at: &usize| {
             let is_retried =
-                |record: &Record| retries_failures && wanted.contains(at) && !record.observation.is_usable();
+                |Record { observation, .. }: &Record| retries_failures && wanted.contains(at) && !observation.is_usable() && observation.voided.is_none();
             self.record_of(&counted[*at]).is_none_or(is_retried)
         };
         let order = (first_known..wanted.end).chain((wanted.start..first_known).rev());

@@ -18,6 +18,6 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     let subject = store.public_subject(&target.to_string()).await?;
     let subject =
         subject.with_context(|| format!("{} has no public evidence; scan it first", shown_target(&target)))?;
-    print_json(&store.evidence(&subject).await?)?;
+    print_json(&store.public_evidence(&subject).await?)?;
     Ok(Status::Fine)
 }

@@ -1,0 +1,92 @@
+//! `serve`: the pages and the API, with the workers beside them.
+
+use std::net::SocketAddr;
+
+use anyhow::{Context, ensure};
+use driftless_net::IpNet;
+use driftless_web::Settings;
+use tokio::net::TcpListener;
+use url::Url;
+
+use super::worker::{WorkerOptions, work};
+use crate::options::Global;
+use crate::output::print;
+use crate::status::Status;
+use crate::{logs, signals};
+
+/// It is not an option, since anyone on the machine can read a command line.
+const TOKEN_VARIABLE: &str = "DRIFTLESS_OPERATOR_TOKEN";
+const SHORTEST_TOKEN: usize = 16;
+
+#[derive(clap::Args)]
+#[command(after_help = "Operator actions over HTTP need the token in DRIFTLESS_OPERATOR_TOKEN. --workers 0 serves only pages and the API.")]
+pub struct Arguments {
+    /// The address to listen on
+    #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", env = "DRIFTLESS_LISTEN")]
+    listen: SocketAddr,
+    /// The address that the public uses, for links in feeds and badges [default: the request's host]
+    #[arg(long, value_name = "URL", env = "DRIFTLESS_PUBLIC_URL", value_parser = public_url)]
+    public_url: Option<Url>,
+    /// Where maintainers can dispute a break: an https: or mailto: address
+    #[arg(long, value_name = "URL", env = "DRIFTLESS_DISPUTES", value_parser = disputes)]
+    disputes: Option<Url>,
+    /// A reverse proxy whose X-Forwarded-For names the client
+    #[arg(long, value_name = "CIDR", env = "DRIFTLESS_TRUSTED_PROXY", value_delimiter = ',')]
+    trusted_proxy: Vec<IpNet>,
+    /// Scans that one client may ask for in an hour
+    #[arg(long, value_name = "N", default_value_t = 20, env = "DRIFTLESS_SCANS_PER_HOUR")]
+    scans_per_hour: u32,
+    /// Requested scans that may wait at once, from all clients together
+    #[arg(long, value_name = "N", default_value_t = 200, env = "DRIFTLESS_MAX_OPEN_SCANS")]
+    max_open_scans: u32,
+    #[command(flatten)]
+    worker: WorkerOptions,
+}
+
+fn public_url(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text).ok().filter(|url| ["http", "https"].contains(&url.scheme()) && url.path() == "/");
+    url.ok_or("expected an address without a path, such as https://scores.example")
+}
+
+fn disputes(text: &str) -> Result<Url, &'static str> {
+    let url = Url::parse(text).ok().filter(|url| ["http", "https", "mailto"].contains(&url.scheme()));
+    url.ok_or("expected an address such as https://example.com/issues or mailto:scores@example.com")
+}
+
+pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
+    let Arguments { listen, public_url, disputes, trusted_proxy, scans_per_hour, max_open_scans, worker } = arguments;
+    let operator_token = std::env::var(TOKEN_VARIABLE).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+    ensure!(operator_token.as_ref().is_none_or(|token| token.len() >= SHORTEST_TOKEN), "{TOKEN_VARIABLE} needs at least {SHORTEST_TOKEN} characters");
+    logs::start();
+    let (clock, stop, store) = (global.clock(), signals::stop_token()?, global.store().await?);
+    let settings = Settings {
+        public_url,
+        disputes,
+        operator_token,
+        trusted_proxies: trusted_proxy,
+        scans_per_hour,
+        max_open_scans,
+        is_private: driftless_capture::is_private,
+        clock: Box::new(move || clock.now()),
+    };
+    let listener = TcpListener::bind(listen).await;
+    let listener = listener.with_context(|| format!("cannot listen on {listen}; name another address with --listen"))?;
+    print(&format!("Serving on http://{}\n", listener.local_addr()?))?;
+
+    // Whichever half ends first takes the other with it.
+    let pages = async {
+        let _stops = stop.drop_guard_ref();
+        tokio::spawn(driftless_web::serve(listener, store.clone(), settings, stop.clone())).await
+    };
+    let workers = async {
+        if worker.workers == Some(0) {
+            return Ok(());
+        }
+        let _stops = stop.drop_guard_ref();
+        work(global, &worker, &store, stop.clone()).await
+    };
+    let (served, worked) = tokio::join!(pages, workers);
+    store.close().await;
+    served??;
+    worked.map(|()| Status::Fine)
+}

@@ -1,0 +1,89 @@
+//! What the service reads. Every query starts from a table that holds only what is public.
+
+use driftless_contract::Contract;
+use driftless_score::Summary;
+use jiff::Timestamp;
+use sqlx::AssertSqlSafe;
+
+use crate::{Result, Store, Subject};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Brief {
+    pub summary: Summary,
+    /// False when nothing keeps the score up to date.
+    pub is_current: bool,
+}
+
+/// A whole score as the JSON that was stored, which is served without being parsed.
+pub struct ScoreText {
+    pub brief: Brief,
+    pub json: String,
+}
+
+pub(crate) fn brief(body: &str, is_current: i64) -> Result<Brief> {
+    Ok(Brief { summary: serde_json::from_str(body)?, is_current: is_current == 1 })
+}
+
+fn score_text((summary, is_current, json): (String, i64, String)) -> Result<ScoreText> {
+    Ok(ScoreText { brief: brief(&summary, is_current)?, json })
+}
+
+/// `$1, $2, …`
+pub(crate) fn placeholders(count: usize) -> String {
+    (1..=count).map(|at| format!("${at}")).collect::<Vec<_>>().join(", ")
+}
+
+impl Store {
+    pub async fn brief(&self, target: &str) -> Result<Option<Brief>> {
+        let query = sqlx::query_as("SELECT summaries.body, is_current FROM summaries JOIN scores USING (subject_id) WHERE target = $1");
+        let row: Option<(String, i64)> = query.bind(target).fetch_optional(&self.readers).await?;
+        row.map(|(body, is_current)| brief(&body, is_current)).transpose()
+    }
+
+    /// The scores of those targets that have one, in no order.
+    pub async fn score_texts(&self, targets: &[String]) -> Result<Vec<ScoreText>> {
+        let mut rows = Vec::new();
+        for chunk in targets.chunks(50) {
+            let query = sqlx::query_as(AssertSqlSafe(format!(
+                "SELECT summaries.body, is_current, scores.body FROM summaries JOIN scores USING (subject_id) WHERE target IN ({})",
+                placeholders(chunk.len())
+            )));
+            rows.extend(chunk.iter().fold(query, |query, target| query.bind(target)).fetch_all(&self.readers).await?);
+        }
+        rows.into_iter().map(score_text).collect()
+    }
+
+    /// In the order of their targets, starting after `after`.
+    pub async fn score_texts_after(&self, after: &str, limit: u32) -> Result<Vec<ScoreText>> {
+        let query = sqlx::query_as(
+            "SELECT summaries.body, is_current, scores.body FROM summaries JOIN scores USING (subject_id)
+             WHERE target > $1 ORDER BY target LIMIT $2",
+        );
+        query.bind(after).bind(i64::from(limit)).fetch_all(&self.readers).await?.into_iter().map(score_text).collect()
+    }
+
+    /// Reads in pages, so that no connection is held for long.
+    pub async fn for_each_summary(&self, mut visit: impl FnMut(Summary)) -> Result<()> {
+        let mut after = 0;
+        loop {
+            let query = sqlx::query_as("SELECT subject_id, body FROM summaries WHERE subject_id > $1 ORDER BY subject_id LIMIT 1000");
+            let rows: Vec<(i64, String)> = query.bind(after).fetch_all(&self.readers).await?;
+            let Some((last, _)) = rows.last() else { return Ok(()) };
+            after = *last;
+            for (_, body) in rows {
+                visit(serde_json::from_str(&body)?);
+            }
+        }
+    }
+
+    pub async fn public_contract(&self, hash: &str) -> Result<Option<Contract>> {
+        let query = sqlx::query("SELECT 1 FROM public_contracts WHERE hash = $1 LIMIT 1").bind(hash);
+        if query.fetch_optional(&self.readers).await?.is_some() { self.contract(hash).await } else { Ok(None) }
+    }
+
+    /// How many observations of a subject were captured at or after a time.
+    pub async fn captured_since(&self, subject: &Subject, since: Timestamp) -> Result<i64> {
+        let query = sqlx::query_scalar("SELECT count(*) FROM observations WHERE subject_id = $1 AND captured_at >= $2");
+        Ok(query.bind(subject.id).bind(since.as_millisecond()).fetch_one(&self.readers).await?)
+    }
+}

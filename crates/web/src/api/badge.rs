@@ -1,0 +1,64 @@
+//! Badges. They hold only our own words.
+
+use askama::Template;
+use axum::Json;
+use axum::http::{HeaderValue, header};
+use driftless_score::Status;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::catalog::Svg;
+use super::inputs::Named;
+use crate::app::App;
+use crate::http::{Call, Result};
+
+const LABEL: &str = "MCP stability";
+const GREY: &str = "5f6672";
+
+#[derive(Serialize, JsonSchema, Template)]
+#[serde(rename_all = "camelCase")]
+#[template(path = "badge.svg")]
+pub struct Badge {
+    schema_version: u8,
+    label: &'static str,
+    message: String,
+    color: &'static str,
+}
+
+impl Badge {
+    /// A README that names an unknown target gets a badge that says so, and not a broken image.
+    async fn of(app: &App, target: &str) -> Result<Self> {
+        let (message, color) = match app.card(target).await {
+            Ok(card) => {
+                let color = match card.summary.status {
+                    _ if card.freshness.stale => GREY,
+                    Status::Stable => "15803d",
+                    Status::Building => "1d63d8",
+                    Status::Unstable => "c62a2f",
+                    Status::Inconclusive => "946200",
+                };
+                (card.flagged_headline(), color)
+            }
+            Err(problem) if problem.is_absence() => ("not scanned".into(), GREY),
+            Err(problem) => return Err(problem),
+        };
+        Ok(Self { schema_version: 1, label: LABEL, message, color })
+    }
+
+    /// Of the label and of the message. The template fits the text to them, whatever the reader's fonts.
+    fn widths(&self) -> (usize, usize) {
+        let tenths = |c: char| if "ijlt ,/f".contains(c) { 39 } else { 69 };
+        let width = |text: &str| text.chars().map(tenths).sum::<usize>() / 10;
+        (width(self.label) + 4, width(&self.message))
+    }
+}
+
+pub async fn svg(Call { app, .. }: Call, Named { target }: Named) -> Result<Svg> {
+    let mut svg = Svg::new(Badge::of(&app, &target.0).await?.render()?);
+    svg.0.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("max-age=300"));
+    Ok(svg)
+}
+
+pub async fn shields(Call { app, .. }: Call, Named { target }: Named) -> Result<Json<Badge>> {
+    Badge::of(&app, &target.0).await.map(Json)
+}

@@ -1,0 +1,143 @@
+//! Ways to keep a copy up to date: the export, the change feed and Atom.
+
+use askama::Template;
+use axum::Json;
+use axum::body::Body;
+use driftless_contract::text::counted;
+use driftless_store::{Brief, EntryKind, FeedEntry, PublicEvidence, StoreError};
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::catalog::{Atom, Lines};
+use super::inputs::{Count, TargetName};
+use crate::app::App;
+use crate::freshness::{Card, Freshness, Served};
+use crate::http::{Call, Problem, Result};
+use crate::show::{Dated, Text};
+
+const EXPORT_PAGE: u32 = 100;
+const ATOM_ENTRIES: u32 = 50;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Resuming {
+    /// The last `next_cursor` that you saw; the start of the feed unless given.
+    #[schemars(pattern(r"^[0-9]{1,18}$"))]
+    cursor: Option<String>,
+    #[serde(default)]
+    limit: Count<100, 1000>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct FeedPage {
+    changes: Vec<FeedItem>,
+    /// Never null: ask with it again later.
+    next_cursor: String,
+    has_more: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct FeedItem {
+    #[serde(flatten)]
+    entry: FeedEntry,
+    /// Of the entry's score, when the entry was made.
+    freshness: Freshness,
+}
+
+fn card_then(entry: &FeedEntry) -> Card {
+    Card::of(Brief { summary: entry.score.clone(), is_current: true }, entry.at)
+}
+
+pub async fn changes(Call { app, .. }: Call, Resuming { cursor, limit: Count(limit) }: Resuming) -> Result<Json<FeedPage>> {
+    let is_number = |text: &&str| text.len() <= 18 && text.bytes().all(|byte| byte.is_ascii_digit());
+    let after = Some(cursor.as_deref().unwrap_or("0")).filter(is_number).and_then(|text| text.parse().ok());
+    let after = after.ok_or_else(|| Problem::bad_request("Bad parameter: cursor: use a `next_cursor` as it is."))?;
+    let head = app.store.feed_head().await?;
+    if after > head {
+        return Err(Problem::not_found("That cursor is ahead of this feed. Start again from /api/v1/export."));
+    }
+    let entries = app.store.feed(after, limit).await?;
+    let last = entries.last().map_or(after, |entry| entry.id);
+    let changes = entries.into_iter().map(|entry| FeedItem { freshness: card_then(&entry).freshness, entry }).collect();
+    Ok(Json(FeedPage { changes, next_cursor: last.to_string(), has_more: last < head }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Exporting {
+    /// Makes each line `{"score": …, "evidence": …}` instead of a score.
+    #[serde(default)]
+    evidence: bool,
+}
+
+#[derive(Serialize)]
+struct WithEvidence {
+    score: Served,
+    evidence: PublicEvidence,
+}
+
+/// A fault on the way aborts the connection, so a reader cannot take a part for the whole.
+pub async fn export(Call { app, .. }: Call, Exporting { evidence }: Exporting) -> Result<Lines> {
+    // Read first, so that whatever changes during the export is in the feed after it.
+    let head = app.store.feed_head().await?;
+    let pages = futures::stream::try_unfold(String::new(), move |after| export_page(app.clone(), after, evidence));
+    let mut lines = Lines::new(Body::from_stream(pages));
+    lines.0.headers_mut().insert("feed-cursor", head.into());
+    Ok(lines)
+}
+
+async fn export_page(app: App, mut after: String, has_evidence: bool) -> Result<Option<(Vec<u8>, String)>, StoreError> {
+    let mut lines = Vec::new();
+    for text in app.store.score_texts_after(&after, if has_evidence { 1 } else { EXPORT_PAGE }).await? {
+        after.clone_from(&text.brief.summary.target);
+        let score = Served::of(text, app.now())?;
+        if has_evidence && let Some(subject) = app.store.public_subject(&after).await? {
+            serde_json::to_writer(&mut lines, &WithEvidence { score, evidence: app.store.public_evidence(&subject).await? })?;
+        } else {
+            serde_json::to_writer(&mut lines, &score)?;
+        }
+        lines.push(b'\n');
+    }
+    Ok((!lines.is_empty()).then_some((lines, after)))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Following {
+    /// One server; all unless given.
+    target: Option<TargetName>,
+}
+
+#[derive(Template)]
+#[template(path = "feed.xml")]
+struct AtomFeed {
+    origin: String,
+    target: Option<String>,
+    updated: Timestamp,
+    entries: Vec<FeedEntry>,
+}
+
+impl AtomFeed {
+    fn title(&self, entry: &FeedEntry) -> String {
+        let tools = counted(entry.breaks.iter().map(|one| one.tool_count).sum(), "tool");
+        let what = match entry.kind {
+            EntryKind::Break => format!("{tools} broke"),
+            EntryKind::Restored => format!("{tools} restored"),
+            EntryKind::Correction => "a correction".into(),
+            EntryKind::First | EntryKind::Update => "scored".into(),
+        };
+        format!("{}: {what}", entry.score.target)
+    }
+
+    fn standing(&self, entry: &FeedEntry) -> String {
+        format!("As of {}: {}.", entry.score.as_of.in_words(), card_then(entry).flagged_headline())
+    }
+}
+
+pub async fn atom(call: Call, Following { target }: Following) -> Result<Atom> {
+    let subject = match target {
+        Some(target) => Some(call.app.subject(&target.0).await?.0),
+        None => None,
+    };
+    let entries = call.app.store.news(subject.as_ref(), ATOM_ENTRIES).await?;
+    let updated = entries.first().map(|entry| entry.at).unwrap_or_default();
+    Ok(Atom::new(AtomFeed { origin: call.origin(), target: subject.map(|subject| subject.target), updated, entries }.render()?))
+}

@@ -1,0 +1,66 @@
+//! The parameters that several routes take.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+/// npm:NAME, pypi:NAME, an http(s) URL, or registry:NAME for the lowest score of a listing.
+#[derive(Deserialize, JsonSchema)]
+#[schemars(inline)]
+pub struct TargetName(#[schemars(pattern(r"^(npm|pypi|registry|https?):"), example = "npm:@playwright/mcp")] pub String);
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Named {
+    pub target: TargetName,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Nothing {}
+
+/// A count from 1 to `MOST`.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "u32")]
+pub struct Count<const USUAL: u32, const MOST: u32>(pub u32);
+
+impl<const USUAL: u32, const MOST: u32> Default for Count<USUAL, MOST> {
+    fn default() -> Self {
+        Self(USUAL)
+    }
+}
+
+impl<const USUAL: u32, const MOST: u32> TryFrom<u32> for Count<USUAL, MOST> {
+    type Error = String;
+
+    fn try_from(count: u32) -> Result<Self, String> {
+        if (1..=MOST).contains(&count) { Ok(Self(count)) } else { Err(format!("expected 1 to {MOST}")) }
+    }
+}
+
+impl<const USUAL: u32, const MOST: u32> JsonSchema for Count<USUAL, MOST> {
+    fn schema_name() -> std::borrow::Cow<'static, str> {
+        format!("CountTo{MOST}").into()
+    }
+
+    fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+        let description = format!("From 1 to {MOST}; {USUAL} unless given.");
+        schemars::json_schema!({"type": "integer", "minimum": 1, "maximum": MOST, "default": USUAL, "description": description})
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum Source {
+    Npm,
+    Pypi,
+    Hosted,
+}
+
+impl Source {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Npm => "npm",
+            Self::Pypi => "pypi",
+            Self::Hosted => "hosted",
+        }
+    }
+}

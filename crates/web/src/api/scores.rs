@@ -1,0 +1,134 @@
+//! Scores: one, many, all, and those that match.
+
+use std::collections::HashMap;
+
+use axum::Json;
+use driftless_contract::Target;
+use driftless_score::Status;
+use driftless_store::{Search, Sort};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::inputs::{Count, Named, Nothing, Source};
+use crate::freshness::{Card, Served};
+use crate::http::{Call, Problem, Result};
+use crate::lookup::{ListingScores, lowest, no_score, public_target};
+use crate::stats::Stats;
+
+const LARGEST_BATCH: usize = 1000;
+
+pub async fn one(Call { app, .. }: Call, Named { target }: Named) -> Result<Json<Served>> {
+    let text = app.store.score_texts(&[app.resolve(&target.0).await?]).await?.pop().ok_or_else(no_score)?;
+    Ok(Json(Served::of(text, app.now())?))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct BatchRequest {
+    /// Each as for one score.
+    #[schemars(length(max = LARGEST_BATCH))]
+    targets: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Batch {
+    /// One for each target, in the order asked; null where there is no public score.
+    scores: Vec<Option<Served>>,
+}
+
+pub async fn batch(Call { app, .. }: Call, BatchRequest { targets }: BatchRequest) -> Result<Json<Batch>> {
+    if targets.len() > LARGEST_BATCH {
+        return Err(Problem::bad_request(format!("A batch has at most {LARGEST_BATCH} targets.")));
+    }
+    let targets: Vec<Option<Target>> = targets.iter().map(|text| public_target(text).ok()).collect();
+    let listings = targets.iter().filter_map(|target| if let Some(Target::Listing(name)) = target { Some(&**name) } else { None });
+    let members = app.store.members(&listings.collect::<Vec<_>>()).await?;
+    let name = |target: &Option<Target>| match target.as_ref()? {
+        Target::Listing(name) => Some(lowest(members.get(name)?)?.target.clone()),
+        other => Some(other.to_string()),
+    };
+    let names: Vec<String> = targets.iter().map(|target| name(target).unwrap_or_default()).collect();
+    let mut found = HashMap::new();
+    for text in app.store.score_texts(&names).await? {
+        found.insert(text.brief.summary.target.clone(), Served::of(text, app.now())?);
+    }
+    Ok(Json(Batch { scores: names.iter().map(|name| found.get(name).cloned()).collect() }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Paging {
+    #[serde(default)]
+    limit: Count<100, 1000>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ScorePage {
+    scores: Vec<Served>,
+    /// Null on the last page.
+    next_cursor: Option<String>,
+}
+
+pub async fn list(Call { app, .. }: Call, Paging { limit: Count(limit), cursor }: Paging) -> Result<Json<ScorePage>> {
+    // In hex, a target is safe in any query string, however a client pastes it there.
+    let cursor = cursor.unwrap_or_default();
+    let bytes = (0..cursor.len()).step_by(2).map(|at| u8::from_str_radix(cursor.get(at..at + 2)?, 16).ok().filter(|byte| *byte > 0));
+    let after = bytes.collect::<Option<Vec<u8>>>().and_then(|bytes| String::from_utf8(bytes).ok());
+    let after = after.ok_or_else(|| Problem::not_found("No page has that cursor. Use a page's `next_cursor` as it is."))?;
+    let mut texts = app.store.score_texts_after(&after, limit + 1).await?;
+    let has_more = texts.len() > limit as usize;
+    texts.truncate(limit as usize);
+    let last = texts.last().filter(|_| has_more);
+    let next_cursor = last.map(|last| last.brief.summary.target.bytes().map(|byte| format!("{byte:02x}")).collect());
+    let scores = texts.into_iter().map(|text| Served::of(text, app.now())).collect::<Result<_, _>>()?;
+    Ok(Json(ScorePage { scores, next_cursor }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Searching {
+    /// Each word must begin a word of the target, or of the name of its listing.
+    q: Option<String>,
+    status: Option<Status>,
+    source: Option<Source>,
+    /// `best` puts whole words first. `updated` and `broken` put the newest release or break first.
+    sort: Option<Sort>,
+    #[serde(default)]
+    limit: Count<25, 100>,
+    /// The `next_cursor` of the page before.
+    cursor: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct SearchPage {
+    scores: Vec<Card>,
+    /// Null on the last page.
+    next_cursor: Option<String>,
+}
+
+pub async fn search(Call { app, .. }: Call, given: Searching) -> Result<Json<SearchPage>> {
+    let search = Search {
+        text: given.q.as_deref().unwrap_or_default(),
+        status: given.status,
+        source: given.source.map(Source::as_str),
+        sort: given.sort.unwrap_or_default(),
+        after: given.cursor.as_deref(),
+        limit: given.limit.0,
+    };
+    let found = app.store.search(&search).await?;
+    let scores = found.briefs.into_iter().map(|brief| Card::of(brief, app.now())).collect();
+    Ok(Json(SearchPage { scores, next_cursor: found.next }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct ListingName {
+    /// Such as io.github.owner/server.
+    name: String,
+}
+
+pub async fn listing(Call { app, .. }: Call, ListingName { name }: ListingName) -> Result<Json<ListingScores>> {
+    Ok(Json(app.listing_scores(&name, &app.members(&name).await?)))
+}
+
+pub async fn stats(Call { app, .. }: Call, _: Nothing) -> Result<Json<Stats>> {
+    Ok(Json(Stats::clone(&*app.stats().await?)))
+}

@@ -1,0 +1,91 @@
+//! One target's past: its history, its differences and its evidence.
+
+use axum::Json;
+use driftless_contract::Contract;
+use driftless_report::fix_prompt;
+use driftless_score::{Point, Upgrade};
+use driftless_store::PublicEvidence;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::catalog::Plain;
+use super::inputs::{Count, Named, TargetName};
+use crate::freshness::Freshness;
+use crate::http::{Call, Problem, Result};
+use crate::lookup::Comparison;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Span {
+    target: TargetName,
+    #[serde(default)]
+    days: Count<90, 366>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct History {
+    target: String,
+    /// Oldest first, and none before the first observation.
+    days: Vec<Point>,
+    freshness: Freshness,
+}
+
+pub async fn history(Call { app, .. }: Call, Span { target, days }: Span) -> Result<Json<History>> {
+    let (subject, card) = app.subject(&target.0).await?;
+    let (evidence, as_of) = (app.store.evidence(&subject).await?, card.summary.as_of);
+    let days = app.compute(move || Ok(driftless_score::history(&evidence, as_of, days.0 as usize))).await?;
+    Ok(Json(History { target: subject.target, days, freshness: card.freshness }))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Pair {
+    target: TargetName,
+    /// A `label` from the score's `releases`.
+    from: String,
+    /// The newest usable version unless given.
+    to: Option<String>,
+}
+
+pub async fn diff(Call { app, .. }: Call, Pair { target, from, to }: Pair) -> Result<Json<Comparison>> {
+    app.compare(&target.0, from, to).await.map(Json)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Usage {
+    target: TargetName,
+    /// The version that you use: a `label` from the score's `releases`.
+    from: String,
+    /// The tools that you call, with commas between; all unless given.
+    tools: Option<String>,
+}
+
+pub async fn upgrade(Call { app, .. }: Call, Usage { target, from, tools }: Usage) -> Result<Json<Upgrade>> {
+    let tools = tools.iter().flat_map(|tools| tools.split(',')).map(str::trim).filter(|tool| !tool.is_empty());
+    let tools = tools.map(str::to_owned).collect();
+    app.upgrade(&target.0, from, tools).await.map(Json)
+}
+
+pub async fn evidence(Call { app, .. }: Call, Named { target }: Named) -> Result<Json<PublicEvidence>> {
+    Ok(Json(app.store.public_evidence(&app.subject(&target.0).await?.0).await?))
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Hashed {
+    /// BLAKE3, in lower-case hex.
+    hash: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ToolList {
+    hash: String,
+    /// As the server sent them.
+    tools: Contract,
+}
+
+pub async fn contract(Call { app, .. }: Call, Hashed { hash }: Hashed) -> Result<Json<ToolList>> {
+    let tools = app.store.public_contract(&hash).await?;
+    Ok(Json(ToolList { tools: tools.ok_or_else(|| Problem::not_found("No public contract has that hash."))?, hash }))
+}
+
+pub async fn fix(Call { app, .. }: Call, Named { target }: Named) -> Result<Plain> {
+    Ok(Plain::new(fix_prompt(&app.score(&target.0).await?)))
+}

@@ -1,0 +1,96 @@
+//! What every request shares.
+
+use std::ops::Deref;
+use std::sync::Arc;
+
+use driftless_contract::Target;
+use driftless_store::{Store, StoreError};
+use ipnet::IpNet;
+use jiff::Timestamp;
+use tokio::sync::Semaphore;
+use url::Url;
+
+use crate::cached::Cached;
+use crate::http::{Problem, Result};
+use crate::limiter::Limiter;
+use crate::stats::Stats;
+
+pub struct Settings {
+    /// The address that links in feeds and snippets start with. Without it, the request's own host is used.
+    pub public_url: Option<Url>,
+    /// Where a maintainer can dispute a break.
+    pub disputes: Option<Url>,
+    /// Without one, operator actions are refused.
+    pub operator_token: Option<String>,
+    /// Only these may name the client in `X-Forwarded-For`.
+    pub trusted_proxies: Vec<IpNet>,
+    pub scans_per_hour: u32,
+    pub max_open_scans: u32,
+    /// Whether a target may hold a secret, and so must not get a public page.
+    pub is_private: fn(&Target) -> bool,
+    pub clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
+}
+
+impl Settings {
+    /// Admits no scan and no operator.
+    pub fn read_only(clock: impl Fn() -> Timestamp + Send + Sync + 'static) -> Self {
+        Self {
+            public_url: None,
+            disputes: None,
+            operator_token: None,
+            trusted_proxies: Vec::new(),
+            scans_per_hour: 0,
+            max_open_scans: 0,
+            is_private: |_| true,
+            clock: Box::new(clock),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct App(Arc<Shared>);
+
+pub struct Shared {
+    pub store: Store,
+    pub settings: Settings,
+    pub limiter: tokio::sync::Mutex<Limiter>,
+    pub metrics: Cached<String>,
+    pub stats: Cached<Stats>,
+    cores: Arc<Semaphore>,
+}
+
+impl Deref for App {
+    type Target = Shared;
+
+    fn deref(&self) -> &Shared {
+        &self.0
+    }
+}
+
+impl App {
+    pub async fn open(store: Store, settings: Settings) -> Result<Self, StoreError> {
+        store.publish_missing().await?;
+        Ok(Self(Arc::new(Shared {
+            store,
+            limiter: Limiter::new(settings.scans_per_hour).into(),
+            settings,
+            metrics: Cached::default(),
+            stats: Cached::default(),
+            cores: Arc::new(Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from))),
+        })))
+    }
+
+    pub fn now(&self) -> Timestamp {
+        (self.settings.clock)()
+    }
+
+    /// Runs work that compares schemas apart from the threads that answer requests, and only so much at once.
+    pub async fn compute<T: Send + 'static>(&self, work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+        let permit = self.cores.clone().acquire_owned().await.map_err(Problem::internal)?;
+        let held = move || {
+            let _permit = permit;
+            work()
+        };
+        tokio::task::spawn_blocking(held).await.map_err(Problem::internal)?
+    }
+}

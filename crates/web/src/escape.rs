@@ -1,0 +1,23 @@
+//! The escaper of every template, so that no field can be forgotten.
+
+use std::fmt::{self, Write};
+
+use askama::filters::{Escaper, Html};
+use driftless_contract::text::is_unsafe;
+
+/// Escapes markup, and spells out the characters that can hide or reorder text, or that XML forbids.
+#[derive(Clone, Copy)]
+pub struct Markup;
+
+impl Escaper for Markup {
+    fn write_escaped_str<W: Write>(&self, mut out: W, text: &str) -> fmt::Result {
+        let is_spelt = |c: char| c != '\n' && (is_unsafe(c) || matches!(c, '\u{fffe}' | '\u{ffff}'));
+        let mut done = 0;
+        for (at, found) in text.match_indices(is_spelt) {
+            Html.write_escaped_str(&mut out, &text[done..at])?;
+            found.encode_utf16().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
+            done = at + found.len();
+        }
+        Html.write_escaped_str(out, &text[done..])
+    }
+}

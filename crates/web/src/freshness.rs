@@ -1,0 +1,99 @@
+//! How far a score can be trusted to describe the server today.
+
+use driftless_score::{Kind, Summary, day_of};
+use driftless_store::{Brief, ScoreText};
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use crate::show::{Dated, outcome_words};
+
+/// Scores move on, and endpoints are visited, once a day. One day more allows for the hour.
+pub const FRESH_DAYS: i32 = 1;
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Freshness {
+    /// Days since the score was computed or, for an endpoint, since its last visit.
+    pub age_days: i32,
+    /// Nothing is keeping the score up to date.
+    pub stale: bool,
+    /// The newest release or visit gave no tool list.
+    pub failing: bool,
+    /// All of this in one line.
+    pub text: String,
+}
+
+impl Freshness {
+    pub fn of(Brief { summary, is_current }: &Brief, now: Timestamp) -> Self {
+        let visited = summary.last_captured_at.filter(|_| summary.kind == Kind::Hosted).map(day_of);
+        let checked = visited.map_or(summary.as_of, |visited| visited.min(summary.as_of));
+        let age_days = (day_of(now) - checked).get_days().max(0);
+        let stale = !is_current || age_days > FRESH_DAYS;
+        let failure = summary.latest_outcome.as_deref().filter(|outcome| !["captured", "voided"].contains(outcome));
+        let when = match age_days {
+            0 => "today".into(),
+            1 => "yesterday".into(),
+            _ => format!("on {}", checked.in_words()),
+        };
+        let mut text = format!("{} {when}", if stale { "Stale: last checked" } else { "Checked" });
+        text.extend(failure.map(|outcome| format!("; failing: {}", outcome_words(outcome))));
+        Self { age_days, stale, failing: failure.is_some(), text }
+    }
+}
+
+/// A score in brief.
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct Card {
+    #[serde(flatten)]
+    pub summary: Summary,
+    pub freshness: Freshness,
+}
+
+impl Card {
+    pub fn of(brief: Brief, now: Timestamp) -> Self {
+        Self { freshness: Freshness::of(&brief, now), summary: brief.summary }
+    }
+
+    /// For where there is no room for the whole of `freshness`.
+    pub fn flagged_headline(&self) -> String {
+        let flags = [(self.freshness.failing, ", failing"), (self.freshness.stale, ", stale")];
+        flags.iter().filter(|(is_set, _)| *is_set).fold(self.summary.headline.clone(), |text, (_, flag)| text + flag)
+    }
+}
+
+/// A score with all that is shown with it.
+#[derive(Clone, Serialize, JsonSchema)]
+#[schemars(rename = "Score")]
+pub struct Served(#[schemars(with = "ServedShape")] Box<RawValue>);
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Additions<'a> {
+    /// The status and the number, as they should be shown. A building score reads "day N of 30".
+    headline: &'a str,
+    /// The answer in one sentence.
+    verdict: &'a str,
+    freshness: Freshness,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct ServedShape {
+    #[serde(flatten)]
+    score: driftless_score::Score,
+    #[serde(flatten)]
+    additions: Additions<'static>,
+}
+
+impl Served {
+    /// Joins two JSON objects as text, which spares the busiest route from building the score in memory.
+    pub fn of(ScoreText { brief, mut json }: ScoreText, now: Timestamp) -> serde_json::Result<Self> {
+        let (headline, verdict) = (&*brief.summary.headline, &*brief.summary.verdict);
+        let additions = serde_json::to_string(&Additions { headline, verdict, freshness: Freshness::of(&brief, now) })?;
+        json.pop();
+        json.push(',');
+        json.push_str(&additions[1..]);
+        RawValue::from_string(json).map(Self)
+    }
+}

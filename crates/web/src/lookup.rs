@@ -1,0 +1,152 @@
+//! Finds what is public about a target that a stranger has named.
+
+use std::collections::BTreeSet;
+
+use driftless_contract::text::{printable, shortened};
+use driftless_contract::{Target, TargetError};
+use driftless_diff::Finding;
+use driftless_score::{Evidence, Fit, Observation, Score, Status, Upgrade, compare, upgrade};
+use driftless_store::{Member, Subject};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::freshness::Card;
+use crate::http::{Problem, Result};
+
+const LONGEST_TARGET: usize = 1024;
+
+/// No error repeats an address, which may hold a secret.
+pub fn public_target(text: &str) -> Result<Target> {
+    match text.parse::<Target>().map(|target| target.unversioned()) {
+        Ok(Target::Hosted(url)) if url.as_str().len() > LONGEST_TARGET => {
+            Err(Problem::not_found(format!("An address has at most {LONGEST_TARGET} characters here.")))
+        }
+        Ok(target @ (Target::Package { .. } | Target::Hosted(_) | Target::Listing(_))) => Ok(target),
+        Err(error @ (TargetError::Name(..) | TargetError::Version(_) | TargetError::Url(_))) => {
+            Err(Problem::not_found(format!("There can be no such target: {error}.")))
+        }
+        _ => Err(Problem::bad_request("A target is npm:NAME, pypi:NAME, an http(s) URL or registry:NAME.")),
+    }
+}
+
+pub fn no_score() -> Problem {
+    Problem::not_found("This target has no public score. Ask for a scan with POST /api/v1/scans.")
+}
+
+/// The member whose score a listing shows. A number counts for more than the lack of one.
+pub fn lowest(members: &[Member]) -> Option<&Member> {
+    let scored = members.iter().filter_map(|member| Some((member, &member.brief.as_ref()?.summary)));
+    scored.min_by_key(|(_, one)| (one.score.is_none(), one.score, one.status != Status::Unstable)).map(|(member, _)| member)
+}
+
+/// The scores of a registry listing.
+#[derive(Serialize, JsonSchema)]
+pub struct ListingScores {
+    pub name: String,
+    /// The score to show for the listing: the lowest of its members.
+    pub lowest: Option<Card>,
+    /// Its packages and endpoints that have a score.
+    pub members: Vec<Card>,
+    /// The targets of those that have none yet.
+    pub unscored: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Comparison {
+    pub target: String,
+    pub from: String,
+    pub to: String,
+    pub breaking: bool,
+    pub fit: Fit,
+    /// The most severe first.
+    pub findings: Vec<Finding>,
+}
+
+impl App {
+    /// The name that a score is kept under. A listing stands for its lowest member.
+    pub async fn resolve(&self, text: &str) -> Result<String> {
+        match public_target(text)? {
+            Target::Listing(name) => Ok(lowest(&self.members(&name).await?).ok_or_else(no_score)?.target.clone()),
+            target => Ok(target.to_string()),
+        }
+    }
+
+    pub async fn members(&self, name: &str) -> Result<Vec<Member>> {
+        let note = self.store.listing_note(name).await?;
+        let note = note.ok_or_else(|| Problem::not_found("The registry that this service follows has no such listing."))?;
+        let members = self.store.members(&[name]).await?.remove(name);
+        members.ok_or_else(|| Problem::not_found(format!("This listing has nothing to score: {}.", note.as_deref().unwrap_or("it names no server"))))
+    }
+
+    pub fn listing_scores(&self, name: &str, members: &[Member]) -> ListingScores {
+        let card = |member: &Member| Some(Card::of(member.brief.clone()?, self.now()));
+        ListingScores {
+            name: name.into(),
+            lowest: lowest(members).and_then(card),
+            members: members.iter().filter_map(card).collect(),
+            unscored: members.iter().filter(|member| member.brief.is_none()).map(|member| member.target.clone()).collect(),
+        }
+    }
+
+    pub async fn card(&self, text: &str) -> Result<Card> {
+        Ok(Card::of(self.store.brief(&self.resolve(text).await?).await?.ok_or_else(no_score)?, self.now()))
+    }
+
+    pub async fn score(&self, text: &str) -> Result<Score> {
+        self.store.public_score(&self.resolve(text).await?).await?.ok_or_else(no_score)
+    }
+
+    /// A subject whose score is published, with that score in brief.
+    pub async fn subject(&self, text: &str) -> Result<(Subject, Card)> {
+        let card = self.card(text).await?;
+        Ok((self.store.public_subject(&card.summary.target).await?.ok_or_else(no_score)?, card))
+    }
+
+    pub async fn evidence(&self, text: &str) -> Result<Evidence> {
+        Ok(self.store.evidence(&self.subject(text).await?.0).await?)
+    }
+
+    /// Without `to`, the newest usable version.
+    pub async fn compare(&self, target: &str, from: String, to: Option<String>) -> Result<Comparison> {
+        let evidence = self.evidence(target).await?;
+        self.compute(move || {
+            let old = usable(&evidence, &from)?;
+            let new = to.map(|to| usable(&evidence, &to)).transpose()?.or_else(|| newest_usable(&evidence)).unwrap_or(old);
+            let findings = compare(old, new);
+            let fit = Fit::of(&findings);
+            Ok(Comparison { target: evidence.target.clone(), from, to: new.label(), breaking: fit == Fit::Breaks, fit, findings })
+        })
+        .await
+    }
+
+    pub async fn upgrade(&self, target: &str, from: String, tools: BTreeSet<String>) -> Result<Upgrade> {
+        let evidence = self.evidence(target).await?;
+        self.compute(move || {
+            let from = usable(&evidence, &from)?;
+            let contract = from.contract();
+            // A misspelt name has no findings, and would make every version look safe.
+            match tools.iter().find(|name| contract.tools().all(|tool| tool.name() != *name)) {
+                Some(name) => Err(Problem::not_found(format!("That version has no tool {}.", quoted(name)))),
+                None => Ok(upgrade(&evidence, from, tools)),
+            }
+        })
+        .await
+    }
+}
+
+fn quoted(text: &str) -> String {
+    format!("`{}`", printable(&shortened(text, 80)))
+}
+
+pub fn newest_usable(evidence: &Evidence) -> Option<&Observation> {
+    evidence.versions().into_iter().rfind(|observation| observation.is_usable())
+}
+
+pub fn usable<'a>(evidence: &'a Evidence, label: &str) -> Result<&'a Observation> {
+    match evidence.labelled(label) {
+        Some(observation) if observation.is_usable() => Ok(observation),
+        Some(_) => Err(Problem::not_found(format!("{} gave no steady tool list, so it cannot be compared.", quoted(label)))),
+        None => Err(Problem::not_found(format!("{} was not captured. The score's `releases` list what was.", quoted(label)))),
+    }
+}

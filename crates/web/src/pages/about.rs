@@ -1,0 +1,110 @@
+//! The pages about all servers: the state of the registry, the method and the rules.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::response::Response;
+use driftless_diff::{Rule, Severity, rules};
+use driftless_score::{CONFIRMING_CAPTURES, CUT_CREDIT, FAILED_VISITS, FORMULA, MIN_CAPTURES, WINDOW_DAYS};
+use url::Url;
+
+use super::{Fields, render};
+use crate::freshness::FRESH_DAYS;
+use crate::http::{Call, Result};
+use crate::show::{Text, grouped};
+use crate::stats::{Counts, Stats};
+
+const MOST_BARS: usize = 10;
+
+struct Bar {
+    key: String,
+    count: String,
+    percent: String,
+    width: f64,
+}
+
+fn percent(count: usize, total: usize) -> String {
+    match (count, total) {
+        (_, 0) => "–".into(),
+        // Rounding must not turn "a few" into "none", or "most" into "all".
+        _ => format!("{}%", ((200 * count + total) / (2 * total)).clamp(count.min(1), 99 + usize::from(count == total))),
+    }
+}
+
+/// The largest first.
+fn bars(counts: &Counts, total: usize) -> Vec<Bar> {
+    let mut counts: Vec<_> = counts.iter().collect();
+    counts.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
+    let bar = |(key, count): (&String, &usize)| Bar {
+        key: key.clone(),
+        count: grouped(*count),
+        percent: percent(*count, total),
+        width: (1000.0 * *count as f64 / total.max(1) as f64).ceil() / 10.0,
+    };
+    counts.into_iter().take(MOST_BARS).map(bar).collect()
+}
+
+#[derive(Template)]
+#[template(path = "registry.html")]
+struct RegistryPage {
+    stats: Arc<Stats>,
+}
+
+impl RegistryPage {
+    fn breaks(&self) -> usize {
+        self.stats.notices.values().sum()
+    }
+
+    fn share(&self, counts: &Counts, key: &str) -> String {
+        percent(counts.get(key).copied().unwrap_or_default(), counts.values().sum())
+    }
+
+    fn shares(&self, counts: &Counts) -> Vec<Bar> {
+        bars(counts, counts.values().sum())
+    }
+
+    fn rules(&self) -> Vec<Bar> {
+        bars(&self.stats.rules, self.breaks())
+    }
+}
+
+pub async fn registry(Call { app, .. }: Call, _: Fields) -> Result<Response> {
+    render(&RegistryPage { stats: app.stats().await? })
+}
+
+#[derive(Template)]
+#[template(path = "method.html")]
+struct MethodPage {
+    disputes: Option<Url>,
+}
+
+pub async fn method(Call { app, .. }: Call, _: Fields) -> Result<Response> {
+    render(&MethodPage { disputes: app.settings.disputes.clone() })
+}
+
+pub fn disputes_href(call: &Call) -> String {
+    call.app.settings.disputes.as_ref().map_or("/method#corrections", Url::as_str).to_owned()
+}
+
+#[derive(Template)]
+#[template(path = "rules.html")]
+struct RulesPage {
+    groups: [(&'static str, &'static str, Vec<&'static Rule>); 4],
+}
+
+impl RulesPage {
+    fn one_line(&self, json: &str) -> String {
+        json.split_whitespace().collect::<Vec<_>>().join(" ")
+    }
+}
+
+pub async fn rules(_: Call, _: Fields) -> Result<Response> {
+    let groups = [
+        (Severity::Breaking, "Breaking", "A call that was valid is not any more. Only these are scored."),
+        (Severity::Unknown, "Could not tell", "Neither safety nor a failing call could be shown. Never scored."),
+        (Severity::Warning, "Warnings", "Calls still fit, but what comes back, or what they do, may not. Never scored."),
+        (Severity::Info, "Notes", "Changes that break no call."),
+    ];
+    let of = |severity| rules::ALL.iter().copied().filter(|rule| rule.severity == severity).collect();
+    render(&RulesPage { groups: groups.map(|(severity, title, meaning)| (title, meaning, of(severity))) })
+}

@@ -1,0 +1,89 @@
+//! Two versions side by side, and the newest that keeps the reader's tools working.
+
+use std::collections::BTreeSet;
+
+use askama::Template;
+use axum::response::Response;
+use driftless_contract::text::counted;
+use driftless_diff::{Finding, Severity};
+use driftless_score::{Evidence, Fit, Kind, Upgrade, compare, upgrade};
+
+use super::findings::Findings;
+use super::{Fields, render};
+use crate::freshness::Card;
+use crate::http::{Call, Result};
+use crate::lookup::usable;
+use crate::show::{Dated, Text};
+
+#[derive(Template)]
+#[template(path = "compare.html")]
+struct ComparePage {
+    card: Card,
+    /// None with fewer than two versions.
+    compared: Option<Compared>,
+}
+
+struct Compared {
+    /// Newest first.
+    versions: Vec<String>,
+    from: String,
+    to: String,
+    /// Each tool of `from`, and whether the reader chose it.
+    tools: Vec<(String, bool)>,
+    chosen: BTreeSet<String>,
+    fit: Fit,
+    serious: Findings,
+    harmless: Findings,
+    advice: Upgrade,
+}
+
+impl Compared {
+    fn of(evidence: &Evidence, card: &Card, fields: &Fields) -> Result<Option<Self>> {
+        let versions = evidence.versions().into_iter().rev().filter(|version| version.is_usable());
+        let mut versions: Vec<String> = versions.map(|version| version.label()).collect();
+        let [newest, before, ..] = &versions[..] else { return Ok(None) };
+        let before = card.summary.breaks.first().map_or(before, |latest| &latest.from);
+        let (from, to) = (fields.all("from").next().unwrap_or(before).to_owned(), fields.all("to").next().unwrap_or(newest).to_owned());
+        let (old, new) = (usable(evidence, &from)?, usable(evidence, &to)?);
+        // An endpoint's menu has only the first of its like visits, and a break starts from the last.
+        for label in [&from, &to] {
+            if !versions.contains(label) {
+                versions.insert(versions.partition_point(|later| later > label), label.clone());
+            }
+        }
+        let (old_tools, new_tools) = (old.contract(), new.contract());
+        let asked: BTreeSet<&str> = fields.all("tool").collect();
+        let tools: Vec<(String, bool)> = old_tools.tools().map(|tool| (tool.name().to_owned(), asked.contains(tool.name()))).collect();
+        let chosen: BTreeSet<String> = tools.iter().filter(|(_, is_chosen)| *is_chosen).map(|(name, _)| name.clone()).collect();
+        let findings = compare(old, new).into_iter().filter(|finding| chosen.is_empty() || chosen.contains(&finding.tool));
+        let (serious, harmless): (Vec<Finding>, _) = findings.partition(|finding| finding.severity < Severity::Info);
+        let replays: Vec<_> = new.replays.iter().filter(|replay| replay.from == from).cloned().collect();
+        let shown = |findings: &[Finding]| Findings::of(findings, &old_tools, &new_tools, &replays);
+        let advice = upgrade(evidence, old, chosen.clone());
+        Ok(Some(Self { versions, fit: Fit::of(&serious), serious: shown(&serious), harmless: shown(&harmless), from, to, tools, chosen, advice }))
+    }
+
+    fn subject(&self) -> String {
+        match self.chosen.len() {
+            0 => "every tool".into(),
+            1 => "your tool".into(),
+            count => format!("your {count} tools"),
+        }
+    }
+
+    fn query_for(&self, to: &str) -> String {
+        let tools: String = self.chosen.iter().map(|tool| format!("&tool={}", tool.in_query())).collect();
+        format!("from={}&to={}{tools}", self.from.in_query(), to.in_query())
+    }
+}
+
+fn broken_tools(findings: &[Finding]) -> String {
+    let tools: BTreeSet<&str> = findings.iter().filter(|one| one.is_breaking()).map(|one| &*one.tool).collect();
+    counted(tools.len(), "tool")
+}
+
+pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
+    let (subject, card) = app.subject(&fields.target()?).await?;
+    let evidence = app.store.evidence(&subject).await?;
+    app.compute(move || render(&ComparePage { compared: Compared::of(&evidence, &card, &fields)?, card })).await
+}

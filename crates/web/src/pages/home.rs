@@ -1,0 +1,85 @@
+//! The home page: the scan box, the latest breaks, and the list.
+
+use askama::Template;
+use axum::response::Response;
+use driftless_contract::text::counted;
+use driftless_score::{Status, WINDOW_DAYS};
+use driftless_store::{Found, Search, Sort};
+use serde::Deserialize;
+
+use super::{Fields, render};
+use crate::api::Source;
+use crate::freshness::Card;
+use crate::http::{Call, Result};
+use crate::lookup::public_target;
+use crate::show::{Dated, Strip, Text, grouped};
+
+const PAGE: u32 = 25;
+const LATEST_BREAKS: u32 = 3;
+
+/// A field's name, its label, and each choice as a value and a label.
+type Menu = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
+
+const MENUS: [Menu; 3] = [
+    ("status", "Status", &[("", "Any status"), ("stable", "Stable"), ("building", "Building"), ("unstable", "Unstable"), ("inconclusive", "Could not tell")]),
+    ("source", "Source", &[("", "Any source"), ("npm", "npm"), ("pypi", "PyPI"), ("hosted", "Hosted")]),
+    ("sort", "Order", &[("", "Best match"), ("updated", "Newest release"), ("broken", "Latest break"), ("highest", "Highest score"), ("lowest", "Lowest score"), ("name", "Name")]),
+];
+
+#[derive(Deserialize)]
+struct Choices {
+    #[serde(default)]
+    q: String,
+    status: Option<Status>,
+    source: Option<Source>,
+    #[serde(default)]
+    sort: Sort,
+    cursor: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "home.html")]
+struct Home {
+    fields: Fields,
+    text: String,
+    servers: usize,
+    broken: Vec<Card>,
+    cards: Vec<Card>,
+    next: Option<String>,
+}
+
+impl Home {
+    fn is_browsing(&self) -> bool {
+        !self.fields.0.is_empty()
+    }
+
+    fn is_chosen(&self, name: &str, value: &str) -> bool {
+        self.fields.all(name).any(|chosen| chosen == value)
+    }
+
+    fn page_href(&self, cursor: &str) -> String {
+        let kept = self.fields.0.iter().filter(|(name, _)| name != "cursor");
+        let mut query = url::form_urlencoded::Serializer::new(String::new());
+        format!("/?{}", query.extend_pairs(kept).append_pair("cursor", cursor).finish())
+    }
+
+    /// The packages that the text could name.
+    fn suggestions(&self) -> Vec<String> {
+        let spellings = ["npm", "pypi"].into_iter().map(|index| format!("{index}:{}", self.text.trim()));
+        spellings.filter_map(|text| public_target(&text).ok()).map(|target| target.to_string()).collect()
+    }
+}
+
+pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
+    let Choices { q: text, status, source, sort, cursor } = fields.read()?;
+    let cards = |found: Found| found.briefs.into_iter().map(|brief| Card::of(brief, app.now())).collect::<Vec<_>>();
+    let search = Search { text: &text, status, source: source.map(Source::as_str), sort, after: cursor.as_deref(), limit: PAGE };
+    let mut found = app.store.search(&search).await?;
+    let (mut broken, mut servers) = (Vec::new(), 0);
+    if fields.0.is_empty() {
+        broken = cards(app.store.search(&Search { sort: Sort::Broken, limit: LATEST_BREAKS, ..Search::default() }).await?);
+        broken.retain(|card| !card.summary.breaks.is_empty());
+        servers = app.stats().await?.servers;
+    }
+    render(&Home { fields, text, servers, broken, next: found.next.take(), cards: cards(found) })
+}

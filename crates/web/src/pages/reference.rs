@@ -1,0 +1,136 @@
+//! The API's page, read from its OpenAPI document.
+
+use askama::Template;
+use serde_json::Value;
+
+#[derive(Template)]
+#[template(path = "api.html")]
+pub struct Reference {
+    sections: Vec<(String, Vec<Operation>)>,
+    shapes: Vec<Shape>,
+}
+
+struct Operation {
+    id: String,
+    method: String,
+    path: String,
+    summary: String,
+    description: String,
+    inputs: Vec<Field>,
+    answer: Type,
+}
+
+struct Shape {
+    name: String,
+    description: String,
+    fields: Vec<Field>,
+    /// What it is, when it has no fields.
+    kind: Type,
+}
+
+struct Field {
+    name: String,
+    kind: Type,
+    is_required: bool,
+    description: String,
+}
+
+/// A type in words, and the shape that it refers to, if any.
+struct Type {
+    words: String,
+    shape: Option<String>,
+}
+
+fn text(value: &Value) -> String {
+    value.as_str().unwrap_or_default().to_owned()
+}
+
+fn members(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
+}
+
+fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+impl Type {
+    fn of(schema: &Value) -> Self {
+        let plain = |words: Vec<String>| Self { words: words.join(" | "), shape: None };
+        if let Some(name) = schema["$ref"].as_str().and_then(|path| path.rsplit('/').next()) {
+            return Self { words: name.into(), shape: Some(name.into()) };
+        }
+        let choices: Vec<Self> = items(&schema["anyOf"]).chain(items(&schema["oneOf"])).map(Self::of).collect();
+        let values: Vec<String> = items(&schema["enum"]).chain(schema.get("const")).map(Value::to_string).collect();
+        if !choices.is_empty() {
+            let shape = choices.iter().find_map(|choice| choice.shape.clone());
+            Self { shape, ..plain(choices.into_iter().map(|choice| choice.words).collect()) }
+        } else if !values.is_empty() {
+            plain(values)
+        } else if let Some(item) = schema.get("items").map(Self::of) {
+            Self { words: format!("[{}]", item.words), ..item }
+        } else {
+            let name = |kind: &Value| text(if kind == "string" { schema.get("format").unwrap_or(kind) } else { kind });
+            match &schema["type"] {
+                Value::Array(kinds) => plain(kinds.iter().map(name).collect()),
+                Value::Null => plain(vec!["any".into()]),
+                kind => plain(vec![name(kind)]),
+            }
+        }
+    }
+}
+
+fn fields(schema: &Value) -> Vec<Field> {
+    let field = |(name, field): (&String, &Value)| Field {
+        name: name.clone(),
+        kind: Type::of(field),
+        is_required: items(&schema["required"]).any(|required| required == name),
+        description: text(&field["description"]),
+    };
+    members(&schema["properties"]).map(field).collect()
+}
+
+fn operation(method: &str, path: &str, json: &Value) -> Operation {
+    let parameter = |json: &Value| Field {
+        name: text(&json["name"]),
+        kind: Type::of(&json["schema"]),
+        is_required: json["required"] == true,
+        description: text(&json["description"]),
+    };
+    let answer = members(&json["responses"]).take(1).flat_map(|(_, response)| members(&response["content"])).next();
+    Operation {
+        id: text(&json["operationId"]),
+        method: method.to_uppercase(),
+        path: path.into(),
+        summary: text(&json["summary"]),
+        description: text(&json["description"]),
+        inputs: items(&json["parameters"]).map(parameter).chain(fields(&json["requestBody"]["content"]["application/json"]["schema"])).collect(),
+        answer: match answer {
+            Some((media_type, content)) if content["schema"].is_null() => Type { words: media_type.clone(), shape: None },
+            _ => Type::of(answer.map_or(&Value::Null, |(_, content)| &content["schema"])),
+        },
+    }
+}
+
+impl Reference {
+    pub fn of(document: &Value) -> Self {
+        let mut sections: Vec<(String, Vec<Operation>)> = Vec::new();
+        for (path, methods) in members(&document["paths"]) {
+            for (method, json) in members(methods) {
+                let (section, operation) = (text(&json["tags"][0]), operation(method, path, json));
+                match sections.iter_mut().find(|(known, _)| *known == section) {
+                    Some((_, operations)) => operations.push(operation),
+                    None => sections.push((section, vec![operation])),
+                }
+            }
+        }
+        let shape = |(name, schema): (&String, &Value)| Shape {
+            name: name.clone(),
+            description: text(&schema["description"]),
+            fields: fields(schema),
+            kind: Type::of(schema),
+        };
+        let mut shapes: Vec<Shape> = members(&document["components"]["schemas"]).map(shape).collect();
+        shapes.sort_by(|one, other| one.name.cmp(&other.name));
+        Self { sections, shapes }
+    }
+}

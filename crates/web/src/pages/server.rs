@@ -1,0 +1,134 @@
+//! A server's page, and a listing's.
+
+use askama::Template;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+use driftless_contract::Target;
+use driftless_contract::text::{counted, shortened};
+use driftless_score::{Change, Evidence, Kind, Observation, Release, Score, Status, WINDOW_DAYS, history, window_start};
+use driftless_store::FeedEntry;
+
+use super::chart::Chart;
+use super::findings::Findings;
+use super::grid::{Cell, Grid};
+use super::{Fields, render};
+use crate::freshness::Card;
+use crate::http::{Call, Result};
+use crate::lookup::{ListingScores, public_target};
+use crate::show::{Dated, Strip, Text, note_words};
+
+const CHART_DAYS: usize = 90;
+const MOST_BREAKS: usize = 10;
+const MOST_RELEASES: usize = 20;
+
+struct Break {
+    change: Change,
+    findings: Findings,
+    is_scored: bool,
+}
+
+#[derive(Template)]
+#[template(path = "server.html")]
+struct ServerPage {
+    card: Card,
+    score: Score,
+    /// Newest first.
+    breaks: Vec<Break>,
+    chart: Chart,
+    grid: Grid,
+    corrections: Vec<FeedEntry>,
+    /// Why nothing new is being captured.
+    note: Option<String>,
+    origin: String,
+    disputes: String,
+}
+
+#[derive(Template)]
+#[template(path = "listing.html")]
+struct ListingPage {
+    listing: ListingScores,
+}
+
+#[derive(Template)]
+#[template(path = "unscored.html")]
+struct Unscored {
+    target: String,
+}
+
+pub async fn show(call: Call, fields: Fields) -> Result<Response> {
+    let (app, target) = (&call.app, public_target(&fields.target()?)?);
+    if let Target::Listing(name) = &target {
+        return match &app.members(name).await?[..] {
+            [only] => Ok(Redirect::to(&format!("/server?target={}", only.target.in_query())).into_response()),
+            members => render(&ListingPage { listing: app.listing_scores(name, members) }),
+        };
+    }
+    let target = target.to_string();
+    let (subject, card) = match app.subject(&target).await {
+        Err(problem) if problem.is_absence() && app.scan(&target).await.is_ok() => {
+            return Ok(Redirect::to(&format!("/scan?target={}", target.in_query())).into_response());
+        }
+        Err(problem) if problem.is_absence() => return Ok((StatusCode::NOT_FOUND, render(&Unscored { target })?).into_response()),
+        found => found?,
+    };
+    let (score, mut evidence) = (app.score(&target).await?, app.store.evidence(&subject).await?);
+    let corrections = app.store.corrections(&subject).await?;
+    let note = app.store.scan_state(&subject).await?.and_then(|state| state.note);
+    let (origin, disputes) = (call.origin(), super::about::disputes_href(&call));
+    app.compute(move || {
+        // What has been captured but not yet scored is not shown.
+        evidence.observations.retain(|one| driftless_score::day_of(one.at) <= score.as_of);
+        let changes: Vec<&Change> = score.earlier_changes.iter().chain(&score.changes).collect();
+        let breaks = changes.iter().rev().take(MOST_BREAKS).map(|change| shown(change, &score, &evidence)).collect();
+        let (chart, grid) = (Chart::of(history(&evidence, score.as_of, CHART_DAYS)), Grid::of(&evidence.versions(), &changes));
+        render(&ServerPage { card, score, breaks, chart, grid, corrections, note, origin, disputes })
+    })
+    .await
+}
+
+fn shown(change: &Change, score: &Score, evidence: &Evidence) -> Break {
+    let [old, new] = [&change.from, &change.to].map(|label| evidence.labelled(label).map(Observation::contract).unwrap_or_default());
+    Break {
+        findings: Findings::of(&change.findings, &old, &new, &change.replays),
+        is_scored: score.changes.contains(change),
+        change: change.clone(),
+    }
+}
+
+impl ServerPage {
+    fn newest_usable(&self) -> Option<&Release> {
+        self.score.releases.iter().rfind(|release| release.usable)
+    }
+
+    /// The oldest break in the window that still stands.
+    fn open_break(&self) -> Option<&Change> {
+        self.score.changes.iter().find(|change| change.restored_in.is_none())
+    }
+
+    /// What follows `npx` or `uvx`.
+    fn pinned(&self, version: &str) -> String {
+        let runner = if self.score.target.starts_with("pypi:") { "uvx" } else { "npx -y" };
+        format!("{runner} {}", shell_words::quote(&format!("{}@{version}", self.score.target.bare_name())))
+    }
+
+    fn timeline(&self) -> impl Iterator<Item = &Release> {
+        self.score.releases.iter().rev().take(MOST_RELEASES)
+    }
+
+    fn broke_in(&self, release: &Release) -> bool {
+        self.score.earlier_changes.iter().chain(&self.score.changes).any(|change| change.to == release.label)
+    }
+
+    fn unusable(&self) -> Vec<&Release> {
+        self.timeline().filter(|release| !release.usable).collect()
+    }
+
+    fn breaks_left_off(&self) -> usize {
+        self.score.earlier_changes.len() + self.score.changes.len() - self.breaks.len()
+    }
+
+    fn badge_markdown(&self) -> String {
+        let (origin, target) = (&self.origin, self.score.target.in_query());
+        format!("[![MCP stability]({origin}/api/v1/badge.svg?target={target})]({origin}/server?target={target})")
+    }
+}

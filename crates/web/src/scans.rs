@@ -1,0 +1,119 @@
+//! Takes requests for scans, and tells how they are going. The workers find them in the schedule.
+
+use std::time::{Duration, Instant};
+
+use axum::http::StatusCode;
+use driftless_contract::Target;
+use driftless_score::Kind;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::freshness::Card;
+use crate::http::{Call, Problem, Result};
+use crate::lookup::public_target;
+
+const WAIT_WHEN_FULL: Duration = Duration::from_secs(60);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Running,
+    Queued,
+    Done,
+    Failed,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Scan {
+    pub target: String,
+    pub state: Stage,
+    /// How it is going, or why it failed, in one sentence.
+    pub message: String,
+    /// The published score. Until the state is `done`, it is the one from before.
+    pub score: Option<Card>,
+}
+
+impl App {
+    /// The packages and endpoints that a target stands for.
+    async fn scannable(&self, target: &Target) -> Result<Vec<String>> {
+        match target {
+            Target::Listing(name) => Ok(self.members(name).await?.into_iter().map(|member| member.target).collect()),
+            other => Ok(vec![other.to_string()]),
+        }
+    }
+
+    /// A listing is as far along as its slowest member.
+    pub async fn scan(&self, text: &str) -> Result<Scan> {
+        let (target, mut stages) = (public_target(text)?, Vec::new());
+        for name in self.scannable(&target).await? {
+            stages.extend(self.stage(&name).await?);
+        }
+        let (state, message) = stages.into_iter().min().ok_or_else(|| Problem::not_found("Nobody has asked for a scan of this target."))?;
+        Ok(Scan { target: target.to_string(), state, message, score: self.card(text).await.ok() })
+    }
+
+    async fn stage(&self, target: &str) -> Result<Option<(Stage, String)>> {
+        const FAULT: &str = "The scan met a fault on our side, which says nothing about the server.";
+        let Some(subject) = self.store.public_subject(target).await? else { return Ok(None) };
+        let state = self.store.scan_state(&subject).await?;
+        let is_scored = self.store.brief(target).await?.is_some();
+        let done = (Stage::Done, "The score is ready.".to_owned());
+        let Some(state) = state else { return Ok(is_scored.then_some(done)) };
+        let is_open = state.requested_at.is_some() || (!is_scored && state.note.is_none() && state.due_at.is_some());
+        Ok(Some(match (is_open, &state.note) {
+            (true, _) if state.is_running => {
+                let captured = self.store.captured_since(&subject, state.requested_at.unwrap_or_default()).await?;
+                let message = match subject.kind {
+                    Kind::Package if captured > 0 => format!("Running releases in the sandbox: {captured} captured so far."),
+                    Kind::Package => "Installing releases, and running each in the sandbox.".into(),
+                    Kind::Hosted => "Asking the endpoint for its tools.".into(),
+                };
+                (Stage::Running, message)
+            }
+            (true, _) if state.has_fault => (Stage::Queued, format!("{FAULT} It will be tried again.")),
+            (true, _) => (Stage::Queued, "Waiting for a worker.".into()),
+            _ if state.has_fault => (Stage::Failed, FAULT.into()),
+            (_, Some(note)) => (Stage::Failed, format!("Nothing new was captured: {}.", crate::show::note_words(note))),
+            _ if is_scored => done,
+            _ => (Stage::Failed, "The scan ended without a score.".into()),
+        }))
+    }
+}
+
+impl Call {
+    /// Asking for what is already asked for changes nothing, and costs nothing.
+    pub async fn request_scan(&self, text: &str) -> Result<Scan> {
+        let (app, target) = (&self.app, public_target(text)?);
+        // Held to the end, so that requests which come at once cannot pass a limit together.
+        let mut limiter = app.limiter.lock().await;
+        for name in app.scannable(&target).await? {
+            let member = public_target(&name)?;
+            match app.store.public_subject(&name).await? {
+                Some(known) if app.store.scan_state(&known).await?.is_some_and(|state| state.requested_at.is_some()) => continue,
+                None if (app.settings.is_private)(&member) => return Err(holds_a_secret()),
+                _ => {}
+            }
+            if !self.is_operator() {
+                if app.store.open_requests().await? >= i64::from(app.settings.max_open_scans) {
+                    return Err(Problem::too_many("Too many scans are waiting.", WAIT_WHEN_FULL));
+                }
+                let charged = limiter.charge(self.client(), Instant::now());
+                charged.map_err(|wait| Problem::too_many("You have asked for too many scans.", wait))?;
+            }
+            let kind = if matches!(member, Target::Hosted(_)) { Kind::Hosted } else { Kind::Package };
+            let mut writer = app.store.write().await?;
+            let subject = writer.subject(&name, kind, "", "").await?;
+            writer.request(&subject, app.now()).await?;
+            writer.commit().await?;
+        }
+        drop(limiter);
+        app.scan(text).await
+    }
+}
+
+fn holds_a_secret() -> Problem {
+    let detail = "That address may hold a secret in its credentials, query or path, and every scan here is public. \
+                  Run `driftless scan` on your own machine instead.";
+    Problem::new(StatusCode::FORBIDDEN, detail)
+}

@@ -1,0 +1,134 @@
+//! Words and links for templates.
+
+use driftless_contract::text::counted;
+use driftless_score::{DayKind, Summary, day_of, window_start};
+use jiff::{Timestamp, ToSpan, civil::Date};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+/// Leaves a target readable in a query, and safe in Markdown and a shell's quotes.
+const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':').remove(b'/').remove(b'@');
+
+pub trait Dated {
+    /// `25 Dec 2026`.
+    fn in_words(&self) -> String;
+}
+
+impl Dated for Date {
+    fn in_words(&self) -> String {
+        self.strftime("%-d %b %Y").to_string()
+    }
+}
+
+impl Dated for Timestamp {
+    fn in_words(&self) -> String {
+        day_of(*self).in_words()
+    }
+}
+
+pub trait Text {
+    fn in_query(&self) -> String;
+    /// A target's index, or `hosted`.
+    fn source(&self) -> &str;
+    /// A target without its source.
+    fn bare_name(&self) -> &str;
+    /// A version as it is, and the time of a visit in words.
+    fn as_version(&self) -> String;
+    fn capitalised(&self) -> String;
+    fn as_outcome(&self) -> &str;
+}
+
+impl Text for str {
+    fn in_query(&self) -> String {
+        utf8_percent_encode(self, IN_QUERY).to_string()
+    }
+
+    fn source(&self) -> &str {
+        match self.split_once(':') {
+            Some(("pypi", _)) => "PyPI",
+            Some(("http" | "https", _)) | None => "hosted",
+            Some((source, _)) => source,
+        }
+    }
+
+    fn bare_name(&self) -> &str {
+        match self.split_once(':') {
+            Some(("http", _)) | None => self,
+            Some((_, name)) => name.trim_start_matches("//"),
+        }
+    }
+
+    fn as_version(&self) -> String {
+        self.parse::<Timestamp>().map_or_else(|_| self.to_owned(), |at| at.strftime("%-d %b %H:%M").to_string())
+    }
+
+    fn capitalised(&self) -> String {
+        let mut chars = self.chars();
+        chars.next().into_iter().flat_map(char::to_uppercase).chain(chars).collect()
+    }
+
+    fn as_outcome(&self) -> &str {
+        outcome_words(self)
+    }
+}
+
+pub fn outcome_words(outcome: &str) -> &str {
+    match outcome {
+        "captured" => "lists its tools",
+        "install_failed" => "does not install",
+        "start_failed" => "does not start",
+        "needs_config" => "needs settings",
+        "auth_required" => "needs a sign-in",
+        "timeout" => "does not answer in time",
+        "limit_exceeded" => "exceeds a limit",
+        "protocol_error" => "does not speak MCP",
+        "not_found" => "was not found",
+        "unreachable" => "cannot be reached",
+        "voided" => "was voided",
+        other => other,
+    }
+}
+
+/// A schedule's note is a reason's name, a colon, and a sentence.
+pub fn note_words(note: &str) -> &str {
+    note.split_once(": ").map_or(note, |(_, sentence)| sentence).trim_end_matches('.')
+}
+
+/// `12,345`.
+pub fn grouped(number: usize) -> String {
+    match number {
+        0..1000 => number.to_string(),
+        _ => format!("{},{:03}", grouped(number / 1000), number % 1000),
+    }
+}
+
+/// The days of a score, as a row of marks.
+pub trait Strip {
+    /// Each day's CSS class, and its date and meaning.
+    fn marks(&self) -> Vec<(&'static str, String)>;
+    /// The CSS class of each kind of day that occurs, and how many there are of it, in words.
+    fn legend(&self) -> Vec<(&'static str, String)>;
+
+    fn strip_in_words(&self) -> String {
+        self.legend().into_iter().map(|(_, words)| words).collect::<Vec<_>>().join(", ")
+    }
+}
+
+const DAY_CLASSES: [(DayKind, &str); 4] =
+    [(DayKind::Clean, "clean"), (DayKind::Lost, "lost"), (DayKind::LeftOut, "left-out"), (DayKind::NoEvidence, "no-evidence")];
+
+impl Strip for Summary {
+    fn marks(&self) -> Vec<(&'static str, String)> {
+        let days = self.strip.chars().zip(window_start(self.as_of).series(1.day()));
+        days.filter_map(|(mark, date)| {
+            let (kind, class) = DAY_CLASSES.into_iter().find(|(kind, _)| kind.mark() == mark)?;
+            Some((class, format!("{}: {}", date.in_words(), kind.meaning())))
+        })
+        .collect()
+    }
+
+    fn legend(&self) -> Vec<(&'static str, String)> {
+        let counts = DAY_CLASSES.into_iter().map(|(kind, class)| (kind, class, self.strip.matches(kind.mark()).count()));
+        let present = counts.filter(|(.., count)| *count > 0);
+        present.map(|(kind, class, count)| (class, format!("{}: {}", kind.meaning().capitalised(), counted(count, "day")))).collect()
+    }
+}

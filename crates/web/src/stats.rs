@@ -1,0 +1,52 @@
+//! The state of the registry, counted over every public score.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use driftless_score::Summary;
+use driftless_store::StoreError;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::app::App;
+use crate::http::Result;
+
+pub type Counts = BTreeMap<String, usize>;
+
+#[derive(Debug, Clone, Default, Serialize, JsonSchema)]
+pub struct Stats {
+    /// Targets with a public score.
+    pub servers: usize,
+    /// Targets by status.
+    pub statuses: Counts,
+    /// Targets by the outcome of their newest release or visit.
+    pub outcomes: Counts,
+    /// Breaks inside the window, by `silent` or `announced`.
+    pub notices: Counts,
+    /// Breaks inside the window, by each rule that they have a finding of.
+    pub rules: Counts,
+}
+
+impl Stats {
+    fn add(&mut self, summary: Summary) {
+        let count = |counts: &mut Counts, key: String| *counts.entry(key).or_default() += 1;
+        self.servers += 1;
+        count(&mut self.statuses, summary.status.to_string());
+        summary.latest_outcome.into_iter().for_each(|outcome| count(&mut self.outcomes, outcome));
+        for one in summary.breaks {
+            one.label.into_iter().for_each(|label| count(&mut self.notices, label.as_str().into()));
+            one.rules.into_iter().for_each(|rule| count(&mut self.rules, rule));
+        }
+    }
+}
+
+impl App {
+    pub async fn stats(&self) -> Result<Arc<Stats>> {
+        let count = async {
+            let mut stats = Stats::default();
+            self.store.for_each_summary(|summary| stats.add(summary)).await?;
+            Ok::<_, StoreError>(stats)
+        };
+        Ok(self.stats.get(count).await?)
+    }
+}
