@@ -3,7 +3,7 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    capture, check, diff, doctor, evidence, explain, fix, lock, login, operate, scan, score, status, worker,
+    capture, check, diff, doctor, evidence, explain, fix, lock, login, mcp, operate, scan, score, serve, status, void, worker,
 };
 use crate::options::Global;
 use crate::status::Status;
@@ -44,6 +44,10 @@ pub enum Command {
     Check(check::Arguments),
     /// Sign in to a server with OAuth
     Login(login::Arguments),
+    /// Serve the score pages and the API, with workers beside them
+    Serve(serve::Arguments),
+    /// Serve the stored scores as an MCP server on standard input and output
+    Mcp,
     /// Sync the registry and do the work that is due
     Crawl(worker::CrawlArguments),
     /// Run the service's workers, without its pages
@@ -54,6 +58,8 @@ pub enum Command {
     Retry(operate::RetryArguments),
     /// Keep the service away from a host or a target
     Block(operate::BlockArguments),
+    /// Withdraw an observation from a public score, with a public reason
+    Void(void::Arguments),
     /// Rebuild every score from the stored captures
     Rescore,
     /// Copy a SQLite database to Postgres
@@ -65,7 +71,7 @@ pub enum Command {
 impl Command {
     /// Whether the command finishes its work in hand when it is told to stop.
     pub fn handles_signals(&self) -> bool {
-        matches!(self, Self::Crawl(_) | Self::Worker(_))
+        matches!(self, Self::Serve(_) | Self::Crawl(_) | Self::Worker(_))
     }
 }
 
@@ -83,6 +89,9 @@ impl Cli {
             Command::Lock(arguments) => lock::run(global, arguments).await,
             Command::Check(arguments) => check::run(global, arguments).await,
             Command::Login(arguments) => login::run(global, arguments).await,
+            Command::Serve(arguments) => serve::run(global, arguments).await,
+            Command::Mcp => mcp::run(global).await,
+            Command::Void(arguments) => void::run(global, arguments).await,
             Command::Crawl(arguments) => worker::crawl(global, arguments).await,
             Command::Worker(options) => worker::run(global, options).await,
             Command::Status => status::run(global).await,

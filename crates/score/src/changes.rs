@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::breaks::History;
-use crate::schema::{Instant};
+use crate::schema::Instant;
 use crate::{MIN_CAPTURES, Observation};
 
 /// The tools that broke from one observation to another.

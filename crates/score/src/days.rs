@@ -8,11 +8,14 @@ use num_traits::{ToPrimitive, Zero};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::schema::{CalendarDay};
 use crate::Kind;
 use crate::breaks::History;
+use crate::schema::CalendarDay;
 
 pub const WINDOW_DAYS: i32 = 30;
+
+/// The credit of a day without evidence, and the most that a day which lost a tool can earn, as a fraction.
+pub const CUT_CREDIT: (usize, usize) = (1, 2);
 
 /// The UTC day of an instant.
 pub fn day_of(at: Timestamp) -> Date {
@@ -107,7 +110,7 @@ impl<'a> Judge<'_, 'a> {
     fn day(&mut self, date: Date) -> (DayKind, Option<BigRational>, Vec<String>) {
         let history = self.history;
         let Some((first, _)) = history.usable().next().filter(|(first, _)| history.day(*first) <= date) else {
-            return (DayKind::NoEvidence, Some(fraction(1, 2)), Vec::new());
+            return (DayKind::NoEvidence, Some(fraction(CUT_CREDIT.0, CUT_CREDIT.1)), Vec::new());
         };
         let by_midnight =
             history.steps.partition_point(|step| Offset::UTC.to_datetime(step.observation.at) <= date.into());
@@ -117,7 +120,7 @@ impl<'a> Judge<'_, 'a> {
         let lost = self.lost_tools(date, contract);
         if !lost.is_empty() {
             let steady = &history.steps[contract].tools.steady;
-            let credit = fraction(steady.difference(&lost).count(), 2 * steady.len());
+            let credit = fraction(CUT_CREDIT.0 * steady.difference(&lost).count(), CUT_CREDIT.1 * steady.len());
             return (DayKind::Lost, Some(credit), lost.into_iter().map(str::to_owned).collect());
         }
         let left_out = match self.kind {

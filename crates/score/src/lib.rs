@@ -12,10 +12,10 @@ mod summary;
 mod upgrade;
 
 pub use changes::{Change, Doubt, changes};
-pub use days::{Day, DayKind, WINDOW_DAYS, day_of, window_start};
+pub use days::{CUT_CREDIT, Day, DayKind, WINDOW_DAYS, day_of, window_start};
 pub use evidence::{Evidence, Kind, Observation};
 pub use history::{Point, history};
 pub use score::{FAILED_VISITS, FORMULA, Release, Score, Status, lowest, score};
-pub use steady::{MIN_CAPTURES, unsteady_tools};
+pub use steady::{CONFIRMING_CAPTURES, MIN_CAPTURES, unsteady_tools};
 pub use summary::{BreakSummary, Summary};
 pub use upgrade::{Candidate, Fit, Upgrade, compare, upgrade};

@@ -8,6 +8,9 @@ use driftless_diff::is_broken;
 /// One capture cannot show that a list is steady.
 pub const MIN_CAPTURES: usize = 2;
 
+/// How many more captures a break needs before it is recorded.
+pub const CONFIRMING_CAPTURES: usize = 3;
+
 /// The tools that some captures lack, or that differ between captures in a breaking way.
 pub fn unsteady_tools(captures: &[Contract]) -> Vec<String> {
     Steadiness::of(captures).unsteady().map(str::to_owned).collect()

@@ -60,7 +60,9 @@ impl Evidence {
         let mut versions: Vec<&Observation> = self.observations.iter().collect();
         versions.sort_by_key(|observation| observation.at);
         if self.kind == Kind::Hosted {
-            versions.dedup_by(|one, other| (one.captures.first(), one.outcome()) == (other.captures.first(), other.outcome()));
+            versions.dedup_by(|one, other| {
+                (one.captures.first(), one.outcome()) == (other.captures.first(), other.outcome())
+            });
         }
         versions
     }

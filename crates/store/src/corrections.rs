@@ -84,16 +84,21 @@ impl Store {
         let blamed = changes(&counted(subject, &records).observations);
 
         let place = |label: &String| {
-            records.iter().position(|record| record.observation.label() == *label).ok_or_else(|| VoidError::Unknown(label.clone()))
+            records
+                .iter()
+                .position(|record| record.observation.label() == *label)
+                .ok_or_else(|| VoidError::Unknown(label.clone()))
         };
-        let (one, other) = (place(&voiding.observation)?, place(voiding.through.as_ref().unwrap_or(&voiding.observation))?);
+        let (one, other) =
+            (place(&voiding.observation)?, place(voiding.through.as_ref().unwrap_or(&voiding.observation))?);
         let run = &mut records[one.min(other)..=one.max(other)];
         if run.iter().all(|record| record.observation.voided.is_none() == voiding.undo) {
             return Err(VoidError::NoChange);
         }
         for Record { observation, .. } in run.iter_mut() {
             observation.voided = (!voiding.undo).then(|| printable(reason));
-            let query = sqlx::query("UPDATE observations SET voided = $1 WHERE subject_id = $2 AND at = $3 AND version = $4");
+            let query =
+                sqlx::query("UPDATE observations SET voided = $1 WHERE subject_id = $2 AND at = $3 AND version = $4");
             let query = query.bind(observation.voided.clone()).bind(subject.id).bind(observation.at.as_millisecond());
             let query = query.bind(observation.version.as_deref().unwrap_or_default());
             query.execute(&mut *writer.0).await.map_err(StoreError::from)?;
@@ -103,7 +108,9 @@ impl Store {
 
         let score = score(&counted(subject, &records), as_of);
         let mut breaks = score.earlier_changes.iter().chain(&score.changes);
-        let moved = breaks.find(|change| !blamed.iter().any(|known| known.to == change.to && known.tools().is_superset(&change.tools())));
+        let moved = breaks.find(|change| {
+            !blamed.iter().any(|known| known.to == change.to && known.tools().is_superset(&change.tools()))
+        });
         if let Some(change) = moved.filter(|_| !voiding.undo) {
             return Err(VoidError::MovesBlame(change.to.clone()));
         }

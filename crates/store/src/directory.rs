@@ -60,7 +60,12 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn listing_versions(&self, name: &str, version: Option<&str>, includes_deleted: bool) -> Result<Vec<ListingRow>> {
+    pub async fn listing_versions(
+        &self,
+        name: &str,
+        version: Option<&str>,
+        includes_deleted: bool,
+    ) -> Result<Vec<ListingRow>> {
         let query = sqlx::query_as(
             "SELECT name, version, status, is_latest, body FROM listing_versions WHERE name = $1
              AND ($2 = '' OR version = $2 OR ($2 = 'latest' AND is_latest = 1)) AND ($3 = 1 OR status <> 'deleted')

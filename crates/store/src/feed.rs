@@ -105,7 +105,8 @@ impl Store {
 
     /// Oldest first.
     pub async fn corrections(&self, subject: &Subject) -> Result<Vec<FeedEntry>> {
-        let query = sqlx::query_scalar("SELECT body FROM feed WHERE subject_id = $1 AND kind = 'correction' ORDER BY id");
+        let query =
+            sqlx::query_scalar("SELECT body FROM feed WHERE subject_id = $1 AND kind = 'correction' ORDER BY id");
         entries(&query.bind(subject.id).fetch_all(&self.readers).await?)
     }
 }

@@ -155,7 +155,10 @@ impl Store {
 
     pub async fn write(&self) -> Result<Writer> {
         // A SQLite transaction that starts as a read fails, instead of waiting, if another process writes first.
-        Ok(Writer(self.writers.begin_with(if self.is_sqlite() { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?, Vec::new()))
+        Ok(Writer(
+            self.writers.begin_with(if self.is_sqlite() { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?,
+            Vec::new(),
+        ))
     }
 
     pub async fn ping(&self) -> Result<()> {

@@ -35,7 +35,9 @@ pub(crate) fn placeholders(count: usize) -> String {
 
 impl Store {
     pub async fn brief(&self, target: &str) -> Result<Option<Brief>> {
-        let query = sqlx::query_as("SELECT summaries.body, is_current FROM summaries JOIN scores USING (subject_id) WHERE target = $1");
+        let query = sqlx::query_as(
+            "SELECT summaries.body, is_current FROM summaries JOIN scores USING (subject_id) WHERE target = $1",
+        );
         let row: Option<(String, i64)> = query.bind(target).fetch_optional(&self.readers).await?;
         row.map(|(body, is_current)| brief(&body, is_current)).transpose()
     }
@@ -66,7 +68,9 @@ impl Store {
     pub async fn for_each_summary(&self, mut visit: impl FnMut(Summary)) -> Result<()> {
         let mut after = 0;
         loop {
-            let query = sqlx::query_as("SELECT subject_id, body FROM summaries WHERE subject_id > $1 ORDER BY subject_id LIMIT 1000");
+            let query = sqlx::query_as(
+                "SELECT subject_id, body FROM summaries WHERE subject_id > $1 ORDER BY subject_id LIMIT 1000",
+            );
             let rows: Vec<(i64, String)> = query.bind(after).fetch_all(&self.readers).await?;
             let Some((last, _)) = rows.last() else { return Ok(()) };
             after = *last;

@@ -72,9 +72,12 @@ impl Published {
         }
         // A scan of older history finds breaks that are no news.
         added.retain(|one| new.breaks.contains(one));
-        let was_open = |one: &&BreakSummary| before.memory.breaks.contains(&BreakSummary { restored_in: None, ..(*one).clone() });
-        let restored: Vec<_> = self.memory.breaks.iter().filter(|one| one.restored_in.is_some()).filter(was_open).cloned().collect();
-        let is_updated = has_moved || (&old.headline, &old.version, &old.latest_outcome) != (&new.headline, &new.version, &new.latest_outcome);
+        let was_open =
+            |one: &&BreakSummary| before.memory.breaks.contains(&BreakSummary { restored_in: None, ..(*one).clone() });
+        let restored: Vec<_> =
+            self.memory.breaks.iter().filter(|one| one.restored_in.is_some()).filter(was_open).cloned().collect();
+        let is_updated = has_moved
+            || (&old.headline, &old.version, &old.latest_outcome) != (&new.headline, &new.version, &new.latest_outcome);
         if !added.is_empty() {
             Some(entry(EntryKind::Break, added))
         } else if !restored.is_empty() {
@@ -92,7 +95,8 @@ impl Writer {
             "SELECT body, memory, name FROM subjects LEFT JOIN summaries ON summaries.subject_id = id
              LEFT JOIN listing_members ON listing_members.subject_id = id WHERE id = $1 AND profile = '' ORDER BY name LIMIT 8",
         );
-        let rows: Vec<(Option<String>, Option<String>, Option<String>)> = query.bind(subject.id).fetch_all(&mut *self.0).await?;
+        let rows: Vec<(Option<String>, Option<String>, Option<String>)> =
+            query.bind(subject.id).fetch_all(&mut *self.0).await?;
         let Some((body, memory, _)) = rows.first() else { return Ok(()) };
         let before = body.as_ref().zip(memory.as_ref()).and_then(|(body, memory)| {
             Some(Published { summary: serde_json::from_str(body).ok()?, memory: serde_json::from_str(memory).ok()? })
@@ -103,13 +107,17 @@ impl Writer {
 
         let known = before.map(|before| before.memory).unwrap_or_default();
         if known.words != now.memory.words {
-            sqlx::query("DELETE FROM search_words WHERE subject_id = $1").bind(subject.id).execute(&mut *self.0).await?;
+            sqlx::query("DELETE FROM search_words WHERE subject_id = $1")
+                .bind(subject.id)
+                .execute(&mut *self.0)
+                .await?;
             let query = "INSERT INTO search_words (subject_id, word) VALUES";
             self.insert_each(query, subject, now.memory.words.iter().map(String::as_str).collect()).await?;
         }
         if known.releases != now.memory.releases {
             let hashes = score.releases.iter().filter_map(|release| Some(release.hash.as_ref()?.as_str()));
-            self.insert_each("INSERT INTO public_contracts (subject_id, hash) VALUES", subject, hashes.collect()).await?;
+            self.insert_each("INSERT INTO public_contracts (subject_id, hash) VALUES", subject, hashes.collect())
+                .await?;
         }
         Ok(())
     }

@@ -73,7 +73,8 @@ impl Store {
             "SELECT at, version, captured_at, standing, voided, body FROM observations JOIN results ON results.id = result_id
              WHERE subject_id = $1 ORDER BY at, version",
         );
-        let rows: Vec<(i64, String, i64, i64, Option<String>, String)> = query.bind(subject.id).fetch_all(&self.readers).await?;
+        let rows: Vec<(i64, String, i64, i64, Option<String>, String)> =
+            query.bind(subject.id).fetch_all(&self.readers).await?;
         let mut contracts: HashMap<Hash, Contract> = HashMap::new();
         let mut records = Vec::with_capacity(rows.len());
         for (at, version, captured_at, standing, voided, body) in rows {

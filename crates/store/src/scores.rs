@@ -50,7 +50,13 @@ impl Writer {
     }
 
     /// With a `reason`, the change is published as a correction.
-    pub(crate) async fn save_score_because(&mut self, subject: &Subject, score: &Score, is_current: bool, reason: Option<&str>) -> Result<()> {
+    pub(crate) async fn save_score_because(
+        &mut self,
+        subject: &Subject,
+        score: &Score,
+        is_current: bool,
+        reason: Option<&str>,
+    ) -> Result<()> {
         let query = sqlx::query(
             "INSERT INTO scores (subject_id, as_of, is_current, status, score, latest_outcome, last_captured_at, body)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (subject_id) DO UPDATE

@@ -107,7 +107,9 @@ impl Store {
             let begins = values.begins("o.word", word);
             conditions.push(match *matches < FEW_MATCHES {
                 true => format!("s.subject_id IN (SELECT o.subject_id FROM search_words o WHERE {begins})"),
-                false => format!("EXISTS (SELECT 1 FROM search_words o WHERE o.subject_id = s.subject_id AND {begins})"),
+                false => {
+                    format!("EXISTS (SELECT 1 FROM search_words o WHERE o.subject_id = s.subject_id AND {begins})")
+                }
             });
         }
         conditions.extend(search.status.map(|status| format!("s.status = {}", values.text(status.to_string()))));
@@ -118,7 +120,8 @@ impl Store {
             conditions.join(" AND "),
             search.limit + 1,
         );
-        let query = values.0.into_iter().fold(sqlx::query_as(sqlx::AssertSqlSafe(sql)), |query, value| query.bind(value));
+        let query =
+            values.0.into_iter().fold(sqlx::query_as(sqlx::AssertSqlSafe(sql)), |query, value| query.bind(value));
         let mut rows: Vec<(String, i64, String)> = query.fetch_all(&self.readers).await?;
         let has_more = rows.len() > search.limit as usize;
         rows.truncate(search.limit as usize);

@@ -28,7 +28,12 @@ use crate::app::App;
 use crate::http::Result;
 
 /// Serves until `stop`, and then finishes the requests in hand.
-pub async fn serve(listener: TcpListener, store: Store, settings: Settings, stop: CancellationToken) -> Result<(), StoreError> {
+pub async fn serve(
+    listener: TcpListener,
+    store: Store,
+    settings: Settings,
+    stop: CancellationToken,
+) -> Result<(), StoreError> {
     let app = App::open(store, settings).await?;
     let (api, document) = api::routes();
     let for_programs = api

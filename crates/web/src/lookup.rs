@@ -13,6 +13,7 @@ use serde::Serialize;
 use crate::app::App;
 use crate::freshness::Card;
 use crate::http::{Problem, Result};
+use crate::show::note_words;
 
 const LONGEST_TARGET: usize = 1024;
 
@@ -37,7 +38,9 @@ pub fn no_score() -> Problem {
 /// The member whose score a listing shows. A number counts for more than the lack of one.
 pub fn lowest(members: &[Member]) -> Option<&Member> {
     let scored = members.iter().filter_map(|member| Some((member, &member.brief.as_ref()?.summary)));
-    scored.min_by_key(|(_, one)| (one.score.is_none(), one.score, one.status != Status::Unstable)).map(|(member, _)| member)
+    scored
+        .min_by_key(|(_, one)| (one.score.is_none(), one.score, one.status != Status::Unstable))
+        .map(|(member, _)| member)
 }
 
 /// The scores of a registry listing.
@@ -74,9 +77,15 @@ impl App {
 
     pub async fn members(&self, name: &str) -> Result<Vec<Member>> {
         let note = self.store.listing_note(name).await?;
-        let note = note.ok_or_else(|| Problem::not_found("The registry that this service follows has no such listing."))?;
+        let note =
+            note.ok_or_else(|| Problem::not_found("The registry that this service follows has no such listing."))?;
         let members = self.store.members(&[name]).await?.remove(name);
-        members.ok_or_else(|| Problem::not_found(format!("This listing has nothing to score: {}.", note.as_deref().unwrap_or("it names no server"))))
+        members.ok_or_else(|| {
+            Problem::not_found(format!(
+                "This listing has nothing to score: {}.",
+                note.as_deref().map_or("it names no server", note_words)
+            ))
+        })
     }
 
     pub fn listing_scores(&self, name: &str, members: &[Member]) -> ListingScores {
@@ -85,7 +94,11 @@ impl App {
             name: name.into(),
             lowest: lowest(members).and_then(card),
             members: members.iter().filter_map(card).collect(),
-            unscored: members.iter().filter(|member| member.brief.is_none()).map(|member| member.target.clone()).collect(),
+            unscored: members
+                .iter()
+                .filter(|member| member.brief.is_none())
+                .map(|member| member.target.clone())
+                .collect(),
         }
     }
 
@@ -112,10 +125,18 @@ impl App {
         let evidence = self.evidence(target).await?;
         self.compute(move || {
             let old = usable(&evidence, &from)?;
-            let new = to.map(|to| usable(&evidence, &to)).transpose()?.or_else(|| newest_usable(&evidence)).unwrap_or(old);
+            let new =
+                to.map(|to| usable(&evidence, &to)).transpose()?.or_else(|| newest_usable(&evidence)).unwrap_or(old);
             let findings = compare(old, new);
             let fit = Fit::of(&findings);
-            Ok(Comparison { target: evidence.target.clone(), from, to: new.label(), breaking: fit == Fit::Breaks, fit, findings })
+            Ok(Comparison {
+                target: evidence.target.clone(),
+                from,
+                to: new.label(),
+                breaking: fit == Fit::Breaks,
+                fit,
+                findings,
+            })
         })
         .await
     }
@@ -146,7 +167,12 @@ pub fn newest_usable(evidence: &Evidence) -> Option<&Observation> {
 pub fn usable<'a>(evidence: &'a Evidence, label: &str) -> Result<&'a Observation> {
     match evidence.labelled(label) {
         Some(observation) if observation.is_usable() => Ok(observation),
-        Some(_) => Err(Problem::not_found(format!("{} gave no steady tool list, so it cannot be compared.", quoted(label)))),
-        None => Err(Problem::not_found(format!("{} was not captured. The score's `releases` list what was.", quoted(label)))),
+        Some(_) => {
+            Err(Problem::not_found(format!("{} gave no steady tool list, so it cannot be compared.", quoted(label))))
+        }
+        None => Err(Problem::not_found(format!(
+            "{} was not captured. The score's `releases` list what was.",
+            quoted(label)
+        ))),
     }
 }

@@ -70,7 +70,9 @@ fn bounded(value: Value) -> Value {
     match value {
         Value::String(string) => text(&string).into(),
         Value::Array(items) => items.into_iter().take(MOST_ITEMS).map(bounded).collect(),
-        Value::Object(members) => members.into_iter().take(MOST_ITEMS).map(|(key, value)| (text(&key), bounded(value))).collect(),
+        Value::Object(members) => {
+            members.into_iter().take(MOST_ITEMS).map(|(key, value)| (text(&key), bounded(value))).collect()
+        }
         other => other,
     }
 }
@@ -85,7 +87,10 @@ impl Scores {
         reply(self.0.card(&target.0).await)
     }
 
-    #[tool(description = "Finds up to 10 scored MCP servers by name.", annotations(read_only_hint = true, open_world_hint = false))]
+    #[tool(
+        description = "Finds up to 10 scored MCP servers by name.",
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
     async fn search_servers(&self, Parameters(Words { query }): Parameters<Words>) -> Reply {
         let found = self.0.store.search(&Search { text: &query, limit: MOST_RESULTS, ..Search::default() }).await;
         let cards = found.map(|found| found.briefs.into_iter().map(|brief| Card::of(brief, self.0.now())));

@@ -49,7 +49,10 @@ impl App {
         for name in self.scannable(&target).await? {
             stages.extend(self.stage(&name).await?);
         }
-        let (state, message) = stages.into_iter().min().ok_or_else(|| Problem::not_found("Nobody has asked for a scan of this target."))?;
+        let (state, message) = stages
+            .into_iter()
+            .min()
+            .ok_or_else(|| Problem::not_found("Nobody has asked for a scan of this target."))?;
         Ok(Scan { target: target.to_string(), state, message, score: self.card(text).await.ok() })
     }
 
@@ -65,7 +68,9 @@ impl App {
             (true, _) if state.is_running => {
                 let captured = self.store.captured_since(&subject, state.requested_at.unwrap_or_default()).await?;
                 let message = match subject.kind {
-                    Kind::Package if captured > 0 => format!("Running releases in the sandbox: {captured} captured so far."),
+                    Kind::Package if captured > 0 => {
+                        format!("Running releases in the sandbox: {captured} captured so far.")
+                    }
                     Kind::Package => "Installing releases, and running each in the sandbox.".into(),
                     Kind::Hosted => "Asking the endpoint for its tools.".into(),
                 };
@@ -90,7 +95,11 @@ impl Call {
         for name in app.scannable(&target).await? {
             let member = public_target(&name)?;
             match app.store.public_subject(&name).await? {
-                Some(known) if app.store.scan_state(&known).await?.is_some_and(|state| state.requested_at.is_some()) => continue,
+                Some(known)
+                    if app.store.scan_state(&known).await?.is_some_and(|state| state.requested_at.is_some()) =>
+                {
+                    continue;
+                }
                 None if (app.settings.is_private)(&member) => return Err(holds_a_secret()),
                 _ => {}
             }

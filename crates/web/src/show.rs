@@ -1,12 +1,13 @@
 //! Words and links for templates.
 
 use driftless_contract::text::counted;
-use driftless_score::{DayKind, Summary, day_of, window_start};
-use jiff::{Timestamp, ToSpan, civil::Date};
+use driftless_score::{DayKind, Summary, day_of};
+use jiff::{Timestamp, civil::Date};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 /// Leaves a target readable in a query, and safe in Markdown and a shell's quotes.
-const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':').remove(b'/').remove(b'@');
+const IN_QUERY: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b':').remove(b'/').remove(b'@');
 
 pub trait Dated {
     /// `25 Dec 2026`.
@@ -103,8 +104,8 @@ pub fn grouped(number: usize) -> String {
 
 /// The days of a score, as a row of marks.
 pub trait Strip {
-    /// Each day's CSS class, and its date and meaning.
-    fn marks(&self) -> Vec<(&'static str, String)>;
+    /// Each day's CSS class.
+    fn classes(&self) -> Vec<&'static str>;
     /// The CSS class of each kind of day that occurs, and how many there are of it, in words.
     fn legend(&self) -> Vec<(&'static str, String)>;
 
@@ -113,22 +114,25 @@ pub trait Strip {
     }
 }
 
-const DAY_CLASSES: [(DayKind, &str); 4] =
-    [(DayKind::Clean, "clean"), (DayKind::Lost, "lost"), (DayKind::LeftOut, "left-out"), (DayKind::NoEvidence, "no-evidence")];
+const DAY_CLASSES: [(DayKind, &str); 4] = [
+    (DayKind::Clean, "clean"),
+    (DayKind::Lost, "lost"),
+    (DayKind::LeftOut, "left-out"),
+    (DayKind::NoEvidence, "no-evidence"),
+];
 
 impl Strip for Summary {
-    fn marks(&self) -> Vec<(&'static str, String)> {
-        let days = self.strip.chars().zip(window_start(self.as_of).series(1.day()));
-        days.filter_map(|(mark, date)| {
-            let (kind, class) = DAY_CLASSES.into_iter().find(|(kind, _)| kind.mark() == mark)?;
-            Some((class, format!("{}: {}", date.in_words(), kind.meaning())))
-        })
-        .collect()
+    fn classes(&self) -> Vec<&'static str> {
+        let class = |mark| DAY_CLASSES.into_iter().find(|(kind, _)| kind.mark() == mark).map(|(_, class)| class);
+        self.strip.chars().filter_map(class).collect()
     }
 
     fn legend(&self) -> Vec<(&'static str, String)> {
-        let counts = DAY_CLASSES.into_iter().map(|(kind, class)| (kind, class, self.strip.matches(kind.mark()).count()));
+        let counts =
+            DAY_CLASSES.into_iter().map(|(kind, class)| (kind, class, self.strip.matches(kind.mark()).count()));
         let present = counts.filter(|(.., count)| *count > 0);
-        present.map(|(kind, class, count)| (class, format!("{}: {}", kind.meaning().capitalised(), counted(count, "day")))).collect()
+        present
+            .map(|(kind, class, count)| (class, format!("{}: {}", kind.meaning().capitalised(), counted(count, "day"))))
+            .collect()
     }
 }

@@ -10,15 +10,13 @@ use driftless_score::{Observation, Score, score};
 use driftless_store::{Details, Record, Store, Subject};
 use jiff::{Timestamp, civil::Date};
 
+pub use driftless_score::CONFIRMING_CAPTURES;
 pub use package::PackageScan;
 pub(crate) use package::is_refresh_due;
 pub(crate) use visit::{shows_a_break, unconfirmed};
 
 use crate::rescore::score_again;
 use crate::{Clock, CrawlError};
-
-/// How many more captures a break needs before it is recorded.
-pub const CONFIRMING_CAPTURES: usize = 3;
 
 #[derive(Debug, Clone, Copy)]
 pub enum Progress<'a> {
@@ -45,8 +43,16 @@ impl Scanner<'_> {
         let Observed { captures, failure, protocol_version, notes, dependencies, recipe, has_late_tools, .. } =
             observed;
         let captured_at = Some(self.clock.now());
-        let observation =
-            Observation { at, version, captured_at, protocol_version, failure, notes, captures, ..Observation::default() };
+        let observation = Observation {
+            at,
+            version,
+            captured_at,
+            protocol_version,
+            failure,
+            notes,
+            captures,
+            ..Observation::default()
+        };
         (self.progress)(Progress::Observed(&observation));
         let recipe = recipe.and_then(|recipe| serde_json::to_value(recipe).ok());
         let details = Details { dependencies, recipe, has_late_tools, ..Details::default() };

@@ -118,8 +118,9 @@ impl<'a> History<'a> {
         let is_known = |release: &Release| self.record_of(release).is_some();
         let first_known = counted.iter().position(is_known).unwrap_or(wanted.end);
         let is_missing = |at: &usize| {
-            let is_retried =
-                |Record { observation, .. }: &Record| retries_failures && wanted.contains(at) && !observation.is_usable() && observation.voided.is_none();
+            let is_retried = |Record { observation, .. }: &Record| {
+                retries_failures && wanted.contains(at) && !observation.is_usable() && observation.voided.is_none()
+            };
             self.record_of(&counted[*at]).is_none_or(is_retried)
         };
         let order = (first_known..wanted.end).chain((wanted.start..first_known).rev());

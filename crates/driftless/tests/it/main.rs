@@ -12,4 +12,8 @@ mod login;
 mod real;
 mod sandbox;
 mod scan;
+mod serve;
+mod serve_changes;
+mod serve_clients;
+mod serve_requests;
 mod support;

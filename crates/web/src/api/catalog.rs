@@ -114,7 +114,9 @@ impl Catalog {
         let fields = shape["properties"].as_object().into_iter().flatten();
         let described: Value = fields.map(|(name, schema)| parameter(path, name, schema.clone(), &shape)).collect();
         self.describe::<R>("get", about)["parameters"] = described;
-        let route = move |call: Call, in_path: Result<RawPathParams, RawPathParamsRejection>, RawQuery(query): RawQuery| async move {
+        let route = move |call: Call,
+                          in_path: Result<RawPathParams, RawPathParamsRejection>,
+                          RawQuery(query): RawQuery| async move {
             let in_path = in_path.map_err(|rejection| Problem::bad_request(rejection.body_text()))?;
             let in_query = url::form_urlencoded::parse(query.as_deref().unwrap_or_default().as_bytes());
             let given = parameters(in_query.chain(in_path.iter().map(|(name, value)| (name.into(), value.into()))))?;
@@ -138,7 +140,8 @@ impl Catalog {
         R: Answer,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        let body = json!({"required": true, "content": {"application/json": {"schema": self.inputs.subschema_for::<B>()}}});
+        let body =
+            json!({"required": true, "content": {"application/json": {"schema": self.inputs.subschema_for::<B>()}}});
         let operation = self.describe::<R>("post", about);
         operation["requestBody"] = body;
         if access == Access::Operator {
@@ -146,11 +149,15 @@ impl Catalog {
         }
         let route = move |call: Call, body: Result<Bytes, BytesRejection>| async move {
             if access == Access::Operator && !call.is_operator() {
-                return Err(Problem::new(StatusCode::UNAUTHORIZED, "This needs the operator's token, as a bearer token."));
+                return Err(Problem::new(
+                    StatusCode::UNAUTHORIZED,
+                    "This needs the operator's token, as a bearer token.",
+                ));
             }
             let body = body.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))?;
             // By way of a map, since serde would take an array for a struct.
-            let given = serde_json::from_slice::<Map<String, Value>>(&body).and_then(|map| serde_json::from_value(map.into()));
+            let given =
+                serde_json::from_slice::<Map<String, Value>>(&body).and_then(|map| serde_json::from_value(map.into()));
             let given = given.map_err(|error| Problem::bad_request(format!("Bad body: {error}.")))?;
             handler(call, given).await.map(IntoResponse::into_response)
         };

@@ -48,7 +48,10 @@ fn card_then(entry: &FeedEntry) -> Card {
     Card::of(Brief { summary: entry.score.clone(), is_current: true }, entry.at)
 }
 
-pub async fn changes(Call { app, .. }: Call, Resuming { cursor, limit: Count(limit) }: Resuming) -> Result<Json<FeedPage>> {
+pub async fn changes(
+    Call { app, .. }: Call,
+    Resuming { cursor, limit: Count(limit) }: Resuming,
+) -> Result<Json<FeedPage>> {
     let is_number = |text: &&str| text.len() <= 18 && text.bytes().all(|byte| byte.is_ascii_digit());
     let after = Some(cursor.as_deref().unwrap_or("0")).filter(is_number).and_then(|text| text.parse().ok());
     let after = after.ok_or_else(|| Problem::bad_request("Bad parameter: cursor: use a `next_cursor` as it is."))?;
@@ -91,7 +94,10 @@ async fn export_page(app: App, mut after: String, has_evidence: bool) -> Result<
         after.clone_from(&text.brief.summary.target);
         let score = Served::of(text, app.now())?;
         if has_evidence && let Some(subject) = app.store.public_subject(&after).await? {
-            serde_json::to_writer(&mut lines, &WithEvidence { score, evidence: app.store.public_evidence(&subject).await? })?;
+            serde_json::to_writer(
+                &mut lines,
+                &WithEvidence { score, evidence: app.store.public_evidence(&subject).await? },
+            )?;
         } else {
             serde_json::to_writer(&mut lines, &score)?;
         }
@@ -139,5 +145,7 @@ pub async fn atom(call: Call, Following { target }: Following) -> Result<Atom> {
     };
     let entries = call.app.store.news(subject.as_ref(), ATOM_ENTRIES).await?;
     let updated = entries.first().map(|entry| entry.at).unwrap_or_default();
-    Ok(Atom::new(AtomFeed { origin: call.origin(), target: subject.map(|subject| subject.target), updated, entries }.render()?))
+    Ok(Atom::new(
+        AtomFeed { origin: call.origin(), target: subject.map(|subject| subject.target), updated, entries }.render()?,
+    ))
 }

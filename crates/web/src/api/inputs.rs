@@ -6,7 +6,9 @@ use serde::Deserialize;
 /// npm:NAME, pypi:NAME, an http(s) URL, or registry:NAME for the lowest score of a listing.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(inline)]
-pub struct TargetName(#[schemars(pattern(r"^(npm|pypi|registry|https?):"), example = "npm:@playwright/mcp")] pub String);
+pub struct TargetName(
+    #[schemars(pattern(r"^(npm|pypi|registry|https?):"), example = "npm:@playwright/mcp")] pub String,
+);
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Named {

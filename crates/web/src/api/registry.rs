@@ -60,7 +60,10 @@ async fn with_scores(app: &App, rows: Vec<ListingRow>, next_cursor: Option<Strin
         let stability = app.listing_scores(&row.name, members.get(&row.name).map_or(&[], Vec::as_slice));
         ServerResponse { server: row.json["server"].clone(), meta: ServerMeta { theirs, stability } }
     };
-    Ok(ServerList { metadata: ListMetadata { count: rows.len(), next_cursor }, servers: rows.into_iter().map(server).collect() })
+    Ok(ServerList {
+        metadata: ListMetadata { count: rows.len(), next_cursor },
+        servers: rows.into_iter().map(server).collect(),
+    })
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -40,7 +40,8 @@ pub async fn batch(Call { app, .. }: Call, BatchRequest { targets }: BatchReques
         return Err(Problem::bad_request(format!("A batch has at most {LARGEST_BATCH} targets.")));
     }
     let targets: Vec<Option<Target>> = targets.iter().map(|text| public_target(text).ok()).collect();
-    let listings = targets.iter().filter_map(|target| if let Some(Target::Listing(name)) = target { Some(&**name) } else { None });
+    let listings =
+        targets.iter().filter_map(|target| if let Some(Target::Listing(name)) = target { Some(&**name) } else { None });
     let members = app.store.members(&listings.collect::<Vec<_>>()).await?;
     let name = |target: &Option<Target>| match target.as_ref()? {
         Target::Listing(name) => Some(lowest(members.get(name)?)?.target.clone()),
@@ -72,9 +73,12 @@ pub struct ScorePage {
 pub async fn list(Call { app, .. }: Call, Paging { limit: Count(limit), cursor }: Paging) -> Result<Json<ScorePage>> {
     // In hex, a target is safe in any query string, however a client pastes it there.
     let cursor = cursor.unwrap_or_default();
-    let bytes = (0..cursor.len()).step_by(2).map(|at| u8::from_str_radix(cursor.get(at..at + 2)?, 16).ok().filter(|byte| *byte > 0));
+    let bytes = (0..cursor.len())
+        .step_by(2)
+        .map(|at| u8::from_str_radix(cursor.get(at..at + 2)?, 16).ok().filter(|byte| *byte > 0));
     let after = bytes.collect::<Option<Vec<u8>>>().and_then(|bytes| String::from_utf8(bytes).ok());
-    let after = after.ok_or_else(|| Problem::not_found("No page has that cursor. Use a page's `next_cursor` as it is."))?;
+    let after =
+        after.ok_or_else(|| Problem::not_found("No page has that cursor. Use a page's `next_cursor` as it is."))?;
     let mut texts = app.store.score_texts_after(&after, limit + 1).await?;
     let has_more = texts.len() > limit as usize;
     texts.truncate(limit as usize);

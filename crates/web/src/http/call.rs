@@ -21,7 +21,8 @@ impl FromRequestParts<App> for Call {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, app: &App) -> Result<Self> {
-        let peer = parts.extensions.get::<ConnectInfo<SocketAddr>>().ok_or_else(|| Problem::internal("no peer address"))?;
+        let peer =
+            parts.extensions.get::<ConnectInfo<SocketAddr>>().ok_or_else(|| Problem::internal("no peer address"))?;
         Ok(Self { app: app.clone(), headers: parts.headers.clone(), peer: peer.ip().to_canonical() })
     }
 }
@@ -65,7 +66,8 @@ impl Call {
         if let Some(url) = &self.app.settings.public_url {
             return url.origin().ascii_serialization();
         }
-        let is_plain = |host: &&str| !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-:[]".contains(c));
+        let is_plain =
+            |host: &&str| !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-:[]".contains(c));
         let is_secure = self.is_trusted(self.peer) && self.header("x-forwarded-proto") == "https";
         let host = Some(self.header("host")).filter(is_plain).unwrap_or("localhost");
         format!("{}://{host}", if is_secure { "https" } else { "http" })

@@ -30,7 +30,8 @@ pub fn guarded(routes: Router) -> Router {
 
 /// No route uses cookies, so another origin can do nothing that any client cannot.
 pub fn open_to_all_origins(routes: Router<App>) -> Router<App> {
-    let wrong_method = async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "The Allow header lists this path's methods.");
+    let wrong_method =
+        async || Problem::new(StatusCode::METHOD_NOT_ALLOWED, "The Allow header lists this path's methods.");
     let cors = CorsLayer::new().allow_origin(Any).allow_methods([Method::GET, Method::POST]).expose_headers(Any);
     routes.method_not_allowed_fallback(wrong_method).layer(cors.allow_headers(AllowHeaders::mirror_request()))
 }
@@ -48,7 +49,10 @@ async fn guard(request: Request, next: Next) -> Response {
 
 async fn answer(request: Request, next: Next) -> Result<Response> {
     if request.uri().path_and_query().is_some_and(|address| address.as_str().len() > MAX_ADDRESS_BYTES) {
-        return Err(Problem::new(StatusCode::URI_TOO_LONG, format!("An address has at most {MAX_ADDRESS_BYTES} bytes.")));
+        return Err(Problem::new(
+            StatusCode::URI_TOO_LONG,
+            format!("An address has at most {MAX_ADDRESS_BYTES} bytes."),
+        ));
     }
     if request.body().size_hint().lower() > MAX_BODY_BYTES as u64 {
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, format!("A body has at most {MAX_BODY_BYTES} bytes.")));
@@ -58,7 +62,11 @@ async fn answer(request: Request, next: Next) -> Result<Response> {
         Problem::new(StatusCode::SERVICE_UNAVAILABLE, format!("The request took over {} seconds.", MAX_TIME.as_secs()))
     })?;
     let is_whole = response.body().size_hint().exact().is_some();
-    if is_read && is_whole && response.status() == StatusCode::OK { tagged(response, known).await } else { Ok(response) }
+    if is_read && is_whole && response.status() == StatusCode::OK {
+        tagged(response, known).await
+    } else {
+        Ok(response)
+    }
 }
 
 /// The tag is weak, since it stands for the compressed form too.

@@ -27,7 +27,9 @@ fn percent(count: usize, total: usize) -> String {
     match (count, total) {
         (_, 0) => "–".into(),
         // Rounding must not turn "a few" into "none", or "most" into "all".
-        _ => format!("{}%", ((200 * count + total) / (2 * total)).clamp(count.min(1), 99 + usize::from(count == total))),
+        _ => {
+            format!("{}%", ((200 * count + total) / (2 * total)).clamp(count.min(1), 99 + usize::from(count == total)))
+        }
     }
 }
 
@@ -102,7 +104,11 @@ pub async fn rules(_: Call, _: Fields) -> Result<Response> {
     let groups = [
         (Severity::Breaking, "Breaking", "A call that was valid is not any more. Only these are scored."),
         (Severity::Unknown, "Could not tell", "Neither safety nor a failing call could be shown. Never scored."),
-        (Severity::Warning, "Warnings", "Calls still fit, but what comes back, or what they do, may not. Never scored."),
+        (
+            Severity::Warning,
+            "Warnings",
+            "Calls still fit, but what comes back, or what they do, may not. Never scored.",
+        ),
         (Severity::Info, "Notes", "Changes that break no call."),
     ];
     let of = |severity| rules::ALL.iter().copied().filter(|rule| rule.severity == severity).collect();

@@ -24,7 +24,8 @@ pub fn href(name: &str) -> String {
 pub async fn serve(Path(name): Path<String>) -> Response {
     match FILES.into_iter().find(|(known, ..)| *known == name) {
         Some((_, media_type, text)) => {
-            ([(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")], text).into_response()
+            ([(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")], text)
+                .into_response()
         }
         None => super::error_page(Problem::not_found("There is no such file.")),
     }

@@ -19,8 +19,14 @@ impl Chart {
         for (x, point) in points.iter().enumerate() {
             let y = point.score.map(|score| 100 - score);
             if let Some(y) = y {
-                let (path, from, next) = (if point.status == Status::Building { &mut building } else { &mut line }, last.unwrap_or(y), x + 1);
-                let is_joined = x > 0 && last.is_some() && (points[x - 1].status == Status::Building) == (point.status == Status::Building);
+                let (path, from, next) = (
+                    if point.status == Status::Building { &mut building } else { &mut line },
+                    last.unwrap_or(y),
+                    x + 1,
+                );
+                let is_joined = x > 0
+                    && last.is_some()
+                    && (points[x - 1].status == Status::Building) == (point.status == Status::Building);
                 if !is_joined {
                     let _ = write!(path, "M{x} {from}");
                 }
@@ -34,7 +40,8 @@ impl Chart {
 
     pub fn in_words(&self) -> String {
         let judged = self.points.iter().filter(|point| point.status != Status::Building);
-        let lowest = judged.filter_map(|point| Some((point.score?, point.date))).min().filter(|(score, _)| *score < 100);
+        let lowest =
+            judged.filter_map(|point| Some((point.score?, point.date))).min().filter(|(score, _)| *score < 100);
         let lowest = lowest.map(|(score, date)| format!(" Its lowest was {score}, on {date}.")).unwrap_or_default();
         let ends = [self.points.first(), self.points.last()].map(|point| point.map_or("", |point| &point.headline));
         format!("The score went from {} to {}.{lowest}", ends[0], ends[1])

@@ -43,7 +43,10 @@ impl Compared {
         let mut versions: Vec<String> = versions.map(|version| version.label()).collect();
         let [newest, before, ..] = &versions[..] else { return Ok(None) };
         let before = card.summary.breaks.first().map_or(before, |latest| &latest.from);
-        let (from, to) = (fields.all("from").next().unwrap_or(before).to_owned(), fields.all("to").next().unwrap_or(newest).to_owned());
+        let (from, to) = (
+            fields.all("from").next().unwrap_or(before).to_owned(),
+            fields.all("to").next().unwrap_or(newest).to_owned(),
+        );
         let (old, new) = (usable(evidence, &from)?, usable(evidence, &to)?);
         // An endpoint's menu has only the first of its like visits, and a break starts from the last.
         for label in [&from, &to] {
@@ -53,14 +56,27 @@ impl Compared {
         }
         let (old_tools, new_tools) = (old.contract(), new.contract());
         let asked: BTreeSet<&str> = fields.all("tool").collect();
-        let tools: Vec<(String, bool)> = old_tools.tools().map(|tool| (tool.name().to_owned(), asked.contains(tool.name()))).collect();
-        let chosen: BTreeSet<String> = tools.iter().filter(|(_, is_chosen)| *is_chosen).map(|(name, _)| name.clone()).collect();
-        let findings = compare(old, new).into_iter().filter(|finding| chosen.is_empty() || chosen.contains(&finding.tool));
+        let tools: Vec<(String, bool)> =
+            old_tools.tools().map(|tool| (tool.name().to_owned(), asked.contains(tool.name()))).collect();
+        let chosen: BTreeSet<String> =
+            tools.iter().filter(|(_, is_chosen)| *is_chosen).map(|(name, _)| name.clone()).collect();
+        let findings =
+            compare(old, new).into_iter().filter(|finding| chosen.is_empty() || chosen.contains(&finding.tool));
         let (serious, harmless): (Vec<Finding>, _) = findings.partition(|finding| finding.severity < Severity::Info);
         let replays: Vec<_> = new.replays.iter().filter(|replay| replay.from == from).cloned().collect();
         let shown = |findings: &[Finding]| Findings::of(findings, &old_tools, &new_tools, &replays);
         let advice = upgrade(evidence, old, chosen.clone());
-        Ok(Some(Self { versions, fit: Fit::of(&serious), serious: shown(&serious), harmless: shown(&harmless), from, to, tools, chosen, advice }))
+        Ok(Some(Self {
+            versions,
+            fit: Fit::of(&serious),
+            serious: shown(&serious),
+            harmless: shown(&harmless),
+            from,
+            to,
+            tools,
+            chosen,
+            advice,
+        }))
     }
 
     fn subject(&self) -> String {

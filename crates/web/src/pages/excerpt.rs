@@ -38,14 +38,15 @@ impl Excerpt {
         let names: Vec<&String> = parameter.iter().chain(&finding.renamed_to).collect();
         let narrow = whole.each_ref().map(|schema| only(schema, &names));
         // Behind a `$ref`, the parameter itself reads the same on both sides.
-        let [before, after] = if narrow[0] == narrow[1] { whole } else { narrow }.map(|schema| format!("{schema:#}\n"));
+        let [before, after] = if narrow[0] == narrow[1] { whole } else { narrow }.map(|schema| indented(&schema, 0));
         Some(Self::between(&before, &after))
     }
 
     fn between(before: &str, after: &str) -> Self {
         let [before, after] = [before, after].map(|text| text.lines().take(MOST_COMPARED_LINES).collect::<Vec<_>>());
         // A comma that came or went with a neighbour is no change.
-        let [old, new] = [&before, &after].map(|lines| lines.iter().map(|line| line.trim_end_matches(',')).collect::<Vec<_>>());
+        let [old, new] =
+            [&before, &after].map(|lines| lines.iter().map(|line| line.trim_end_matches(',')).collect::<Vec<_>>());
         let (diff, mut excerpt) = (TextDiff::from_slices(&old, &new), Self::default());
         let line = |text: &str, is_changed| Line { text: shortened(text, LONGEST_LINE), is_changed };
         let context = if before.len().max(after.len()) <= MOST_LINES { MOST_LINES } else { CONTEXT_LINES };
@@ -67,11 +68,29 @@ impl Excerpt {
     }
 }
 
+/// Indented JSON, but a short value that holds no other stays on one line.
+fn indented(value: &Value, depth: usize) -> String {
+    const SHORT: usize = 32;
+    let (parts, [open, close]): (Vec<String>, _) = match value {
+        Value::Array(items) => (items.iter().map(|item| indented(item, depth + 1)).collect(), ['[', ']']),
+        Value::Object(members) => {
+            (members.iter().map(|(key, value)| format!("{}: {}", json!(key), indented(value, depth + 1))).collect(), ['{', '}'])
+        }
+        other => return other.to_string(),
+    };
+    let (line, margin) = (parts.join(", "), "  ".repeat(depth));
+    match line.len() <= SHORT && !line.contains(['{', '[']) {
+        true => format!("{open}{line}{close}"),
+        false => format!("{open}\n{margin}  {}\n{margin}{close}", parts.join(&format!(",\n{margin}  "))),
+    }
+}
+
 /// `find(text, limit?)`
 fn signature(tool: Tool) -> String {
     let schema = tool.input_schema().unwrap_or(&Value::Null);
     let names = schema["properties"].as_object().into_iter().flat_map(Map::keys);
-    let names: Vec<String> = names.map(|name| format!("{name}{}", if is_required(schema, name) { "" } else { "?" })).collect();
+    let names: Vec<String> =
+        names.map(|name| format!("{name}{}", if is_required(schema, name) { "" } else { "?" })).collect();
     format!("{}({})", tool.name(), names.join(", "))
 }
 
@@ -94,7 +113,8 @@ fn only(schema: &Value, names: &[&String]) -> Value {
 fn without_prose(schema: &Value) -> Value {
     match schema {
         Value::Object(members) => {
-            let is_prose = |key: &str, value: &Value| value.is_string() && ["description", "title", "$schema"].contains(&key);
+            let is_prose =
+                |key: &str, value: &Value| value.is_string() && ["description", "title", "$schema"].contains(&key);
             let mut kept: Vec<_> = members.iter().filter(|(key, value)| !is_prose(key, value)).collect();
             kept.sort_by_key(|(key, _)| (*key != "type", *key));
             kept.into_iter().map(|(key, value)| (key.clone(), without_prose(value))).collect()

@@ -33,7 +33,9 @@ impl Findings {
         let entry = |event: &Event| {
             let (first, tools) = (&event.findings[0], event.tools());
             let witness = first.witness.as_ref();
-            let is_of_witness = |replay: &&Replay| witness.is_some_and(|one| one.tool == replay.tool && one.arguments == replay.arguments);
+            let is_of_witness = |replay: &&Replay| {
+                witness.is_some_and(|one| one.tool == replay.tool && one.arguments == replay.arguments)
+            };
             Entry {
                 rule: event.rule.clone(),
                 severity: event.severity.as_str(),
@@ -47,7 +49,10 @@ impl Findings {
             }
         };
         let events = events(findings);
-        Self { entries: events.iter().take(MOST_ENTRIES).map(entry).collect(), left_off: events.len().saturating_sub(MOST_ENTRIES) }
+        Self {
+            entries: events.iter().take(MOST_ENTRIES).map(entry).collect(),
+            left_off: events.len().saturating_sub(MOST_ENTRIES),
+        }
     }
 }
 
@@ -55,7 +60,7 @@ impl Entry {
     pub fn replay_in_words(&self) -> &'static str {
         match self.replay.as_ref().map(|replay| replay.result) {
             Some(ReplayResult::Confirmed) => "the new release refuses this call, and the old one does not",
-            Some(ReplayResult::Tolerated) => "the new release still carries it out, though its contract forbids it",
+            Some(ReplayResult::Tolerated) => "the new release does not refuse it, though its contract rules it out",
             Some(ReplayResult::Unclear) | None => "the two answers do not settle it",
         }
     }

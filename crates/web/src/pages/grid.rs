@@ -58,16 +58,23 @@ impl Grid {
             let tools = version.captures.iter().rev().flat_map(|capture| capture.tools());
             let tools: BTreeMap<&str, Tool> = tools.map(|tool| (tool.name(), tool)).collect();
             let column = column(version, before.as_ref(), &tools, changes);
-            let count = |cell: Cell| Some((column.values().filter(|one| **one == cell).count(), cell)).filter(|(count, _)| *count > 0);
+            let count = |cell: Cell| {
+                Some((column.values().filter(|one| **one == cell).count(), cell)).filter(|(count, _)| *count > 0)
+            };
             let counts = [Cell::Added, Cell::Changed, Cell::Broke, Cell::Removed].into_iter().filter_map(count);
-            tallies.insert(version.label(), counts.map(|(count, cell)| format!("{count} {}", cell.look().2)).collect::<Vec<_>>().join(", "));
+            tallies.insert(
+                version.label(),
+                counts.map(|(count, cell)| format!("{count} {}", cell.look().2)).collect::<Vec<_>>().join(", "),
+            );
             columns.push(Some(column));
             before = Some(tools);
         }
         let first = versions.len().saturating_sub(MOST_VERSIONS);
         let names: BTreeSet<&str> = columns[first..].iter().flatten().flat_map(BTreeMap::keys).copied().collect();
         let row = |name: &&str| {
-            let cell = |column: &Option<BTreeMap<&str, Cell>>| column.as_ref().map_or(Cell::Unknown, |cells| cells.get(name).copied().unwrap_or(Cell::Absent));
+            let cell = |column: &Option<BTreeMap<&str, Cell>>| {
+                column.as_ref().map_or(Cell::Unknown, |cells| cells.get(name).copied().unwrap_or(Cell::Absent))
+            };
             ((*name).to_owned(), columns[first..].iter().map(cell).collect::<Vec<_>>())
         };
         let mut rows: Vec<_> = names.iter().map(row).collect();
@@ -79,16 +86,24 @@ impl Grid {
 }
 
 /// Only a break that the score names is marked as one.
-fn column<'a>(version: &Observation, before: Option<&BTreeMap<&'a str, Tool>>, tools: &BTreeMap<&'a str, Tool>, changes: &[&Change]) -> BTreeMap<&'a str, Cell> {
+fn column<'a>(
+    version: &Observation,
+    before: Option<&BTreeMap<&'a str, Tool>>,
+    tools: &BTreeMap<&'a str, Tool>,
+    changes: &[&Change],
+) -> BTreeMap<&'a str, Cell> {
     let (label, unsteady) = (version.label(), BTreeSet::from_iter(unsteady_tools(&version.captures)));
-    let broken: BTreeSet<&str> = changes.iter().filter(|change| change.to == label).flat_map(|change| change.tools()).collect();
+    let broken: BTreeSet<&str> =
+        changes.iter().filter(|change| change.to == label).flat_map(|change| change.tools()).collect();
     let gone = before.into_iter().flat_map(BTreeMap::keys).filter(|name| !tools.contains_key(*name));
     let gone = gone.map(|name| (*name, if broken.contains(name) { Cell::Removed } else { Cell::Unknown }));
     let cell = |name: &str, tool: Tool| match before.map(|before| before.get(name)) {
         _ if broken.contains(name) => Cell::Broke,
         _ if unsteady.contains(name) => Cell::Unknown,
         Some(None) => Cell::Added,
-        Some(Some(old)) if old.json() != tool.json() && canonical_json(old.json()) != canonical_json(tool.json()) => Cell::Changed,
+        Some(Some(old)) if old.json() != tool.json() && canonical_json(old.json()) != canonical_json(tool.json()) => {
+            Cell::Changed
+        }
         _ => Cell::Same,
     };
     tools.iter().map(|(name, tool)| (*name, cell(name, *tool))).chain(gone).collect()

@@ -2,7 +2,6 @@
 
 use askama::Template;
 use axum::response::Response;
-use driftless_contract::text::counted;
 use driftless_score::{Status, WINDOW_DAYS};
 use driftless_store::{Found, Search, Sort};
 use serde::Deserialize;
@@ -21,9 +20,30 @@ const LATEST_BREAKS: u32 = 3;
 type Menu = (&'static str, &'static str, &'static [(&'static str, &'static str)]);
 
 const MENUS: [Menu; 3] = [
-    ("status", "Status", &[("", "Any status"), ("stable", "Stable"), ("building", "Building"), ("unstable", "Unstable"), ("inconclusive", "Could not tell")]),
+    (
+        "status",
+        "Status",
+        &[
+            ("", "Any status"),
+            ("stable", "Stable"),
+            ("building", "Building"),
+            ("unstable", "Unstable"),
+            ("inconclusive", "Could not tell"),
+        ],
+    ),
     ("source", "Source", &[("", "Any source"), ("npm", "npm"), ("pypi", "PyPI"), ("hosted", "Hosted")]),
-    ("sort", "Order", &[("", "Best match"), ("updated", "Newest release"), ("broken", "Latest break"), ("highest", "Highest score"), ("lowest", "Lowest score"), ("name", "Name")]),
+    (
+        "sort",
+        "Order",
+        &[
+            ("", "Best match"),
+            ("updated", "Newest release"),
+            ("broken", "Latest break"),
+            ("highest", "Highest score"),
+            ("lowest", "Lowest score"),
+            ("name", "Name"),
+        ],
+    ),
 ];
 
 #[derive(Deserialize)]
@@ -73,11 +93,13 @@ impl Home {
 pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
     let Choices { q: text, status, source, sort, cursor } = fields.read()?;
     let cards = |found: Found| found.briefs.into_iter().map(|brief| Card::of(brief, app.now())).collect::<Vec<_>>();
-    let search = Search { text: &text, status, source: source.map(Source::as_str), sort, after: cursor.as_deref(), limit: PAGE };
+    let search =
+        Search { text: &text, status, source: source.map(Source::as_str), sort, after: cursor.as_deref(), limit: PAGE };
     let mut found = app.store.search(&search).await?;
     let (mut broken, mut servers) = (Vec::new(), 0);
     if fields.0.is_empty() {
-        broken = cards(app.store.search(&Search { sort: Sort::Broken, limit: LATEST_BREAKS, ..Search::default() }).await?);
+        broken =
+            cards(app.store.search(&Search { sort: Sort::Broken, limit: LATEST_BREAKS, ..Search::default() }).await?);
         broken.retain(|card| !card.summary.breaks.is_empty());
         servers = app.stats().await?.servers;
     }

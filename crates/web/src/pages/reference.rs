@@ -103,9 +103,14 @@ fn operation(method: &str, path: &str, json: &Value) -> Operation {
         path: path.into(),
         summary: text(&json["summary"]),
         description: text(&json["description"]),
-        inputs: items(&json["parameters"]).map(parameter).chain(fields(&json["requestBody"]["content"]["application/json"]["schema"])).collect(),
+        inputs: items(&json["parameters"])
+            .map(parameter)
+            .chain(fields(&json["requestBody"]["content"]["application/json"]["schema"]))
+            .collect(),
         answer: match answer {
-            Some((media_type, content)) if content["schema"].is_null() => Type { words: media_type.clone(), shape: None },
+            Some((media_type, content)) if content["schema"].is_null() => {
+                Type { words: media_type.clone(), shape: None }
+            }
             _ => Type::of(answer.map_or(&Value::Null, |(_, content)| &content["schema"])),
         },
     }

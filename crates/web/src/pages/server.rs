@@ -5,7 +5,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use driftless_contract::Target;
 use driftless_contract::text::{counted, shortened};
-use driftless_score::{Change, Evidence, Kind, Observation, Release, Score, Status, WINDOW_DAYS, history, window_start};
+use driftless_score::{Change, DayKind, Evidence, Kind, Observation, Release, Score, Status, WINDOW_DAYS, history};
 use driftless_store::FeedEntry;
 
 use super::chart::Chart;
@@ -68,7 +68,9 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
         Err(problem) if problem.is_absence() && app.scan(&target).await.is_ok() => {
             return Ok(Redirect::to(&format!("/scan?target={}", target.in_query())).into_response());
         }
-        Err(problem) if problem.is_absence() => return Ok((StatusCode::NOT_FOUND, render(&Unscored { target })?).into_response()),
+        Err(problem) if problem.is_absence() => {
+            return Ok((StatusCode::NOT_FOUND, render(&Unscored { target })?).into_response());
+        }
         found => found?,
     };
     let (score, mut evidence) = (app.score(&target).await?, app.store.evidence(&subject).await?);
@@ -80,14 +82,16 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
         evidence.observations.retain(|one| driftless_score::day_of(one.at) <= score.as_of);
         let changes: Vec<&Change> = score.earlier_changes.iter().chain(&score.changes).collect();
         let breaks = changes.iter().rev().take(MOST_BREAKS).map(|change| shown(change, &score, &evidence)).collect();
-        let (chart, grid) = (Chart::of(history(&evidence, score.as_of, CHART_DAYS)), Grid::of(&evidence.versions(), &changes));
+        let (chart, grid) =
+            (Chart::of(history(&evidence, score.as_of, CHART_DAYS)), Grid::of(&evidence.versions(), &changes));
         render(&ServerPage { card, score, breaks, chart, grid, corrections, note, origin, disputes })
     })
     .await
 }
 
 fn shown(change: &Change, score: &Score, evidence: &Evidence) -> Break {
-    let [old, new] = [&change.from, &change.to].map(|label| evidence.labelled(label).map(Observation::contract).unwrap_or_default());
+    let [old, new] =
+        [&change.from, &change.to].map(|label| evidence.labelled(label).map(Observation::contract).unwrap_or_default());
     Break {
         findings: Findings::of(&change.findings, &old, &new, &change.replays),
         is_scored: score.changes.contains(change),
@@ -96,6 +100,25 @@ fn shown(change: &Change, score: &Score, evidence: &Evidence) -> Break {
 }
 
 impl ServerPage {
+    /// So much of so much: days while the score is building, and otherwise points.
+    fn dial(&self) -> Option<(usize, usize)> {
+        let days = &self.score.days;
+        match self.score.status {
+            Status::Building => Some((days.iter().filter(|day| day.kind != DayKind::NoEvidence).count(), days.len())),
+            _ => Some((self.score.score?.into(), 100)),
+        }
+    }
+
+    /// The scorer's sentence names an outcome by its id.
+    fn verdict(&self) -> String {
+        let outcome = self.score.latest_outcome.as_deref().unwrap_or_default();
+        self.card.summary.verdict.replace(&format!("({outcome})"), &format!("(it {})", outcome.as_outcome()))
+    }
+
+    fn why_unusable<'a>(&self, release: &'a Release) -> &'a str {
+        if release.outcome == "captured" { "lists no steady tool" } else { release.outcome.as_outcome() }
+    }
+
     fn newest_usable(&self) -> Option<&Release> {
         self.score.releases.iter().rfind(|release| release.usable)
     }

@@ -9,6 +9,7 @@ mod postgres;
 mod registry;
 mod service;
 mod team;
+pub mod site;
 
 use serde_json::{Value, json};
 

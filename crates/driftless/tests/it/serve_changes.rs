@@ -1,0 +1,141 @@
+//! The change feed, and corrections.
+
+use driftless_score::{Kind, score};
+use serde_json::{Value, json};
+
+use crate::on_both_databases;
+use crate::support::site::{NOW, Site, TOKEN, broken_history, seen};
+use crate::support::{Service, each, tools};
+
+on_both_databases!(
+    the_feed_tells_each_change_once,
+    a_reader_misses_no_change_of_writers_that_commit_out_of_order,
+    a_voided_release_is_a_public_correction,
+    a_rescore_that_changes_a_verdict_is_a_correction,
+);
+
+fn kinds(site: &Site, cursor: &str) -> Vec<String> {
+    let page = site.api(&format!("changes?cursor={cursor}"));
+    page["changes"].as_array().unwrap().iter().map(|change| change["kind"].as_str().unwrap().to_owned()).collect()
+}
+
+fn the_feed_tells_each_change_once(service: Service) {
+    service.seed_as("npm:notes", "", "06-01", vec![seen("01-01", "1.0.0", tools("a b"))]);
+    let site = Site::start(&service, &[]);
+    let export = site.get("/api/v1/export").is(200);
+    assert_eq!((&export.json()["target"], export.header("feed-cursor")), (&json!("npm:notes"), "1"));
+
+    service.seed_as("npm:notes", "", "06-02", Vec::new());
+    service.seed_as("npm:notes", "", "06-10", vec![seen("06-10", "1.1.0", tools("a"))]);
+    service.seed_as("npm:notes", "", "06-11", Vec::new());
+    service.seed_as("npm:notes", "", "06-12", vec![seen("06-12", "1.2.0", tools("a b"))]);
+    // The break leaves the window, which is no correction.
+    service.seed_as("npm:notes", "", "08-01", Vec::new());
+    assert_eq!(kinds(&site, "1"), ["break", "update", "restored", "update"]);
+
+    let page = site.api("changes?cursor=1&limit=1");
+    let change = &page["changes"][0];
+    assert_eq!((&page["next_cursor"], &page["has_more"]), (&json!("2"), &json!(true)));
+    assert_eq!((&change["was"], &change["breaks"][0]["tools"]), (&json!("stable 100/100"), &json!(["b"])));
+    assert_eq!(site.api("changes?cursor=5"), json!({"changes": [], "next_cursor": "5", "has_more": false}));
+    for feed in ["/api/v1/feed.atom", "/api/v1/feed.atom?target=npm:notes"] {
+        site.get(feed).is(200).says("npm:notes: 1 tool broke").says("restored in 1.2.0");
+    }
+}
+
+fn a_reader_misses_no_change_of_writers_that_commit_out_of_order(service: Service) {
+    const WRITES: usize = 120;
+    let site = Site::start(&service, &[]);
+    let write = || {
+        service.with_store(async |store| {
+            let one = async |number: usize| {
+                let mut writer = store.write().await.unwrap();
+                let subject = writer.subject(&format!("npm:p{number}"), Kind::Package, "", "").await.unwrap();
+                writer.save_score(&subject, &score(&subject.evidence(&[]), "2027-06-30".parse().unwrap()), true).await.unwrap();
+                tokio::time::sleep(std::time::Duration::from_millis(number as u64 * 7 % 11)).await;
+                // One in six is rolled back, and must leave no hole.
+                if number % 6 > 0 {
+                    writer.commit().await.unwrap();
+                }
+            };
+            futures::future::join_all((0..WRITES).map(one)).await
+        })
+    };
+    let mut ids: Vec<Value> = Vec::new();
+    std::thread::scope(|scope| {
+        let (writers, mut cursor, mut is_last) = (scope.spawn(write), "0".to_owned(), false);
+        while !is_last {
+            is_last = writers.is_finished();
+            let page = site.api(&format!("changes?limit=1000&cursor={cursor}"));
+            ids.extend(page["changes"].as_array().unwrap().iter().map(|change| change["id"].clone()));
+            cursor = page["next_cursor"].as_str().unwrap().into();
+        }
+    });
+    assert_eq!(ids, (1..=100).collect::<Vec<_>>());
+    service.seed("npm:one-past-a-page", Vec::new());
+    assert_eq!(site.get("/api/v1/export").text.lines().count(), 101);
+}
+
+fn a_voided_release_is_a_public_correction(service: Service) {
+    service.seed("npm:notes", broken_history());
+    let site = Site::start(&service, &[]);
+    let request = json!({"target": "npm:notes", "observation": "1.1.0", "reason": "Our mirror served the wrong file."});
+    site.post("voids", &[], request.clone()).is(401);
+    site.post("voids", &[("authorization", "Bearer a-guess")], request.clone()).is(401);
+    let bearer = format!("Bearer {TOKEN}");
+    let void = || site.post("voids", &[("authorization", &bearer)], request.clone());
+    assert_eq!(void().is(200).json()["status"], "inconclusive");
+    void().is(409);
+
+    // A later scan of that release does not bring the break back, or replace the capture.
+    service.seed("npm:notes", vec![seen("06-10", "1.1.0", tools("other"))]);
+    let evidence = site.api("evidence?target=npm:notes");
+    assert_eq!(each(&evidence["voided"][0]["captures"][0], "name"), "count find ping");
+    let correction = &evidence["corrections"][0];
+    assert_eq!(correction["reason"], "The operator voided 1.1.0: Our mirror served the wrong file.");
+    assert_eq!((&correction["withdrawn"][0]["to"], kinds(&site, "1")), (&json!("1.1.0"), vec!["correction".to_owned()]));
+    let file = service.machine.write("evidence.json", evidence.to_string());
+    assert_eq!(service.machine.json(&["score", &file, "--now", NOW])["days"], site.api("score?target=npm:notes")["days"]);
+    for path in ["/server?target=npm:notes", "/api/v1/feed.atom"] {
+        site.get(path).says("Our mirror served the wrong file.");
+    }
+
+    service.machine.run(&["void", "npm:notes", "1.1.0", "--undo", "--reason", "It was the right file."]).exits(0).says("UNSTABLE");
+    assert_eq!(kinds(&site, "1"), ["correction", "correction"]);
+}
+
+#[test]
+fn a_void_never_moves_the_blame_to_another_release() {
+    let service = Service::on_sqlite();
+    let history = [("01-01", "1.0.0", "a b"), ("06-10", "1.1.0", "a"), ("06-11", "1.2.0", "a"), ("06-12", "1.3.0", "a b")];
+    service.seed("npm:notes", history.map(|(day, version, names)| seen(day, version, tools(names))).into());
+    let void = |more: &[&str]| service.machine.run(&[&["void", "npm:notes"], more].concat());
+    void(&["1.1.0", "--reason", "Wrong."]).exits(2).says("would blame 1.2.0");
+    void(&["1.1.0", "--reason", " "]).exits(2).says("give a reason");
+    void(&["7", "--reason", "Wrong."]).exits(2).says("no observation `7`");
+    assert_eq!(service.score("npm:notes")["status"], "unstable");
+    void(&["1.1.0", "--through", "1.2.0", "--reason", "Wrong."]).exits(0);
+    assert_eq!(service.score("npm:notes")["score"], 100);
+}
+
+fn a_rescore_that_changes_a_verdict_is_a_correction(service: Service) {
+    service.seed("npm:notes", broken_history());
+    let site = Site::start(&service, &[]);
+    let rescore = || service.machine.run(&["rescore", "--now", NOW]).exits(0);
+    rescore();
+    assert_eq!(kinds(&site, "0"), ["first"]);
+
+    // As a version with a faulty rule would have published it.
+    service.with_store(async |store| {
+        let subject = store.public_subject("npm:notes").await.unwrap().unwrap();
+        let mut faulty = store.stored_score(&subject).await.unwrap().unwrap();
+        (faulty.changes[0].findings[0].tool, faulty.score) = ("ping".into(), Some(70));
+        let mut writer = store.write().await.unwrap();
+        writer.save_score(&subject, &faulty, true).await.unwrap();
+        writer.commit().await.unwrap();
+    });
+    rescore().says("1 changed");
+    let correction = &site.api("evidence?target=npm:notes")["corrections"][1];
+    assert_eq!((&correction["was"], &correction["withdrawn"][0]["tools"]), (&json!("unstable 70/100"), &json!(["ping"])));
+    assert_eq!(kinds(&site, "2"), ["correction"]);
+}
