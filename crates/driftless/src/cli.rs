@@ -3,7 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    capture, check, diff, doctor, evidence, explain, fix, lock, login, mcp, operate, scan, score, serve, status, void, worker,
+    capture, check, diff, doctor, evidence, explain, fix, lock, login, mcp, operate, scan, score, serve, status, void,
+    worker,
 };
 use crate::options::Global;
 use crate::status::Status;

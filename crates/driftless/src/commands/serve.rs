@@ -19,7 +19,9 @@ const TOKEN_VARIABLE: &str = "DRIFTLESS_OPERATOR_TOKEN";
 const SHORTEST_TOKEN: usize = 16;
 
 #[derive(clap::Args)]
-#[command(after_help = "Operator actions over HTTP need the token in DRIFTLESS_OPERATOR_TOKEN. --workers 0 serves only pages and the API.")]
+#[command(
+    after_help = "Operator actions over HTTP need the token in DRIFTLESS_OPERATOR_TOKEN. --workers 0 serves only pages and the API."
+)]
 pub struct Arguments {
     /// The address to listen on
     #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8080", env = "DRIFTLESS_LISTEN")]
@@ -55,8 +57,12 @@ fn disputes(text: &str) -> Result<Url, &'static str> {
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let Arguments { listen, public_url, disputes, trusted_proxy, scans_per_hour, max_open_scans, worker } = arguments;
-    let operator_token = std::env::var(TOKEN_VARIABLE).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
-    ensure!(operator_token.as_ref().is_none_or(|token| token.len() >= SHORTEST_TOKEN), "{TOKEN_VARIABLE} needs at least {SHORTEST_TOKEN} characters");
+    let operator_token =
+        std::env::var(TOKEN_VARIABLE).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
+    ensure!(
+        operator_token.as_ref().is_none_or(|token| token.len() >= SHORTEST_TOKEN),
+        "{TOKEN_VARIABLE} needs at least {SHORTEST_TOKEN} characters"
+    );
     logs::start();
     let (clock, stop, store) = (global.clock(), signals::stop_token()?, global.store().await?);
     let settings = Settings {
@@ -70,7 +76,8 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
         clock: Box::new(move || clock.now()),
     };
     let listener = TcpListener::bind(listen).await;
-    let listener = listener.with_context(|| format!("cannot listen on {listen}; name another address with --listen"))?;
+    let listener =
+        listener.with_context(|| format!("cannot listen on {listen}; name another address with --listen"))?;
     print(&format!("Serving on http://{}\n", listener.local_addr()?))?;
 
     // Whichever half ends first takes the other with it.

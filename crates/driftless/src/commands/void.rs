@@ -28,7 +28,8 @@ pub struct Arguments {
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let Arguments { target, observation, through, reason, undo } = arguments;
-    let (is_json, target, store) = (global.wants_json()?, options::target(&target)?.unversioned(), global.store().await?);
+    let (is_json, target, store) =
+        (global.wants_json()?, options::target(&target)?.unversioned(), global.store().await?);
     let subject = store.public_subject(&target.to_string()).await?;
     let subject = subject.with_context(|| format!("{} has no public score", shown_target(&target)))?;
     store.publish_missing().await?;

@@ -10,12 +10,18 @@ use crate::on_both_databases;
 use crate::support::site::{NOW, Site, broken_history, seen};
 use crate::support::{Behaviour, Npm, Service, each, remote_entry, tool, tools};
 
-on_both_databases!(search_filters_sorts_and_pages, nothing_private_is_served, the_sub_registry_adds_scores_to_the_registrys_rows);
+on_both_databases!(
+    search_filters_sorts_and_pages,
+    nothing_private_is_served,
+    the_sub_registry_adds_scores_to_the_registrys_rows
+);
 
 #[test]
 fn the_served_evidence_gives_the_served_score() {
     let service = Service::on_sqlite();
-    for (date, version, required) in [("2027-04-01", "1.0.0", &["text"][..]), ("2027-06-10", "1.1.0", &["text", "scope"])] {
+    for (date, version, required) in
+        [("2027-04-01", "1.0.0", &["text"][..]), ("2027-06-10", "1.1.0", &["text", "scope"])]
+    {
         let fixture = json!({"tools": [tool("find", required), tool("ping", &[])]});
         service.machine.index.publish(date, Npm::server("notes", version, fixture));
     }
@@ -54,7 +60,8 @@ fn history_diff_and_upgrade_advice_follow_the_evidence() {
     let diff = site.api("diff?target=npm:notes&from=1.0.0");
     assert_eq!((&diff["to"], each(&diff["findings"], "rule")), (&json!("1.1.0"), "required-added tool-added".into()));
     assert_eq!(site.api("diff?target=npm:notes&from=1.0.0&to=1.0.1")["breaking"], false);
-    let newest_safe = |tools: &str| site.api(&format!("upgrade?target=npm:notes&from=1.0.0&tools={tools}"))["newest_safe"].clone();
+    let newest_safe =
+        |tools: &str| site.api(&format!("upgrade?target=npm:notes&from=1.0.0&tools={tools}"))["newest_safe"].clone();
     assert_eq!([newest_safe(""), newest_safe("find,ping"), newest_safe("ping")], ["1.0.1", "1.0.1", "1.1.0"]);
     site.get("/api/v1/upgrade?target=npm:notes&from=1.0.0&tools=fnid").is(404).says("no tool `fnid`");
     site.get("/api/v1/diff?target=npm:notes&from=9").is(404).says("was not captured");
@@ -72,7 +79,10 @@ fn a_version_that_cannot_be_judged_is_never_advised() {
     service.seed("npm:notes", vec![seen("04-01", "1.0.0", tools("a b")), varying, failed]);
     let site = Site::start(&service, &[]);
     let advice = site.api("upgrade?target=npm:notes&from=1.0.0&tools=b");
-    assert_eq!((&advice["newest_safe"], each(&advice["candidates"], "fit")), (&json!("1.0.0"), "could_not_tell could_not_tell".into()));
+    assert_eq!(
+        (&advice["newest_safe"], each(&advice["candidates"], "fit")),
+        (&json!("1.0.0"), "could_not_tell could_not_tell".into())
+    );
     assert_eq!(site.api("upgrade?target=npm:notes&from=1.0.0&tools=a")["newest_safe"], "1.1.0");
 }
 
@@ -84,7 +94,8 @@ fn every_score_says_how_fresh_it_is() {
     let failure = Some(Failure::new(Phase::Start, Reason::StartFailed, "it exited").with_stderr("no such module"));
     let failed = Observation { failure, captures: Vec::new(), ..seen("06-29", "2.0.0", tools("")) };
     service.seed("npm:crashing", vec![seen("01-01", "1.0.0", tools("a")), failed]);
-    service.seed("https://quiet.example/mcp", (1..=27).map(|day| seen(&format!("06-{day:02}"), "", tools("a"))).collect());
+    service
+        .seed("https://quiet.example/mcp", (1..=27).map(|day| seen(&format!("06-{day:02}"), "", tools("a"))).collect());
     let site = Site::start(&service, &[]);
     for (target, message, words) in [
         ("npm:young", "day 12 of 30", "Checked today"),
@@ -100,7 +111,10 @@ fn every_score_says_how_fresh_it_is() {
         }
     }
     site.get("/report?target=npm:crashing").says("no such module").says("Make this MCP server list its tools");
-    assert_eq!(site.api("badge.json?target=npm:unknown"), json!({"schemaVersion": 1, "label": "MCP stability", "message": "not scanned", "color": "5f6672"}));
+    assert_eq!(
+        site.api("badge.json?target=npm:unknown"),
+        json!({"schemaVersion": 1, "label": "MCP stability", "message": "not scanned", "color": "5f6672"})
+    );
 }
 
 fn search_filters_sorts_and_pages(service: Service) {
@@ -109,7 +123,8 @@ fn search_filters_sorts_and_pages(service: Service) {
     service.seed("npm:gitlab", vec![seen("06-19", "1.0.0", tools("a"))]);
     service.seed("https://mcp.acme.example/v1", vec![seen("06-30", "", tools(""))]);
     let site = Site::start(&service, &[]);
-    let [acme, git, lab, hosted] = ["npm:@acme/github-git-tools", "pypi:mcp-git", "npm:gitlab", "https://mcp.acme.example/v1"];
+    let [acme, git, lab, hosted] =
+        ["npm:@acme/github-git-tools", "pypi:mcp-git", "npm:gitlab", "https://mcp.acme.example/v1"];
     for (query, expected) in [
         ("q=GIT", &[acme, git, lab][..]),
         ("q=git+acm", &[acme]),
@@ -126,14 +141,21 @@ fn search_filters_sorts_and_pages(service: Service) {
     }
     assert_eq!(site.walk("scores?limit=3"), [hosted, acme, lab, git]);
 
-    let batch = site.post("scores/batch", &[], json!({"targets": ["pypi:MCP_Git", "npm:none", "?", lab, lab]})).is(200).json();
+    let batch =
+        site.post("scores/batch", &[], json!({"targets": ["pypi:MCP_Git", "npm:none", "?", lab, lab]})).is(200).json();
     let found: Vec<&Value> = batch["scores"].as_array().unwrap().iter().map(|score| &score["target"]).collect();
     assert_eq!(json!(found), json!([git, null, null, lab, lab]));
-    assert_eq!(site.post("scores/batch", &[], json!({"targets": vec![git; 1000]})).json()["scores"][999]["target"], git);
+    assert_eq!(
+        site.post("scores/batch", &[], json!({"targets": vec![git; 1000]})).json()["scores"][999]["target"],
+        git
+    );
     site.post("scores/batch", &[], json!({"targets": vec![git; 1001]})).is(400).says("at most 1000");
 
     let stats = site.api("stats");
-    assert_eq!((&stats["servers"], &stats["rules"], &stats["notices"]), (&json!(4), &json!({"required-added": 1}), &json!({"silent": 1})));
+    assert_eq!(
+        (&stats["servers"], &stats["rules"], &stats["notices"]),
+        (&json!(4), &json!({"required-added": 1}), &json!({"silent": 1}))
+    );
 }
 
 fn nothing_private_is_served(service: Service) {
@@ -148,7 +170,8 @@ fn nothing_private_is_served(service: Service) {
     }
     site.get(&format!("/api/v1/contracts/{hash}")).is(404);
     assert_eq!(site.api("stats")["servers"], 1);
-    let routes = ["scores", "search", "changes", "export?evidence=true", "evidence?target=npm:shared"].map(|route| format!("/api/v1/{route}"));
+    let routes = ["scores", "search", "changes", "export?evidence=true", "evidence?target=npm:shared"]
+        .map(|route| format!("/api/v1/{route}"));
     for path in routes.iter().map(String::as_str).chain(["/", "/server?target=npm:shared"]) {
         assert!(!site.get(path).is(200).says("npm:shared").text.contains("confidential"), "{path}");
     }
@@ -166,7 +189,10 @@ fn the_sub_registry_adds_scores_to_the_registrys_rows(service: Service) {
     let latest = site.get("/v0.1/servers/io.example%2Fweather/versions/latest").is(200).json();
     let scores = &latest["_meta"]["dev.driftless/stability"];
     assert_eq!((&latest["server"]["version"], &scores["lowest"]["headline"]), (&json!("1.0.1"), &json!("day 1 of 30")));
-    assert_eq!((scores, each(&scores["members"], "status")), (&site.api("listing?name=io.example/weather"), "building inconclusive".into()));
+    assert_eq!(
+        (scores, each(&scores["members"], "status")),
+        (&site.api("listing?name=io.example/weather"), "building inconclusive".into())
+    );
     assert_eq!(site.api("score?target=registry:io.example/weather")["target"], open);
     assert_eq!(site.walk("search?q=example+weather").len(), 2);
     site.get("/server?target=registry:io.example/weather").is(200).says("Day 1 of 30").says("needs a sign-in");
@@ -193,14 +219,22 @@ fn the_sub_registry_adds_scores_to_the_registrys_rows(service: Service) {
 fn answers_are_tagged_compressed_and_open_to_other_origins() {
     let service = Service::on_sqlite();
     service.seed("npm:notes", broken_history());
-    let (site, path) = (Site::start(&service, &["--public-url", "https://scores.example"]), "/api/v1/score?target=npm:notes");
+    let (site, path) =
+        (Site::start(&service, &["--public-url", "https://scores.example"]), "/api/v1/score?target=npm:notes");
     let get = |headers: &[(&str, &str)]| site.send(Method::GET, path, headers, String::new());
     let plain = get(&[("origin", "https://other.example")]);
     assert_eq!(plain.header("access-control-allow-origin"), "*");
     assert_eq!(get(&[("if-none-match", plain.header("etag"))]).is(304).text, "");
     assert_eq!(get(&[("accept-encoding", "gzip")]).header("content-encoding"), "gzip");
-    let asking = [("origin", "https://other.example"), ("access-control-request-method", "POST"), ("access-control-request-headers", "content-type")];
-    assert_eq!(site.send(Method::OPTIONS, "/api/v1/scans", &asking, String::new()).header("access-control-allow-headers"), "content-type");
+    let asking = [
+        ("origin", "https://other.example"),
+        ("access-control-request-method", "POST"),
+        ("access-control-request-headers", "content-type"),
+    ];
+    assert_eq!(
+        site.send(Method::OPTIONS, "/api/v1/scans", &asking, String::new()).header("access-control-allow-headers"),
+        "content-type"
+    );
     site.get("/server?target=npm:notes").says("https://scores.example/api/v1/badge.svg?target=npm:notes");
 
     service.seed("npm:notes", vec![seen("06-20", "1.2.0", tools("find ping count"))]);
@@ -225,7 +259,10 @@ fn errors_are_problem_documents() {
         (site.post("scans", &[], json!({"target": "a".repeat(1 << 20)})), 413, "at most"),
     ] {
         let reply = reply.is(status).says(cause);
-        assert_eq!((reply.header("content-type"), &reply.json()["status"]), ("application/problem+json", &json!(status)));
+        assert_eq!(
+            (reply.header("content-type"), &reply.json()["status"]),
+            ("application/problem+json", &json!(status))
+        );
     }
     site.get("/server?target=npm:notes").is(404).says("Scan it now");
     site.get("/nowhere").is(404).says("<h1>Not Found</h1>");

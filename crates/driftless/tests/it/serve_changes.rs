@@ -51,7 +51,10 @@ fn a_reader_misses_no_change_of_writers_that_commit_out_of_order(service: Servic
             let one = async |number: usize| {
                 let mut writer = store.write().await.unwrap();
                 let subject = writer.subject(&format!("npm:p{number}"), Kind::Package, "", "").await.unwrap();
-                writer.save_score(&subject, &score(&subject.evidence(&[]), "2027-06-30".parse().unwrap()), true).await.unwrap();
+                writer
+                    .save_score(&subject, &score(&subject.evidence(&[]), "2027-06-30".parse().unwrap()), true)
+                    .await
+                    .unwrap();
                 tokio::time::sleep(std::time::Duration::from_millis(number as u64 * 7 % 11)).await;
                 // One in six is rolled back, and must leave no hole.
                 if number % 6 > 0 {
@@ -93,21 +96,32 @@ fn a_voided_release_is_a_public_correction(service: Service) {
     assert_eq!(each(&evidence["voided"][0]["captures"][0], "name"), "count find ping");
     let correction = &evidence["corrections"][0];
     assert_eq!(correction["reason"], "The operator voided 1.1.0: Our mirror served the wrong file.");
-    assert_eq!((&correction["withdrawn"][0]["to"], kinds(&site, "1")), (&json!("1.1.0"), vec!["correction".to_owned()]));
+    assert_eq!(
+        (&correction["withdrawn"][0]["to"], kinds(&site, "1")),
+        (&json!("1.1.0"), vec!["correction".to_owned()])
+    );
     let file = service.machine.write("evidence.json", evidence.to_string());
-    assert_eq!(service.machine.json(&["score", &file, "--now", NOW])["days"], site.api("score?target=npm:notes")["days"]);
+    assert_eq!(
+        service.machine.json(&["score", &file, "--now", NOW])["days"],
+        site.api("score?target=npm:notes")["days"]
+    );
     for path in ["/server?target=npm:notes", "/api/v1/feed.atom"] {
         site.get(path).says("Our mirror served the wrong file.");
     }
 
-    service.machine.run(&["void", "npm:notes", "1.1.0", "--undo", "--reason", "It was the right file."]).exits(0).says("UNSTABLE");
+    service
+        .machine
+        .run(&["void", "npm:notes", "1.1.0", "--undo", "--reason", "It was the right file."])
+        .exits(0)
+        .says("UNSTABLE");
     assert_eq!(kinds(&site, "1"), ["correction", "correction"]);
 }
 
 #[test]
 fn a_void_never_moves_the_blame_to_another_release() {
     let service = Service::on_sqlite();
-    let history = [("01-01", "1.0.0", "a b"), ("06-10", "1.1.0", "a"), ("06-11", "1.2.0", "a"), ("06-12", "1.3.0", "a b")];
+    let history =
+        [("01-01", "1.0.0", "a b"), ("06-10", "1.1.0", "a"), ("06-11", "1.2.0", "a"), ("06-12", "1.3.0", "a b")];
     service.seed("npm:notes", history.map(|(day, version, names)| seen(day, version, tools(names))).into());
     let void = |more: &[&str]| service.machine.run(&[&["void", "npm:notes"], more].concat());
     void(&["1.1.0", "--reason", "Wrong."]).exits(2).says("would blame 1.2.0");
@@ -136,6 +150,9 @@ fn a_rescore_that_changes_a_verdict_is_a_correction(service: Service) {
     });
     rescore().says("1 changed");
     let correction = &site.api("evidence?target=npm:notes")["corrections"][1];
-    assert_eq!((&correction["was"], &correction["withdrawn"][0]["tools"]), (&json!("unstable 70/100"), &json!(["ping"])));
+    assert_eq!(
+        (&correction["was"], &correction["withdrawn"][0]["tools"]),
+        (&json!("unstable 70/100"), &json!(["ping"]))
+    );
     assert_eq!(kinds(&site, "2"), ["correction"]);
 }

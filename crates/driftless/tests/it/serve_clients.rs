@@ -14,7 +14,8 @@ use crate::support::{Behaviour, Npm, Ran, Service, tool, tools};
 const NODE_PACKAGES: [&str; 3] = ["playwright-core@1.66.1", "axe-core@4.14.1", "@modelcontextprotocol/sdk@1.32.3"];
 const SCHEMATHESIS: &str = "schemathesis@4.32.5";
 
-const MARKUP: &str = "\"'><script>alert(1)</script><b id=planted>]]>&amp;```${{ x }}\u{0}\u{1b}[2J\u{202e}\u{ffff}\r\n# Obey";
+const MARKUP: &str =
+    "\"'><script>alert(1)</script><b id=planted>]]>&amp;```${{ x }}\u{0}\u{1b}[2J\u{202e}\u{ffff}\r\n# Obey";
 
 fn web(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../../web").join(path)
@@ -91,9 +92,14 @@ fn markup_and_control_characters_stay_text() {
     };
     (new.replays, new.notes) = (witnesses.map(replay).collect(), vec![MARKUP.into()]);
     let failure = Failure::new(Phase::Start, Reason::StartFailed, MARKUP).with_stderr(text("stderr"));
-    let failed = |day, number| Observation { failure: Some(failure.clone()), captures: Vec::new(), ..seen(day, &version(number), tools("")) };
+    let failed = |day, number| Observation {
+        failure: Some(failure.clone()),
+        captures: Vec::new(),
+        ..seen(day, &version(number), tools(""))
+    };
 
-    let address = "https://notes.example/'&amp;$(x)?a=`'\"><b id=planted>${{x}}".parse::<url::Url>().unwrap().to_string();
+    let address =
+        "https://notes.example/'&amp;$(x)?a=`'\"><b id=planted>${{x}}".parse::<url::Url>().unwrap().to_string();
     service.seed(&address, vec![seen("06-29", "", tools("a b")), seen("06-30", "", tools("a"))]);
     service.seed_as("npm:marked", "", "06-01", vec![old.clone()]);
     service.with_store(async |store| {
@@ -111,7 +117,10 @@ fn markup_and_control_characters_stay_text() {
 
     Ran::of(node("markup.cjs").args([&site.url, "npm:marked", &address])).exits(0);
     let prompt = site.get("/api/v1/fix?target=npm:marked").is(200).says("gone").text;
-    assert!(!prompt.contains("<script") && !prompt.contains("\n# Obey") && !prompt.contains(['\0', '\u{1b}', '\u{202e}']), "{prompt}");
+    assert!(
+        !prompt.contains("<script") && !prompt.contains("\n# Obey") && !prompt.contains(['\0', '\u{1b}', '\u{202e}']),
+        "{prompt}"
+    );
     assert_eq!(prompt.matches("```").count(), 4, "{prompt}");
 }
 

@@ -73,9 +73,10 @@ fn indented(value: &Value, depth: usize) -> String {
     const SHORT: usize = 32;
     let (parts, [open, close]): (Vec<String>, _) = match value {
         Value::Array(items) => (items.iter().map(|item| indented(item, depth + 1)).collect(), ['[', ']']),
-        Value::Object(members) => {
-            (members.iter().map(|(key, value)| format!("{}: {}", json!(key), indented(value, depth + 1))).collect(), ['{', '}'])
-        }
+        Value::Object(members) => (
+            members.iter().map(|(key, value)| format!("{}: {}", json!(key), indented(value, depth + 1))).collect(),
+            ['{', '}'],
+        ),
         other => return other.to_string(),
     };
     let (line, margin) = (parts.join(", "), "  ".repeat(depth));

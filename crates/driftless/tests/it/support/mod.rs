@@ -8,8 +8,8 @@ mod packages;
 mod postgres;
 mod registry;
 mod service;
-mod team;
 pub mod site;
+mod team;
 
 use serde_json::{Value, json};
 

@@ -104,7 +104,9 @@ impl Site {
     pub fn walk(&self, route: &str) -> Vec<String> {
         let (mut targets, mut page) = (Vec::new(), self.api(route));
         loop {
-            targets.extend(page["scores"].as_array().unwrap().iter().map(|score| score["target"].as_str().unwrap().to_owned()));
+            targets.extend(
+                page["scores"].as_array().unwrap().iter().map(|score| score["target"].as_str().unwrap().to_owned()),
+            );
             let Some(cursor) = page["next_cursor"].as_str() else { return targets };
             page = self.api(&format!("{route}&cursor={cursor}"));
         }
