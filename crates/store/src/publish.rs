@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use driftless_contract::Hash;
-use driftless_score::{BreakSummary, Change, Kind, Score, Summary};
+use driftless_score::{BreakSummary, Change, Kind, Score, Status, Summary};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -150,7 +150,11 @@ impl Writer {
         let query = query.bind(newest_first(score.releases.last().map(|release| release.at)));
         let query = query.bind(newest_first(score.changes.last().map(|change| change.at)));
         let number = score.score.map(i64::from);
-        let query = query.bind(place(number.map(|number| 100 - number))).bind(place(number));
+        // A score that is still building shows no number, so it follows those that do, in both orders.
+        let shift = if score.status == Status::Building { 101 } else { 0 };
+        let query = query
+            .bind(place(number.map(|number| shift + 100 - number)))
+            .bind(place(number.map(|number| shift + number)));
         let query = query.bind(serde_json::to_string(&now.summary)?).bind(serde_json::to_string(&now.memory)?);
         query.execute(&mut *self.0).await?;
         Ok(())

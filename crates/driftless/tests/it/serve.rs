@@ -128,12 +128,12 @@ fn search_filters_sorts_and_pages(service: Service) {
     for (query, expected) in [
         ("q=GIT", &[acme, git, lab][..]),
         ("q=git+acm", &[acme]),
-        ("q=git&sort=lowest", &[git, lab, acme]),
+        ("q=git&sort=lowest", &[git, acme, lab]),
         ("q=git&status=building", &[lab]),
         ("q=%25'%00", &[hosted, lab, git, acme]),
         ("q=nothing", &[]),
         ("source=hosted", &[hosted]),
-        ("sort=highest", &[acme, lab, git, hosted]),
+        ("sort=highest", &[acme, git, lab, hosted]),
         ("sort=broken", &[git, acme, lab, hosted]),
         ("sort=name", &[hosted, acme, lab, git]),
     ] {
