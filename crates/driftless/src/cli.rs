@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    capture, check, diff, doctor, evidence, explain, fix, lock, login, mcp, operate, scan, score, serve, status, void,
-    worker,
+    audit, capture, check, diff, doctor, evidence, explain, fix, lock, login, mcp, operate, scan, score, serve, status,
+    void, watch, worker,
 };
 use crate::options::Global;
 use crate::status::Status;
@@ -49,6 +49,10 @@ pub enum Command {
     Serve(serve::Arguments),
     /// Serve the stored scores as an MCP server on standard input and output
     Mcp,
+    /// Check on a schedule, keep the history, and alert
+    Watch(watch::Arguments),
+    /// Probe how a server's tools really behave
+    Audit(audit::Arguments),
     /// Sync the registry and do the work that is due
     Crawl(worker::CrawlArguments),
     /// Run the service's workers, without its pages
@@ -93,6 +97,8 @@ impl Cli {
             Command::Serve(arguments) => serve::run(global, arguments).await,
             Command::Mcp => mcp::run(global).await,
             Command::Void(arguments) => void::run(global, arguments).await,
+            Command::Watch(arguments) => watch::run(global, arguments).await,
+            Command::Audit(arguments) => audit::run(global, arguments).await,
             Command::Crawl(arguments) => worker::crawl(global, arguments).await,
             Command::Worker(options) => worker::run(global, options).await,
             Command::Status => status::run(global).await,

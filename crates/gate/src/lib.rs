@@ -1,11 +1,14 @@
 //! A team's own servers: where clients configure them, the lock, the checks and the audit.
 
 mod approvals;
+pub mod audit;
 mod calls;
+mod channels;
 mod check;
 mod clients;
 mod files;
 mod gate;
+mod incidents;
 mod lint;
 mod live;
 mod lockfile;
@@ -18,9 +21,11 @@ mod settings;
 mod way;
 
 pub use approvals::Request;
+pub use channels::Channels;
 pub use clients::{Client, Configuration, Entry, Places, Scope};
 pub use files::FileError;
 pub use gate::Gate;
+pub use incidents::{Changes, Memory, is_up};
 pub use live::Live;
 pub use lockfile::{Lock, Locked};
 pub use providers::Provider;

@@ -71,7 +71,7 @@ pub struct WatchSettings {
     pub heartbeat: Option<String>,
 }
 
-/// Any string may hold `${VARIABLE}`.
+/// An address or a secret may hold `${VARIABLE}`.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
 pub enum AlertSettings {
@@ -114,7 +114,7 @@ impl ServerSettings {
         self.tools.as_ref().is_none_or(|tools| tools.iter().any(|name| name == tool))
     }
 
-    fn ignores(&self, rule: &str, tool: &str) -> bool {
+    pub(crate) fn ignores(&self, rule: &str, tool: &str) -> bool {
         self.ignore.iter().any(|entry| entry == rule || entry.split_once(':') == Some((rule, tool)))
     }
 

@@ -9,6 +9,7 @@ mod error;
 mod feed;
 mod listings;
 mod open;
+mod outbox;
 mod public;
 mod publish;
 mod records;
@@ -17,6 +18,7 @@ mod scores;
 mod search;
 mod status;
 mod subjects;
+mod watch;
 
 use jiff::Timestamp;
 
@@ -27,12 +29,14 @@ pub use error::StoreError;
 pub use feed::{EntryKind, FeedEntry};
 pub use listings::ListingVersion;
 pub use open::{Location, Store, Writer};
+pub use outbox::Letter;
 pub use public::{Brief, ScoreText};
 pub use records::{Details, Record, Standing};
 pub use schedule::{Job, Priority, ScanState};
 pub use search::{Found, Search, Sort};
 pub use status::{Backlog, ServiceStatus};
 pub use subjects::Subject;
+pub use watch::{Hour, ToolChange, WatchedCheck};
 
 type Result<T> = std::result::Result<T, StoreError>;
 

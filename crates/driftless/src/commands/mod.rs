@@ -1,5 +1,6 @@
 //! One file for each command.
 
+pub mod audit;
 pub mod capture;
 pub mod check;
 pub mod diff;
@@ -16,4 +17,5 @@ pub mod score;
 pub mod serve;
 pub mod status;
 pub mod void;
+pub mod watch;
 pub mod worker;

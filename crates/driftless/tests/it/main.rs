@@ -1,11 +1,13 @@
 //! Tests of the binary as a user runs it, with the real installers, sandbox and databases.
 
+mod audit;
 mod capture;
 mod check;
 mod crawl;
 mod crawl_days;
 mod crawl_faults;
 mod flaky;
+mod hooks;
 mod install;
 mod lock;
 mod login;
@@ -17,3 +19,4 @@ mod serve_changes;
 mod serve_clients;
 mod serve_requests;
 mod support;
+mod watch;

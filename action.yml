@@ -1,0 +1,47 @@
+name: driftless check
+description: Holds MCP servers to their lock, or your own server to its last published release
+branding: { icon: lock, color: green }
+inputs:
+  config:
+    description: The client configuration whose servers are checked
+    default: .mcp.json
+  lockfile:
+    description: The lock
+    default: driftless.lock
+  server:
+    description: 'For a maintainer: your own server, such as "cmd:node dist/index.js"'
+    default: ""
+  against:
+    description: "For a maintainer: the published package, such as npm:NAME"
+    default: ""
+  arguments:
+    description: More arguments for `driftless check`, one on each line
+    default: ""
+  secrets:
+    description: NAME=VALUE lines that become the servers' variables. A pull request never gets them
+    default: ""
+  binary:
+    description: A driftless that is installed already. Without it, driftless is built from source
+    default: ""
+runs:
+  using: composite
+  steps:
+    - name: Install driftless
+      if: inputs.binary == ''
+      shell: bash
+      working-directory: ${{ github.action_path }}
+      run: |
+        sandbox/setup.sh
+        cargo install --locked --path crates/driftless --root "$RUNNER_TEMP/driftless"
+    - name: Check
+      shell: bash
+      env:
+        INPUT_BINARY: ${{ inputs.binary || format('{0}/driftless/bin/driftless', runner.temp) }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_LOCKFILE: ${{ inputs.lockfile }}
+        INPUT_SERVER: ${{ inputs.server }}
+        INPUT_AGAINST: ${{ inputs.against }}
+        INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        # Left out here too, since a process can read the environment that its parents started with.
+        INPUT_SECRETS: ${{ contains(fromJSON('["push", "schedule", "workflow_dispatch", "release"]'), github.event_name) && inputs.secrets || '' }}
+      run: exec "$GITHUB_ACTION_PATH/action/check.sh"
