@@ -66,7 +66,7 @@ impl Engine {
     }
 
     pub async fn prune_cache(&self) {
-        let Some(cache) = self.installer.get().map(|installer| installer.cache.clone()) else { return };
+        let cache = self.settings.cache.clone();
         if let Ok(Err(error)) = tokio::task::spawn_blocking(move || cache.prune()).await {
             tracing::warn!("cannot prune the package cache: {error}");
         }

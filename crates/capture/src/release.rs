@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use driftless_contract::{Failure, Package, Phase, Reason};
-use driftless_install::{Depth, Installed, Request};
+use driftless_install::{Depth, Installed, Request, pull};
 use driftless_mcp::Opening;
 use driftless_sources::Release;
 use driftless_sources::listing::{ListedPackage, Listing};
@@ -106,9 +106,14 @@ impl<'e> Server<'e> {
 
 impl Engine {
     async fn install(&self, plan: Plan<'_>, depth: Depth) -> Outcome<Arc<Installed>> {
-        let (installer, _core) = (self.installer().await?, self.core().await);
-        let request = Request { package: plan.package, release: plan.release, cutoff: plan.cutoff, depth };
-        let installed = installer.install(request).await?;
+        let (settings, _core) = (&self.settings, self.core().await);
+        let installed = match &plan.release.origin {
+            Some(origin) => pull(&settings.cache, plan.package, origin, settings.install_limits).await?,
+            None => {
+                let request = Request { package: plan.package, release: plan.release, cutoff: plan.cutoff, depth };
+                self.installer().await?.install(request).await?
+            }
+        };
         Ok(installed.map(Arc::new).map_err(|failure| output::cleaned(failure, &Secrets::default())))
     }
 

@@ -139,7 +139,9 @@ impl<'e> Server<'e> {
     fn release_job(&self, installed: &Installed, recipe: &Recipe, limits: Limits) -> Result<Job, CaptureError> {
         let executable = installed.contents.executables.iter().find(|executable| executable.name == recipe.executable);
         let command = executable.map(|executable| executable.command.clone()).unwrap_or_default();
-        let mut job = installed.job([command, recipe.args.clone(), self.launch.args.clone()].concat(), limits)?;
+        let given = [&*recipe.args, &self.launch.args].concat();
+        let arguments = if given.is_empty() { installed.default_arguments() } else { &given };
+        let mut job = installed.job([&command, arguments].concat(), limits)?;
         job.env.extend(recipe.env.clone().into_iter().chain(self.launch.env.clone()));
         job.files.push(placeholder_file());
         Ok(job)

@@ -17,6 +17,8 @@ pub enum Reason {
     LimitExceeded,
     ProtocolError,
     NotFound,
+    /// An image's tag no longer points at what was captured.
+    Repointed,
 }
 
 impl Reason {
@@ -31,6 +33,7 @@ impl Reason {
             Self::LimitExceeded => "limit_exceeded",
             Self::ProtocolError => "protocol_error",
             Self::NotFound => "not_found",
+            Self::Repointed => "repointed",
         }
     }
 
@@ -53,6 +56,7 @@ impl Reason {
             Self::LimitExceeded => "Put off heavy work until a tool is called, and keep the tool list small.",
             Self::ProtocolError => "Check that this is an MCP server, and that its last tools/list page has no cursor.",
             Self::NotFound => "Check the spelling of the name, version or address.",
+            Self::Repointed => "Push each change under a new version tag, and leave the old tags where they are.",
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
+use oci_spec::distribution::Reference;
 use url::Url;
 
 use crate::text::{printable, shortened};
@@ -10,6 +11,7 @@ use crate::text::{printable, shortened};
 pub enum Ecosystem {
     Npm,
     Pypi,
+    Oci,
 }
 
 impl Ecosystem {
@@ -17,6 +19,7 @@ impl Ecosystem {
         match self {
             Self::Npm => "npm",
             Self::Pypi => "pypi",
+            Self::Oci => "oci",
         }
     }
 }
@@ -33,6 +36,7 @@ impl Package {
         let checked = match ecosystem {
             Ecosystem::Npm => is_npm_name(name).then(|| name.to_owned()),
             Ecosystem::Pypi => normalised_pypi_name(name),
+            Ecosystem::Oci => image_parts(name).filter(|(_, version)| version.is_none()).map(|(name, _)| name),
         };
         let name = checked.ok_or_else(|| TargetError::Name(ecosystem.prefix(), quoted(name)))?;
         Ok(Self { ecosystem, name })
@@ -46,7 +50,7 @@ impl Package {
         &self.name
     }
 
-    /// The name without its npm scope.
+    /// The name without its npm scope, or its image registry and owner.
     pub fn short_name(&self) -> &str {
         self.name.rsplit('/').next().unwrap_or(&self.name)
     }
@@ -82,6 +86,15 @@ fn normalised_pypi_name(name: &str) -> Option<String> {
         && name.chars().all(|c| is_word(c) || "-._".contains(c));
     let words: Vec<&str> = name.split(|c| !is_word(c)).filter(|word| !word.is_empty()).collect();
     is_valid.then(|| words.join("-").to_ascii_lowercase())
+}
+
+/// The name with its registry, and the version: `TAG`, `DIGEST` or `TAG@DIGEST`.
+fn image_parts(text: &str) -> Option<(String, Option<String>)> {
+    let reference: Reference = Some(text).filter(|text| text.is_ascii())?.parse().ok()?;
+    let parts: Vec<&str> =
+        reference.tag().filter(|tag| *tag != "latest").into_iter().chain(reference.digest()).collect();
+    let name = format!("{}/{}", reference.registry().to_ascii_lowercase(), reference.repository());
+    (name.len() <= LONGEST_NAME).then(|| (name, Some(parts.join("@")).filter(|version| !version.is_empty())))
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -123,7 +136,7 @@ impl From<Package> for Target {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum TargetError {
-    #[error("not a target; write npm:NAME, pypi:NAME, an http(s) URL, registry:NAME or \"cmd:COMMAND\"")]
+    #[error("not a target; write npm:NAME, pypi:NAME, oci:IMAGE, an http(s) URL, registry:NAME or \"cmd:COMMAND\"")]
     Kind,
     #[error("{0}: targets cannot be run by this version")]
     Unsupported(String),
@@ -150,6 +163,10 @@ impl FromStr for Target {
         match &*kind.to_ascii_lowercase() {
             "npm" => package(Ecosystem::Npm, rest),
             "pypi" => package(Ecosystem::Pypi, &rest.replacen("==", "@", 1)),
+            "oci" => {
+                let (name, version) = image_parts(rest).ok_or_else(|| TargetError::Name("oci", quoted(rest)))?;
+                Ok(Self::Package { package: Package { ecosystem: Ecosystem::Oci, name }, version })
+            }
             "http" | "https" => {
                 let mut url = Url::parse(text).map_err(TargetError::Url)?;
                 url.set_fragment(None);
@@ -160,7 +177,7 @@ impl FromStr for Target {
             "cmd" => {
                 shell_words::split(rest).ok().filter(|w| !w.is_empty()).map(Self::Command).ok_or(TargetError::Command)
             }
-            kind @ ("oci" | "wasm") => Err(TargetError::Unsupported(kind.to_owned())),
+            kind @ "wasm" => Err(TargetError::Unsupported(kind.to_owned())),
             _ => Err(TargetError::Kind),
         }
     }
@@ -190,7 +207,10 @@ impl fmt::Display for Target {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Package { package, version: None } => package.fmt(formatter),
-            Self::Package { package, version: Some(version) } => write!(formatter, "{package}@{version}"),
+            Self::Package { package, version: Some(version) } => {
+                let is_tag = package.ecosystem == Ecosystem::Oci && (version.contains('@') || !version.contains(':'));
+                write!(formatter, "{package}{}{version}", if is_tag { ':' } else { '@' })
+            }
             Self::Hosted(url) => url.fmt(formatter),
             Self::Listing(name) => write!(formatter, "registry:{name}"),
             Self::Command(words) => write!(formatter, "cmd:{}", shell_words::join(words)),
@@ -209,6 +229,8 @@ mod tests {
             (" NPM:@scope/name@latest ", "npm:@scope/name"),
             ("pypi:Mcp_Server..Git==1!2.0", "pypi:mcp-server-git@1!2.0"),
             ("HTTPS://Example.com:443/mcp#top", "https://example.com/mcp"),
+            ("oci:Images.Example:5000/a/b:v1", "oci:images.example:5000/a/b:v1"),
+            ("oci:images.example/a:latest", "oci:images.example/a"),
             ("registry:io.example/notes", "registry:io.example/notes"),
             ("cmd:node  \"my server.js\"", "cmd:node 'my server.js'"),
         ] {
@@ -230,6 +252,8 @@ mod tests {
             "pypi:-e",
             "pypi:a[b]",
             "pypi:a b",
+            "oci:images.example/../a",
+            "oci:a@sha256:12",
             "registry:x",
             "cmd:",
             "cmd:'",

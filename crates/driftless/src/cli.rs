@@ -3,14 +3,14 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    audit, capture, check, diff, doctor, evidence, explain, fix, lock, login, mcp, operate, scan, score, serve, status,
-    void, watch, worker,
+    audit, capture, check, diff, doctor, evidence, explain, fix, generate, lock, login, mcp, operate, scan, score,
+    serve, status, void, watch, worker,
 };
 use crate::options::Global;
 use crate::status::Status;
 
 const AFTER_HELP: &str = "\
-Targets: npm:NAME[@VERSION], pypi:NAME[@VERSION], an http(s) URL, registry:NAME, \"cmd:COMMAND LINE\"
+Targets: npm:NAME[@VERSION], pypi:NAME[@VERSION], oci:IMAGE[:TAG], an http(s) URL, registry:NAME, \"cmd:COMMAND LINE\"
 Exit status: 0 nothing breaking, 1 something breaking, 2 bad usage or input, 3 could not tell";
 
 /// Tells which MCP servers keep their tool contracts, and proves it when one does not
@@ -71,6 +71,10 @@ pub enum Command {
     MoveDatabase(operate::MoveArguments),
     /// Say what this machine lacks
     Doctor(doctor::Arguments),
+    /// Print a shell's completion script
+    Completions(generate::CompletionArguments),
+    /// Write the manual pages
+    Man(generate::ManArguments),
 }
 
 impl Command {
@@ -107,6 +111,8 @@ impl Cli {
             Command::Rescore => operate::rescore(global).await,
             Command::MoveDatabase(arguments) => operate::move_database(global, arguments).await,
             Command::Doctor(arguments) => doctor::run(global, arguments).await,
+            Command::Completions(arguments) => generate::completions(&arguments),
+            Command::Man(arguments) => generate::man(&arguments),
         }
     }
 }

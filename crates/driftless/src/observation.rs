@@ -2,10 +2,12 @@
 
 use anyhow::Context;
 use driftless_capture::{Engine, Launch, Observed, OwnCommand, Plan, Server, shown_target};
-use driftless_contract::Target;
-use driftless_net::{Client, Guard, IpNet};
+use driftless_contract::{Ecosystem, Package, Target};
+use driftless_net::{Client, Guard, IpNet, NetError};
 use driftless_sources::listing::Listing;
-use driftless_sources::{Registry, SourceError};
+use driftless_sources::oci::Repository;
+use driftless_sources::{Registry, Row, SourceError};
+use jiff::Timestamp;
 
 use crate::progress::Meter;
 
@@ -26,13 +28,26 @@ impl<'a> Observer<'a> {
         }
     }
 
-    /// None for a package or a listing. An address that came from a listing is a stranger's, and is guarded.
+    pub async fn listing_versions(&self, name: &str) -> Result<Vec<Row>, SourceError> {
+        match &self.engine.settings.registry {
+            Some(registry) => registry.versions(name).await,
+            None => Registry::at("official")?.versions(name).await,
+        }
+    }
+
+    /// An address that came from a listing is a stranger's, and is guarded.
+    fn client(&self, is_listed: bool) -> Result<Client, NetError> {
+        if is_listed { Client::guarded(Guard::allowing(self.allowed)) } else { Client::open() }
+    }
+
+    pub fn repository(&self, image: &Package, is_listed: bool) -> anyhow::Result<Repository> {
+        Ok(Repository::new(image, self.client(is_listed)?)?)
+    }
+
+    /// None for a package or a listing.
     pub fn server(&self, target: &Target, is_listed: bool) -> anyhow::Result<Option<Server<'a>>> {
         Ok(match target {
-            Target::Hosted(url) => {
-                let client = if is_listed { Client::guarded(Guard::allowing(self.allowed)) } else { Client::open() };
-                Some(Server::endpoint(self.engine, client?, url, self.launch))
-            }
+            Target::Hosted(url) => Some(Server::endpoint(self.engine, self.client(is_listed)?, url, self.launch)),
             Target::Command(words) => {
                 let command = OwnCommand { words: words.clone(), folder: None, is_sandboxed: self.is_sandboxed };
                 Some(Server::command(self.engine, command, self.launch))
@@ -57,9 +72,13 @@ impl<'a> Observer<'a> {
             let version = observed.server_version.clone();
             return Ok((observed, version));
         };
-        let catalog = self.engine.catalog(package).await?;
-        let release = catalog.find(version.as_deref())?;
         let listed = listing.as_ref().and_then(|listing| listing.entry_for(package));
+        let release = &if package.ecosystem() == Ecosystem::Oci {
+            let named = version.as_deref().or(listed.and_then(|listed| listed.reference.as_deref()));
+            self.repository(package, listing.is_some())?.release(named, Timestamp::now()).await?
+        } else {
+            self.engine.catalog(package).await?.find(version.as_deref())?.clone()
+        };
         let observed =
             self.engine.start(Plan { listed, ..Plan::new(package, release, self.launch) }).await?.observe().await?;
         self.engine.prune_cache().await;

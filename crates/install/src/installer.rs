@@ -51,6 +51,7 @@ impl Installer {
         let language = match request.package.ecosystem() {
             Ecosystem::Npm => Language::Node,
             Ecosystem::Pypi => Language::Python,
+            Ecosystem::Oci => return Err(InstallError::Installer("an image is pulled, not installed".into())),
         };
         let (runtime, misfit) = self.runtimes.choose(language, request.release.requires_runtime.as_deref()).await?;
         let identity = format!("{} {}", self.indexes.address(request.package).await?, request.package);

@@ -5,6 +5,7 @@
 
 mod cache;
 mod error;
+mod image;
 mod installed;
 mod installer;
 mod mirror;
@@ -16,6 +17,7 @@ mod tree;
 
 pub use cache::Cache;
 pub use error::InstallError;
+pub use image::pull;
 pub use installed::{Contents, Executable, Installed};
 pub use installer::{Depth, Installer, Request};
 pub use programs::Program;

@@ -33,6 +33,19 @@ impl Tree {
         Ok(Self { folder: folder.canonicalize()?, shelf: shelf.clone() })
     }
 
+    /// A tree that only driftless itself writes to.
+    pub fn unshared(shelf: &Arc<Shelf>) -> io::Result<Self> {
+        fs::create_dir_all(shelf.folder.join(TREES))?;
+        let folder = tempfile::Builder::new().prefix("tree").tempdir_in(shelf.folder.join(TREES))?.keep();
+        fs::set_permissions(&folder, Permissions::from_mode(0o755))?;
+        Ok(Self { folder: folder.canonicalize()?, shelf: shelf.clone() })
+    }
+
+    /// The file's path on the host, if it is WebAssembly.
+    pub fn module(&self, path: impl AsRef<Path>) -> Option<PathBuf> {
+        self.within(&path).filter(|_| self.start_of(&path, 4).as_deref() == Some("\0asm"))
+    }
+
     pub fn shared(&self) -> PathBuf {
         self.shelf.folder.join(SHARED)
     }

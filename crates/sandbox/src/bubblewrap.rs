@@ -10,6 +10,7 @@ use command_fds::{CommandFdExt, FdMapping};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
+use crate::image_root::{self, make_mount_point};
 use crate::view::{parents, stand_ins, system_arguments};
 use crate::wire::{CONTROL_FD, MIRROR_SOCKET};
 use crate::{Job, Mount, Sandbox, warden};
@@ -43,26 +44,37 @@ impl Bubblewrap {
     }
 
     fn files(&mut self, sandbox: &Sandbox, job: &Job) -> io::Result<()> {
-        self.command.args(system_arguments()).args(["--proc", "/proc", "--dev", "/dev"]);
+        self.command.args(system_arguments());
+        let mut prefix = "";
+        if let Some(root) = &job.root {
+            ["/proc", "/dev", "/tmp"].iter().try_for_each(|folder| make_mount_point(root, folder, true))?;
+            self.mount(&Mount::read_only(root, image_root::INSIDE));
+            self.command.args(["--cap-add", "CAP_SYS_CHROOT"]);
+            prefix = image_root::INSIDE;
+        }
+        let inside = |path: &str| format!("{prefix}{path}");
+        self.command.args(["--proc", &inside("/proc"), "--dev", &inside("/dev")]);
         for folder in warden::SCRATCH_FOLDERS {
             if sandbox.sizes_tmpfs {
                 self.command.args(["--size", &job.limits.disk.to_string()]);
             }
-            self.command.args(["--perms", "1777", "--tmpfs", folder]);
+            self.command.args(["--perms", "1777", "--tmpfs", &inside(folder)]);
         }
         let (uid, gid) = sandbox.user();
         for (path, text) in stand_ins(uid, gid).iter().chain(&job.files) {
             let (reader, mut writer) = io::pipe()?;
             writer.write_all(text.as_bytes())?;
             let fd = self.pass(reader);
-            self.command.args(["--perms", "0644", "--file", &fd, path]);
+            job.root.iter().try_for_each(|root| make_mount_point(root, path, false))?;
+            let option = if job.root.is_some() { "--ro-bind-data" } else { "--file" };
+            self.command.args(["--perms", "0644", option, &fd, &inside(path)]);
         }
         self.mount(&Mount::read_only(&sandbox.warden, WARDEN));
         if let Some(socket) = &job.mirror {
             self.mount(&Mount::read_only(socket, MIRROR_SOCKET));
         }
         job.mounts.iter().for_each(|mount| self.mount(mount));
-        self.command.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]);
+        self.command.args(["--remount-ro", &inside("/dev"), "--remount-ro", "/", "--chdir", "/"]);
         Ok(())
     }
 }

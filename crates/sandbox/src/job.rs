@@ -52,6 +52,8 @@ pub struct Job {
     pub path: Vec<PathBuf>,
     pub folder: PathBuf,
     pub mounts: Vec<Mount>,
+    /// An unpacked image, which the job sees in place of the system and the mounts.
+    pub root: Option<PathBuf>,
     /// Small read-only files to make, each with its text.
     pub files: Vec<(&'static str, String)>,
     pub limits: Limits,
@@ -71,6 +73,7 @@ impl Job {
             path: Vec::new(),
             folder: "/tmp".into(),
             mounts: Vec::new(),
+            root: None,
             files: Vec::new(),
             limits,
             measured: None,

@@ -5,6 +5,7 @@
 
 mod bubblewrap;
 mod error;
+mod image_root;
 mod job;
 mod running;
 mod sandbox;

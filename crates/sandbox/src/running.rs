@@ -150,6 +150,7 @@ fn order(job: &Job) -> Order {
         folder: job.folder.clone(),
         limits: job.limits,
         measured: job.measured.clone(),
+        has_own_root: job.root.is_some(),
         has_mirror: job.mirror.is_some(),
         reads_private_mounts: job.reads_private_mounts,
     }

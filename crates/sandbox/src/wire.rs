@@ -25,6 +25,7 @@ pub(crate) struct Order {
     pub limits: Limits,
     pub measured: Option<PathBuf>,
     pub has_mirror: bool,
+    pub has_own_root: bool,
     pub reads_private_mounts: bool,
 }
 

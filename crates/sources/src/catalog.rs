@@ -4,8 +4,9 @@ use driftless_contract::Package;
 use jiff::Timestamp;
 
 use crate::SourceError;
+use crate::oci::Origin;
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone)]
 pub struct Release {
     pub version: String,
     pub published: Timestamp,
@@ -13,6 +14,8 @@ pub struct Release {
     pub requires_runtime: Option<String>,
     /// The name that the package claims in the MCP Registry.
     pub listing_name: Option<String>,
+    /// Set for an image.
+    pub origin: Option<Origin>,
 }
 
 #[derive(Debug, Clone)]
@@ -50,6 +53,10 @@ impl Catalog {
         }
         let latest = all[latest].release.clone();
         Some(Self { package: package.clone(), latest, counted, all: all.into_iter().map(|one| one.release).collect() })
+    }
+
+    pub(crate) fn add_uncounted(&mut self, releases: impl Iterator<Item = Release>) {
+        self.all.extend(releases);
     }
 
     /// Any release by its version, counted or not; the latest when none is named.

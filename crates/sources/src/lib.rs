@@ -1,10 +1,11 @@
-//! What npm, PyPI and the MCP Registry hold, and when it was published.
+//! What npm, PyPI, image registries and the MCP Registry hold, and when it was published.
 
 mod catalog;
 mod error;
 mod fetch;
 pub mod listing;
 pub mod npm;
+pub mod oci;
 pub mod pypi;
 mod registry;
 mod row;
@@ -44,6 +45,7 @@ impl Indexes {
         match package.ecosystem() {
             Ecosystem::Npm => self.npm().await?.poll(package, validator).await,
             Ecosystem::Pypi => self.pypi().await?.poll(package, validator).await,
+            Ecosystem::Oci => Err(no_index(package)),
         }
     }
 
@@ -52,6 +54,12 @@ impl Indexes {
         Ok(match package.ecosystem() {
             Ecosystem::Npm => self.npm().await?.address(package).to_string(),
             Ecosystem::Pypi => self.pypi().await?.address().to_string(),
+            Ecosystem::Oci => return Err(no_index(package)),
         })
     }
+}
+
+/// An image names its own registry: see [`oci::Repository`].
+fn no_index(package: &Package) -> SourceError {
+    SourceError::NotFound { name: package.to_string(), host: "a package index".into() }
 }

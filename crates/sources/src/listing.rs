@@ -15,6 +15,8 @@ pub struct Listing {
 #[derive(Debug, Clone, PartialEq)]
 pub struct ListedPackage {
     pub package: Package,
+    /// An image's tag or digest.
+    pub reference: Option<String>,
     pub arguments: Vec<Input>,
     pub variables: Vec<Input>,
     /// Where the package listens, if it speaks HTTP.
@@ -78,20 +80,42 @@ fn listed_package(entry: &Value) -> Result<ListedPackage, String> {
     let ecosystem = match &*kind.to_ascii_lowercase() {
         "npm" => Ecosystem::Npm,
         "pypi" => Ecosystem::Pypi,
-        other @ ("oci" | "docker" | "nuget" | "mcpb" | "cargo") => {
+        "oci" | "docker" => Ecosystem::Oci,
+        other @ ("nuget" | "mcpb" | "cargo") => {
             return Err(format!("a package of the kind {other}"));
         }
         _ => return Err("a package of an unknown kind".into()),
     };
     let name = text(entry, "identifier").or_else(|| text(entry, "name")).unwrap_or_default();
-    let package = Package::new(ecosystem, name.trim()).map_err(|_| "a package without a valid name".to_owned())?;
+    let named = match ecosystem {
+        Ecosystem::Oci => listed_image(entry, name.trim()),
+        _ => Package::new(ecosystem, name.trim()).ok().map(|package| (package, None)),
+    };
+    let (package, reference) = named.ok_or("a package without a valid name")?;
     let transport = field(entry, "transport");
     Ok(ListedPackage {
         package,
+        reference,
         arguments: items(entry, "packageArguments").iter().map(input).collect(),
         variables: items(entry, "environmentVariables").iter().map(input).collect(),
         url: text(transport, "url").filter(|_| transport["type"] != "stdio"),
     })
+}
+
+/// Older listings keep the registry and the tag out of the name. Some have capitals, which no registry allows.
+fn listed_image(entry: &Value, name: &str) -> Option<(Package, Option<String>)> {
+    let parse = |text: &str| match format!("oci:{text}").parse() {
+        Ok(Target::Package { package, version }) => Some((package, version)),
+        _ => None,
+    };
+    let (path, last) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+    let (last, version) = last.split_at(last.find([':', '@']).unwrap_or(last.len()));
+    let has_host = path.split('/').next().is_some_and(|first| first.contains(['.', ':']));
+    let base = text(entry, "registryBaseUrl").and_then(|base| url::Url::parse(&base).ok()).filter(|_| !has_host);
+    let host = base.map(|base| format!("{}/", base.authority())).unwrap_or_default();
+    let name = format!("{host}{path}{last}").to_ascii_lowercase();
+    let tagged = text(entry, "version").filter(|_| version.is_empty()).and_then(|tag| parse(&format!("{name}:{tag}")));
+    tagged.or_else(|| parse(&format!("{name}{version}")))
 }
 
 fn input(entry: &Value) -> Input {

@@ -68,6 +68,13 @@ impl Registry {
         Ok(Listing::from_json(&row))
     }
 
+    /// Every version of one listing.
+    pub async fn versions(&self, name: &str) -> Result<Vec<Row>, SourceError> {
+        let url = self.servers_url(&[name, "versions"]);
+        let (sent, _): (Sent, _) = self.fetcher.document(&format!("registry:{name}"), &url, "application/json").await?;
+        Ok(sent.servers.iter().flatten().filter_map(|row| Row::parse(row.get())).collect())
+    }
+
     /// Every version of every listing, or with `since` those that have changed, deleted ones included.
     pub async fn page(&self, cursor: Option<&str>, since: Option<Timestamp>) -> Result<Page, SourceError> {
         let mut url = self.servers_url(&[]);

@@ -25,7 +25,7 @@ pub struct Row {
 
 impl Row {
     /// None for a row that is too large, is not JSON that can be read, or has no valid name.
-    pub(crate) fn parse(sent: &str) -> Option<Self> {
+    pub fn parse(sent: &str) -> Option<Self> {
         let row: Value = serde_json::from_str(Some(sent).filter(|sent| sent.len() <= MOST_BYTES)?).ok()?;
         let server = row.get("server").unwrap_or(&row);
         let Ok(Target::Listing(name)) = format!("registry:{}", text(server, "name")?).parse() else { return None };

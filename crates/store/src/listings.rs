@@ -82,6 +82,17 @@ impl Writer {
 }
 
 impl Store {
+    /// The JSON of the versions of the oldest listing that names a subject.
+    pub async fn listing_history(&self, subject: &Subject) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar(
+            "SELECT body FROM listing_versions WHERE status <> 'deleted' AND name = (
+                 SELECT name FROM listing_members JOIN listing_versions USING (name)
+                 WHERE subject_id = $1 ORDER BY published_at, name LIMIT 1
+             ) ORDER BY published_at DESC LIMIT 500",
+        );
+        Ok(query.bind(subject.id).fetch_all(&self.readers).await?)
+    }
+
     /// The JSON of the first few listings that name a subject, the oldest first, since anyone can list any package.
     pub async fn listings_of(&self, subject: &Subject) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(

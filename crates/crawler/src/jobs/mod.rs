@@ -1,6 +1,7 @@
 //! The service's jobs, one file each.
 
 mod backfill;
+mod image;
 mod poll;
 mod roll;
 mod sync;

@@ -1,13 +1,13 @@
 //! Asks the index whether a package has a new release. It needs no sandbox, so it never waits behind one.
 
-use driftless_contract::{Hash, Package};
+use driftless_contract::{Ecosystem, Hash, Package};
 use driftless_score::day_of;
 use driftless_sources::{Catalog, SourceError, Validator};
 use driftless_store::{Job, Priority, Subject, Work};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Done, recall};
+use super::{Done, image, recall};
 use crate::CrawlError;
 use crate::scan::is_refresh_due;
 use crate::service::{Service, timetable};
@@ -17,6 +17,9 @@ use crate::service::{Service, timetable};
 pub(super) struct Memory {
     releases: Option<Hash>,
     validator: Validator,
+    /// An image's re-pointed tags, each with its new digest.
+    #[serde(default)]
+    moved: Vec<(String, String)>,
 }
 
 impl Memory {
@@ -25,7 +28,11 @@ impl Memory {
         let captured = catalog.counted.iter().filter(|release| day_of(release.published) <= today);
         let versions: Vec<&str> = captured.map(|release| &*release.version).collect();
         let validator = if versions.len() == catalog.counted.len() { validator } else { Validator::default() };
-        Self { releases: Some(Hash::of_bytes(versions.join(" ").as_bytes())), validator }
+        Self { releases: Some(Hash::of_bytes(versions.join(" ").as_bytes())), validator, moved: Vec::new() }
+    }
+
+    pub fn with_moves(self, moved: Vec<(String, String)>) -> Self {
+        Self { moved, ..self }
     }
 }
 
@@ -37,12 +44,19 @@ pub(super) async fn run(
 ) -> Result<Done, CrawlError> {
     let (known, now): (Memory, _) = (recall(work), service.clock.now());
     let mut validator = known.validator.clone();
-    let seen = match service.engine.indexes().poll(package, &mut validator).await {
-        Ok(catalog) => catalog.map(|catalog| Memory::of(&catalog, validator, day_of(now))),
-        Err(error) => return absent(service, subject, error),
+    let seen = if package.ecosystem() == Ecosystem::Oci {
+        match image::tags(service, subject, package).await? {
+            Ok(history) => Some(Memory::of(&history.catalog, validator, day_of(now)).with_moves(history.moved)),
+            Err(done) => return Ok(done),
+        }
+    } else {
+        match service.engine.indexes().poll(package, &mut validator).await {
+            Ok(catalog) => catalog.map(|catalog| Memory::of(&catalog, validator, day_of(now))),
+            Err(error) => return absent(service, subject, error),
+        }
     };
     let mut backfill = Done::next(Job::Backfill, now);
-    if seen.as_ref().is_some_and(|seen| seen.releases != known.releases) {
+    if seen.as_ref().is_some_and(|seen| seen.releases != known.releases || seen.moved != known.moved) {
         return Ok(backfill);
     }
     if is_refresh_due(subject, now) {

@@ -2,6 +2,7 @@
 
 mod confirm;
 mod drift;
+mod image;
 mod package;
 mod visit;
 
@@ -11,6 +12,7 @@ use driftless_store::{Details, Record, Store, Subject};
 use jiff::{Timestamp, civil::Date};
 
 pub use driftless_score::CONFIRMING_CAPTURES;
+pub use image::ImageScan;
 pub use package::PackageScan;
 pub(crate) use package::is_refresh_due;
 pub(crate) use visit::{shows_a_break, unconfirmed};

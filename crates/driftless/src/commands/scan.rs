@@ -2,13 +2,14 @@
 
 use anyhow::{Context, ensure};
 use driftless_capture::{Engine, Launch, Profile, is_private, shown_target};
-use driftless_contract::Target;
 use driftless_contract::text::printable;
+use driftless_contract::{Ecosystem, Package, Target};
 use driftless_crawler::Clock;
-use driftless_crawler::scan::{PackageScan, Scanner};
+use driftless_crawler::scan::{ImageScan, PackageScan, Scanner};
 use driftless_net::IpNet;
 use driftless_report::score_text;
 use driftless_score::{Kind, Score, lowest};
+use driftless_sources::Catalog;
 use driftless_sources::listing::Listing;
 use driftless_store::{Store, Subject};
 use jiff::civil::Date;
@@ -23,7 +24,7 @@ use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// npm:NAME, pypi:NAME, a URL, registry:NAME or "cmd:COMMAND LINE"
+    /// npm:NAME, pypi:NAME, oci:IMAGE, a URL, registry:NAME or "cmd:COMMAND LINE"
     #[arg(required = true, value_name = "TARGET")]
     targets: Vec<String>,
     #[command(flatten)]
@@ -145,9 +146,13 @@ impl Scans {
         let progress = |progress: driftless_crawler::scan::Progress| meter.show(progress);
         let scanner = Scanner { engine: &self.engine, store: &self.store, clock: self.clock, progress: &progress };
         let subject = if let Target::Package { package, version } = target {
-            let catalog = self.engine.catalog(package).await?;
-            catalog.find(version.as_deref())?;
-            let mut subject = self.subject(target, Kind::Package, false).await?;
+            let (mut subject, catalog) = if package.ecosystem() == Ecosystem::Oci {
+                self.image(scanner, package, version.as_deref(), listing).await?
+            } else {
+                let catalog = self.engine.catalog(package).await?;
+                catalog.find(version.as_deref())?;
+                (self.subject(target, Kind::Package, false).await?, catalog)
+            };
             let listed = listing.and_then(|listing| listing.entry_for(package));
             let scan = PackageScan { package, launch: &self.launch, listed, as_of, since: *since, refresh: *refresh };
             let filled = scanner.backfill(&mut subject, &catalog, scan).await;
@@ -165,6 +170,27 @@ impl Scans {
         let mut score = scanner.publish(&subject, self.options.as_of.unwrap_or(self.clock.today())).await?;
         since.iter().for_each(|since| score.list_changes_since(*since));
         Ok(score)
+    }
+
+    async fn image(
+        &self,
+        scanner: Scanner<'_>,
+        package: &Package,
+        named: Option<&str>,
+        listing: Option<&Listing>,
+    ) -> anyhow::Result<(Subject, Catalog)> {
+        let repository = self.observer().repository(package, listing.is_some())?;
+        let listed = listing.and_then(|listing| listing.entry_for(package)?.reference.as_deref());
+        // A name that is misspelt must leave nothing in the database.
+        repository.release(named.or(listed), self.clock.now()).await?;
+        let rows = match listing {
+            Some(listing) => self.observer().listing_versions(&listing.name).await?,
+            None => Vec::new(),
+        };
+        let subject = self.subject(&package.clone().into(), Kind::Package, false).await?;
+        let history = scanner.tag_history(&subject, ImageScan { package, repository, named, rows }).await?;
+        let catalog = scanner.record_moves(&subject, history).await?;
+        Ok((subject, catalog))
     }
 
     /// An address from a listing is public already, whatever it holds.

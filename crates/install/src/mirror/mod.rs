@@ -87,6 +87,7 @@ impl Mirror {
         let routes = match mirror.view.ecosystem {
             Ecosystem::Npm => npm::routes(),
             Ecosystem::Pypi => pypi::routes(),
+            Ecosystem::Oci => axum::Router::new(),
         };
         let server = axum::serve(listener, routes.with_state(mirror.view.clone()));
         tokio::spawn(server.with_graceful_shutdown(async { stopped.await.unwrap_or_default() }).into_future());

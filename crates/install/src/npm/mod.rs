@@ -10,6 +10,7 @@ use driftless_sandbox::{Job, Mount, is_system_path};
 use serde_json::json;
 
 use crate::error::Stop;
+use crate::installed::Ground;
 use crate::installer::Workshop;
 use crate::tree::{SHELF_INSIDE, TREE_INSIDE, Tree};
 use crate::{Contents, Depth, InstallError, Installed, Program, mirror};
@@ -92,7 +93,14 @@ fn project(workshop: &Workshop<'_>) -> Result<Tree, Stop> {
 fn installed(workshop: &Workshop<'_>, tree: Tree, contents: Contents, depth: Depth) -> Installed {
     // With no dependency to choose and no script to run, npm would unpack the same files.
     let can_go_deeper = depth == Depth::Quick && contents.dependencies.len() > 1;
-    Installed { contents, notes: Vec::new(), depth, can_go_deeper, runtime: workshop.runtime.clone(), tree }
+    Installed {
+        contents,
+        notes: Vec::new(),
+        depth,
+        can_go_deeper,
+        ground: Ground::Runtime(workshop.runtime.clone()),
+        tree,
+    }
 }
 
 async fn fetch(workshop: &Workshop<'_>, what: &str, job: Job) -> Result<(), Stop> {

@@ -8,6 +8,7 @@ use driftless_sandbox::Mount;
 use regex::Regex;
 
 use crate::error::Stop;
+use crate::installed::Ground;
 use crate::installer::Workshop;
 use crate::tree::{SHELF_INSIDE, Tree};
 use crate::{Depth, Installed, Program, mirror};
@@ -26,7 +27,14 @@ pub(crate) async fn install(workshop: &Workshop<'_>) -> Result<Installed, Stop> 
     precompile(workshop, &tree).await?;
     let (contents, extras) = contents::read(&tree, request.package);
     let can_go_deeper = depth == Depth::Quick && extras.iter().any(|extra| SERVER_EXTRAS.contains(&&**extra));
-    Ok(Installed { contents, notes: Vec::new(), depth, can_go_deeper, runtime: workshop.runtime.clone(), tree })
+    Ok(Installed {
+        contents,
+        notes: Vec::new(),
+        depth,
+        can_go_deeper,
+        ground: Ground::Runtime(workshop.runtime.clone()),
+        tree,
+    })
 }
 
 /// A virtual environment that holds these requirements.

@@ -8,6 +8,7 @@ use rustix::process::{
 use rustix::thread::{self, CapabilitySet, CapabilitySets};
 
 use super::seccomp;
+use crate::image_root;
 use crate::wire::{NOBODY, Order};
 
 /// The kernel counts threads with processes, and a runtime starts a few for each core.
@@ -17,8 +18,15 @@ const SPARE_THREADS: u64 = 128;
 const MAPPED_PER_USED: u64 = 4;
 
 pub(super) fn apply(order: &Order) -> io::Result<()> {
+    if order.has_own_root {
+        std::os::unix::fs::chroot(image_root::INSIDE)?;
+        std::env::set_current_dir("/")?;
+    }
     if getuid().is_root() {
         become_nobody(order.reads_private_mounts)?;
+    } else {
+        let none = CapabilitySet::empty();
+        thread::set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
     }
     let limits = order.limits;
     for (resource, limit) in [

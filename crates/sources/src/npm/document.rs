@@ -130,6 +130,7 @@ impl Document {
                 published: self.published(version)?,
                 requires_runtime: manifest.engines["node"].as_str().map(str::to_owned),
                 listing_name: manifest.mcp_name.as_str().map(str::to_owned),
+                origin: None,
             };
             Some(Ranked { release, is_prerelease: rank.is_prerelease(), rank })
         };

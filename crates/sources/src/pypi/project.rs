@@ -86,6 +86,7 @@ impl Project {
                 published: files.iter().filter_map(|file| file.uploaded).min()?,
                 requires_runtime: files.iter().find_map(|file| file.requires_python.clone()),
                 listing_name: None,
+                origin: None,
             };
             Some(Ranked { release, rank: (*version).clone(), is_prerelease: version.any_prerelease() })
         };

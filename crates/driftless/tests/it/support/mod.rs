@@ -1,6 +1,7 @@
 //! What the tests share: a machine of their own, loopback indexes and endpoints, and fixture servers.
 
 mod endpoints;
+pub mod images;
 mod index;
 mod loopback;
 mod machine;

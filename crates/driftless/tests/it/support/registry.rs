@@ -41,6 +41,7 @@ impl Registry {
         let holdings = Arc::<Mutex<Holdings>>::default();
         let routes =
             Router::new().route("/v0.1/servers", get(page)).route("/v0.1/servers/{name}/versions/latest", get(latest));
+        let routes = routes.route("/v0.1/servers/{name}/versions", get(versions));
         Self { server: Loopback::serve(routes.with_state(holdings.clone())), holdings }
     }
 
@@ -102,6 +103,11 @@ async fn page(State(holdings): State<Arc<Mutex<Holdings>>>, Query(query): Query<
     let rows: Vec<&Value> = holdings.rows.iter().filter(is_sent).skip(start).take(PAGE_SIZE).collect();
     let next = (rows.len() == PAGE_SIZE).then(|| (start + PAGE_SIZE).to_string());
     Json(json!({"servers": rows, "metadata": {"count": rows.len(), "nextCursor": next}})).into_response()
+}
+
+async fn versions(State(holdings): State<Arc<Mutex<Holdings>>>, Path(name): Path<String>) -> Json<Value> {
+    let rows = &holdings.lock().unwrap().rows;
+    Json(json!({"servers": rows.iter().filter(|row| row["server"]["name"] == name).collect::<Vec<_>>()}))
 }
 
 async fn latest(
