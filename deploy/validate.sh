@@ -8,13 +8,21 @@ PATH=$PATH:$tools/bin
 
 has() { command -v "$1" >/dev/null; }
 
-if ! { has promtool && has docker-compose && has actionlint && has cargo-deny; }; then
+if ! { has docker-compose && has actionlint && has cargo-deny; }; then
     has micromamba || {
-        echo "validate: put promtool, docker-compose, actionlint and cargo-deny on PATH, or install micromamba," \
+        echo "validate: put docker-compose, actionlint and cargo-deny on PATH, or install micromamba," \
             "which fetches them from conda-forge" >&2
         exit 1
     }
-    micromamba create --yes --quiet --prefix "$tools" --channel conda-forge prometheus docker-compose actionlint cargo-deny
+    micromamba create --yes --quiet --prefix "$tools" --channel conda-forge docker-compose actionlint cargo-deny
+fi
+if ! has promtool; then
+    # Unpacked and not installed, since Debian 12 has it only in the package of the server, which would be started.
+    mkdir -p "$tools/debian" "$tools/bin"
+    (cd "$tools/debian" && { apt-get -qq download promtool 2>/dev/null || apt-get -qq download prometheus; }) ||
+        { echo "validate: put promtool on PATH, or run apt-get update" >&2; exit 1; }
+    dpkg-deb --fsys-tarfile "$tools"/debian/*.deb | tar -x -C "$tools" --strip-components 2 ./usr/bin/promtool
+    rm -r "$tools/debian"
 fi
 for program in uv systemd-analyze; do
     has "$program" || { echo "validate: $program is missing; run: sandbox/setup.sh systemd-analyze=systemd" >&2; exit 1; }

@@ -18,6 +18,8 @@ pub struct Settings {
     pub install_limits: Limits,
     /// How long a list must stay as it is before it is believed.
     pub settle: Duration,
+    /// Whether the binary has the WASI runner.
+    pub runs_wasm: bool,
     /// Where to look up the listing that a package claims.
     pub registry: Option<Registry>,
 }

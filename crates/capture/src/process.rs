@@ -3,7 +3,7 @@
 use std::process::Stdio;
 
 use driftless_mcp::{Noise, Session, connect_stdio};
-use driftless_sandbox::{Exit, Job, Listener, Running, Sandbox, SandboxError};
+use driftless_sandbox::{Exit, Job, Limits, Listener, Running, Sandbox, SandboxError, wasi};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
@@ -11,6 +11,8 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub(crate) struct Process {
     kind: Kind,
+    /// Set for the WASI runner, which reports a limit by its exit status.
+    wasi_limits: Option<Limits>,
     noise: Noise,
     stderr: Option<AbortOnDropHandle<()>>,
 }
@@ -25,6 +27,12 @@ impl Process {
         let mut running = sandbox.start(job).await?;
         let streams = running.take_streams().ok_or_else(|| SandboxError::Failed("it has no streams".into()))?;
         Ok(Self::attach(Kind::Sandboxed(Box::new(running)), streams, first_id))
+    }
+
+    pub fn wasi(order: &wasi::Order, first_id: u64) -> Result<(Self, Session), SandboxError> {
+        let (mut process, session) = Self::plain(&mut order.command()?, first_id)?;
+        process.wasi_limits = Some(order.limits);
+        Ok((process, session))
     }
 
     pub fn plain(command: &mut Command, first_id: u64) -> std::io::Result<(Self, Session)> {
@@ -53,14 +61,14 @@ impl Process {
                 kept.push(&chunk[..read]);
             }
         });
-        (Self { kind, noise, stderr: Some(AbortOnDropHandle::new(reader)) }, session)
+        (Self { kind, wasi_limits: None, noise, stderr: Some(AbortOnDropHandle::new(reader)) }, session)
     }
 
     /// The next port that it listens on, or how it ended. Safe to cancel.
     pub async fn next_listener(&mut self) -> Result<Result<Listener, Exit>, SandboxError> {
         match &mut self.kind {
             Kind::Sandboxed(running) => running.next_listener().await,
-            Kind::Plain(child, _) => Ok(Err(child.wait().await?.into())),
+            Kind::Plain(child, _) => Ok(Err(self.wasi_limits.into_iter().fold(child.wait().await?.into(), wasi::explained))),
         }
     }
 

@@ -127,7 +127,7 @@ impl Secrets {
 
 /// Whether the target itself is the user's own, or may hold a secret.
 pub fn is_private(target: &Target) -> bool {
-    matches!(target, Target::Command(_)) || shown_target(target) != target.to_string()
+    matches!(target, Target::Command(_) | Target::Wasm(_)) || shown_target(target) != target.to_string()
 }
 
 /// A target of the user's own without the parts that may be secrets.

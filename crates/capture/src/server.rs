@@ -11,7 +11,7 @@ use driftless_contract::{Contract, Failure, Phase, Reason, Target};
 use driftless_install::Installed;
 use driftless_mcp::{Endpoint, Opening};
 use driftless_net::Client;
-use driftless_sandbox::{Job, Limits, Mount, SandboxError, is_system_path};
+use driftless_sandbox::{Job, Limits, Mount, SandboxError, is_system_path, wasi};
 use tokio::process::Command;
 use url::Url;
 
@@ -48,6 +48,13 @@ pub(crate) enum Kind {
     Release(Arc<Installed>, Recipe),
     Endpoint(Endpoint),
     Command(OwnCommand),
+    Module(PathBuf),
+}
+
+enum Runner {
+    Sandbox(Job),
+    Wasi(wasi::Order),
+    Host,
 }
 
 #[derive(Clone)]
@@ -86,16 +93,20 @@ impl<'e> Server<'e> {
         Self::new(engine, Kind::Command(command), &target, launch)
     }
 
+    pub fn module(engine: &'e Engine, path: &Path, launch: &Launch) -> Self {
+        Self::new(engine, Kind::Module(path.into()), &Target::Wasm(path.into()), launch)
+    }
+
     /// Only such a server may be sent calls that could change something.
     pub fn is_sandboxed(&self) -> bool {
-        matches!(self.kind, Kind::Release(..) | Kind::Command(OwnCommand { is_sandboxed: true, .. }))
+        matches!(self.kind, Kind::Release(..) | Kind::Module(_) | Kind::Command(OwnCommand { is_sandboxed: true, .. }))
     }
 
     /// Starts or contacts the server, and lists its tools.
     pub async fn connect(&self) -> Outcome<Connection> {
         let mut opened = self.open(Opening::Initialize).await?;
         // A package's recipe records this; a command has none.
-        if matches!(self.kind, Kind::Command(_))
+        if matches!(self.kind, Kind::Command(_) | Kind::Module(_))
             && opened.as_ref().is_err_and(|failure| failure.stderr.contains("initialize"))
         {
             opened = self.open(Opening::Discover).await?.or(opened);
@@ -113,21 +124,33 @@ impl<'e> Server<'e> {
         let time = self.engine.settings.limits.time;
         let limits = Limits { time: time + LONGEST_STAY, ..self.engine.settings.limits };
         let mut path = None;
-        let job = match &self.kind {
+        let runner = match &self.kind {
             Kind::Endpoint(endpoint) => return Ok(Connection::to_endpoint(endpoint, first_id, time).await),
             Kind::Release(installed, recipe) => {
                 (opening, path) = (recipe.opening(), recipe.path.as_deref());
-                Some(self.release_job(installed, recipe, limits)?)
+                let job = self.release_job(installed, recipe, limits)?;
+                match job.command.first().and_then(|program| installed.module(program)) {
+                    Some(module) => {
+                        Runner::Wasi(wasi::Order { module, arguments: job.command[1..].into(), env: job.env, limits })
+                    }
+                    None => Runner::Sandbox(job),
+                }
             }
-            Kind::Command(command) if command.is_sandboxed => Some(self.command_job(command, limits).await?),
-            Kind::Command(_) => None,
+            Kind::Command(command) if command.is_sandboxed => Runner::Sandbox(self.command_job(command, limits).await?),
+            Kind::Command(_) => Runner::Host,
+            Kind::Module(module) => {
+                let Launch { args: arguments, env, .. } = self.launch.clone();
+                Runner::Wasi(wasi::Order { module: module.clone(), arguments, env, limits })
+            }
         };
-        let (_core, started) = match (job, &self.kind) {
-            (Some(job), _) => {
+        let (_core, started) = match runner {
+            Runner::Sandbox(job) => {
                 let (sandbox, core) = (&self.engine.installer().await?.sandbox, self.engine.core().await);
                 (core, Ok(Process::sandboxed(sandbox, &job, first_id).await?))
             }
-            (None, kind) => (None, self.start_plainly(kind, first_id)),
+            Runner::Wasi(_) if !self.engine.settings.runs_wasm => return Err(SandboxError::NoWasm.into()),
+            Runner::Wasi(order) => (self.engine.core().await, Ok(Process::wasi(&order, first_id)?)),
+            Runner::Host => (None, self.start_plainly(&self.kind, first_id)),
         };
         let approach = Approach { opening, path, headers: &self.launch.headers, first_id, time };
         match started {

@@ -1,6 +1,6 @@
 //! What a user can name: a package, a hosted endpoint, a registry listing or a command of their own.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, path::PathBuf, str::FromStr};
 
 use oci_spec::distribution::Reference;
 use url::Url;
@@ -108,6 +108,8 @@ pub enum Target {
     Listing(String),
     /// The user's own server: a program and its arguments.
     Command(Vec<String>),
+    /// A WASI command in a file.
+    Wasm(PathBuf),
 }
 
 impl Target {
@@ -136,10 +138,8 @@ impl From<Package> for Target {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum TargetError {
-    #[error("not a target; write npm:NAME, pypi:NAME, oci:IMAGE, an http(s) URL, registry:NAME or \"cmd:COMMAND\"")]
+    #[error("not a target; write npm:NAME, pypi:NAME, oci:IMAGE, wasm:FILE, an http(s) URL, registry:NAME or \"cmd:COMMAND\"")]
     Kind,
-    #[error("{0}: targets cannot be run by this version")]
-    Unsupported(String),
     #[error("{1} is not a valid {0} name")]
     Name(&'static str, String),
     #[error("{0} is not one exact version; ranges are not accepted")]
@@ -177,7 +177,7 @@ impl FromStr for Target {
             "cmd" => {
                 shell_words::split(rest).ok().filter(|w| !w.is_empty()).map(Self::Command).ok_or(TargetError::Command)
             }
-            kind @ "wasm" => Err(TargetError::Unsupported(kind.to_owned())),
+            "wasm" if !rest.is_empty() => Ok(Self::Wasm(rest.into())),
             _ => Err(TargetError::Kind),
         }
     }
@@ -211,6 +211,7 @@ impl fmt::Display for Target {
                 let is_tag = package.ecosystem == Ecosystem::Oci && (version.contains('@') || !version.contains(':'));
                 write!(formatter, "{package}{}{version}", if is_tag { ':' } else { '@' })
             }
+            Self::Wasm(path) => write!(formatter, "wasm:{}", path.display()),
             Self::Hosted(url) => url.fmt(formatter),
             Self::Listing(name) => write!(formatter, "registry:{name}"),
             Self::Command(words) => write!(formatter, "cmd:{}", shell_words::join(words)),

@@ -1,6 +1,6 @@
 //! One observation of any target that the user names.
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use driftless_capture::{Engine, Launch, Observed, OwnCommand, Plan, Server, shown_target};
 use driftless_contract::{Ecosystem, Package, Target};
 use driftless_net::{Client, Guard, IpNet, NetError};
@@ -51,6 +51,10 @@ impl<'a> Observer<'a> {
             Target::Command(words) => {
                 let command = OwnCommand { words: words.clone(), folder: None, is_sandboxed: self.is_sandboxed };
                 Some(Server::command(self.engine, command, self.launch))
+            }
+            Target::Wasm(path) => {
+                ensure!(path.is_file(), "there is no file {}", path.display());
+                Some(Server::module(self.engine, path, self.launch))
             }
             Target::Package { .. } | Target::Listing(_) => None,
         })

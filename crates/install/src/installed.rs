@@ -1,5 +1,7 @@
 //! A release that is ready to run, and what its files say about how to start it.
 
+use std::path::{Path, PathBuf};
+
 use driftless_contract::Dependencies;
 use driftless_sandbox::{Job, Limits, Mount};
 use serde_json::Value;
@@ -58,6 +60,11 @@ impl Installed {
             Ground::Image(start) => &start.default_arguments,
             Ground::Runtime(_) => &[],
         }
+    }
+
+    /// The file on the host, if this program is WebAssembly.
+    pub fn module(&self, program: &str) -> Option<PathBuf> {
+        self.tree.module(Path::new(program).strip_prefix(TREE_INSIDE).ok()?)
     }
 
     /// Runs a command offline, with the release read-only.

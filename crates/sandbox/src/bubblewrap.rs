@@ -12,7 +12,7 @@ use tokio::process::{Child, Command};
 
 use crate::image_root::{self, make_mount_point};
 use crate::view::{parents, stand_ins, system_arguments};
-use crate::wire::{CONTROL_FD, MIRROR_SOCKET};
+use crate::wire::{CONTROL_FD, MIRROR_SOCKET, SCRATCH_FOLDERS};
 use crate::{Job, Mount, Sandbox, warden};
 
 const WARDEN: &str = "/run/warden";
@@ -54,7 +54,7 @@ impl Bubblewrap {
         }
         let inside = |path: &str| format!("{prefix}{path}");
         self.command.args(["--proc", &inside("/proc"), "--dev", &inside("/dev")]);
-        for folder in warden::SCRATCH_FOLDERS {
+        for folder in SCRATCH_FOLDERS {
             if sandbox.sizes_tmpfs {
                 self.command.args(["--size", &job.limits.disk.to_string()]);
             }

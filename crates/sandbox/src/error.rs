@@ -11,6 +11,12 @@ pub enum SandboxError {
     Missing,
     #[error("no sandbox: bubblewrap could not start ({cause}); {remedy}")]
     Broken { cause: String, remedy: &'static str },
+    #[error(
+        "no sandbox: packages and images run only on Linux; endpoints, cmd: and wasm: targets and tool-list files work here"
+    )]
+    NotLinux,
+    #[error("this driftless was built without WebAssembly; build it with its default features")]
+    NoWasm,
     #[error("the sandbox failed: {0}")]
     Failed(String),
 }

@@ -10,7 +10,9 @@ mod job;
 mod running;
 mod sandbox;
 mod view;
+#[cfg_attr(any(not(target_os = "linux"), feature = "as-if-not-linux"), path = "no_warden.rs")]
 pub mod warden;
+pub mod wasi;
 mod wire;
 
 pub use error::SandboxError;

@@ -22,6 +22,9 @@ pub struct Sandbox {
 impl Sandbox {
     /// The running binary must hand over to [`crate::warden::main`] when it gets [`crate::warden::ARGUMENT`].
     pub async fn find() -> Result<Self, SandboxError> {
+        if !crate::warden::IS_BUILT {
+            return Err(SandboxError::NotLinux);
+        }
         let bwrap = which::which("bwrap").map_err(|_| SandboxError::Missing)?;
         let help = Command::new(&bwrap).arg("--help").output().await;
         let help = help.map_err(|error| SandboxError::broken(&error.to_string()))?;

@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Limits;
 
+/// The only argument with which the binary is started as the warden.
+pub const WARDEN_ARGUMENT: &str = "--sandbox-warden";
+pub(crate) const SCRATCH_FOLDERS: [&str; 2] = ["/tmp", "/dev/shm"];
 pub(crate) const CONTROL_FD: RawFd = 3;
 /// Sockets on which the host can reach the first ports that the program listens on.
 pub(crate) const DOOR_FDS: [RawFd; 4] = [4, 5, 6, 7];

@@ -22,7 +22,7 @@ const BOLD: Style = Style::new().bold();
 #[derive(clap::Args)]
 #[command(after_help = "The output is text on a terminal, and JSON that `diff` reads anywhere else.")]
 pub struct Arguments {
-    /// npm:NAME[@VERSION], pypi:NAME[@VERSION], oci:IMAGE[:TAG], a URL, registry:NAME or "cmd:COMMAND LINE"
+    /// npm:NAME[@VERSION], pypi:NAME[@VERSION], oci:IMAGE[:TAG], wasm:FILE, a URL, registry:NAME or "cmd:COMMAND LINE"
     target: String,
     /// Confine a cmd: target too, with the current folder read-only
     #[arg(long)]

@@ -80,6 +80,11 @@ async fn checks(global: &Global, engine: &Engine) -> Vec<Check> {
     let compilers = ["/usr/bin/c++", "/usr/bin/make"].iter().all(|path| std::path::Path::new(path).exists());
     vec![
         Check::new("sandbox", sandbox),
+        Check::optional(
+            "wasm",
+            engine.settings.runs_wasm.then(|| "wasmtime is built in".into()),
+            "this build cannot run WASI servers",
+        ),
         Check::new("node", installed(Language::Node).await),
         Check::new("npm index", engine.indexes().npm().await.map(|index| index.default_address().to_string())),
         Check::optional(

@@ -81,7 +81,7 @@ fn block_pattern(text: &str) -> anyhow::Result<String> {
     }
     let target = options::target(text)?.unversioned();
     ensure!(
-        !matches!(target, Target::Listing(_) | Target::Command(_)),
+        !matches!(target, Target::Listing(_) | Target::Command(_) | Target::Wasm(_)),
         "block the listing's packages and endpoints instead"
     );
     Ok(target.to_string())

@@ -24,7 +24,7 @@ use crate::status::Status;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// npm:NAME, pypi:NAME, oci:IMAGE, a URL, registry:NAME or "cmd:COMMAND LINE"
+    /// npm:NAME, pypi:NAME, oci:IMAGE, wasm:FILE, a URL, registry:NAME or "cmd:COMMAND LINE"
     #[arg(required = true, value_name = "TARGET")]
     targets: Vec<String>,
     #[command(flatten)]

@@ -44,7 +44,7 @@ fn record(tree: &Tree, folder: &Path, contents: &mut Contents) {
     }
 }
 
-/// With no `bin`, the main module is the only thing that could be a server.
+/// With no `bin`, the server can only be the main module, or else a WASI command at the top of the package.
 fn executables(tree: &Tree, root: &Path, package: &Package) -> Vec<Executable> {
     let manifest = tree.json(root.join("package.json")).unwrap_or_default();
     let mut files: Vec<(String, String)> = match &manifest["bin"] {
@@ -60,6 +60,10 @@ fn executables(tree: &Tree, root: &Path, package: &Package) -> Vec<Executable> {
     if let Some(main) = manifest["main"].as_str().filter(|_| files.is_empty()) {
         files.push((package.short_name().into(), main.into()));
     }
+    if files.is_empty() {
+        let modules = tree.names_in(root).into_iter().filter(|name| name.ends_with(".wasm"));
+        files.extend(modules.map(|name| (name.clone(), name)));
+    }
     let executable = |(name, file): (String, String)| {
         let parts = Path::new(&file).components().filter(|part| matches!(part, Component::Normal(_)));
         let file = root.join(parts.collect::<PathBuf>());
@@ -72,7 +76,7 @@ fn executables(tree: &Tree, root: &Path, package: &Package) -> Vec<Executable> {
 
 /// Naming the interpreter also starts scripts whose first line is missing, ends in CRLF, or names their author's path.
 fn interpreter(start: &str) -> Vec<String> {
-    if start.starts_with("\x7fELF") {
+    if start.starts_with("\x7fELF") || start.starts_with("\0asm") {
         return Vec::new();
     }
     let line = start.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("node");

@@ -18,12 +18,10 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{WaitOptions, wait};
 
 use crate::Exit;
+pub use crate::wire::WARDEN_ARGUMENT as ARGUMENT;
 use crate::wire::{CONTROL_FD, DOOR_FDS, Event, Order};
 
-/// The only argument with which the binary is started as the warden.
-pub const ARGUMENT: &str = "--sandbox-warden";
-
-pub(crate) const SCRATCH_FOLDERS: [&str; 2] = ["/tmp", "/dev/shm"];
+pub(crate) const IS_BUILT: bool = true;
 const WATCH_INTERVAL: Duration = Duration::from_millis(40);
 
 /// Must be called before any thread is started, since privileges are dropped for the calling thread.

@@ -4,8 +4,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use super::SCRATCH_FOLDERS;
-use crate::wire::Order;
+use crate::wire::{Order, SCRATCH_FOLDERS};
 use crate::{Exit, Limit};
 
 /// What an empty file is taken to cost, so that millions of them count.
