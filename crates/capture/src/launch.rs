@@ -67,7 +67,8 @@ impl Launch {
         let mut headers: Vec<_> = self.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())).collect();
         headers.sort();
         // The same command line is another server in another folder.
-        let folder = matches!(target, Target::Command(_) | Target::Wasm(_)).then(|| std::env::current_dir().unwrap_or_default());
+        let folder =
+            matches!(target, Target::Command(_) | Target::Wasm(_)).then(|| std::env::current_dir().unwrap_or_default());
         let identity = match label {
             Some(label) => json!(label),
             None => json!([

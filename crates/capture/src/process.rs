@@ -68,7 +68,9 @@ impl Process {
     pub async fn next_listener(&mut self) -> Result<Result<Listener, Exit>, SandboxError> {
         match &mut self.kind {
             Kind::Sandboxed(running) => running.next_listener().await,
-            Kind::Plain(child, _) => Ok(Err(self.wasi_limits.into_iter().fold(child.wait().await?.into(), wasi::explained))),
+            Kind::Plain(child, _) => {
+                Ok(Err(self.wasi_limits.into_iter().fold(child.wait().await?.into(), wasi::explained)))
+            }
         }
     }
 

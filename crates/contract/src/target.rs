@@ -138,7 +138,9 @@ impl From<Package> for Target {
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum TargetError {
-    #[error("not a target; write npm:NAME, pypi:NAME, oci:IMAGE, wasm:FILE, an http(s) URL, registry:NAME or \"cmd:COMMAND\"")]
+    #[error(
+        "not a target; write npm:NAME, pypi:NAME, oci:IMAGE, wasm:FILE, an http(s) URL, registry:NAME or \"cmd:COMMAND\""
+    )]
     Kind,
     #[error("{1} is not a valid {0} name")]
     Name(&'static str, String),

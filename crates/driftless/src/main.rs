@@ -26,6 +26,10 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == warden::ARGUMENT) {
         return warden::main();
     }
+    #[cfg(feature = "wasm")]
+    if std::env::args_os().nth(1).is_some_and(|argument| argument == driftless_sandbox::wasi::ARGUMENT) {
+        return driftless_wasm::main();
+    }
     let cli = Cli::parse();
     let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build();
     let ended = runtime.map_err(anyhow::Error::from).and_then(|runtime| {

@@ -132,7 +132,7 @@ impl EngineOptions {
             },
             install_limits: Limits { disk: self.max_install, ..Installer::LIMITS },
             settle: self.settle,
-            runs_wasm: false,
+            runs_wasm: cfg!(feature = "wasm"),
             registry: self
                 .registry
                 .as_deref()

@@ -21,4 +21,6 @@ mod serve_clients;
 mod serve_requests;
 mod support;
 mod upkeep;
+#[cfg(feature = "wasm")]
+mod wasm;
 mod watch;

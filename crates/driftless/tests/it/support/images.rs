@@ -104,6 +104,12 @@ impl Images {
         entry
     }
 
+    #[cfg(feature = "wasm")]
+    pub fn push_module(&self, tag: &str, module: &[u8]) {
+        let config = self.blob("application/vnd.wasm.config.v0+json", br#"{"os":"wasip2","architecture":"wasm"}"#);
+        self.manifest(tag, MANIFEST, json!({"config": config, "layers": [self.blob("application/wasm", module)]}));
+    }
+
     pub fn push_index(&self, tag: &str, entries: &[Value]) -> Value {
         self.manifest(tag, "application/vnd.oci.image.index.v1+json", json!({"manifests": entries}))
     }

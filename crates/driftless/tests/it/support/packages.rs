@@ -15,13 +15,13 @@ pub fn fixture_text(name: &str) -> String {
 }
 
 /// Names are written as given, `..` and all. Contents that start with `->` make a symbolic link.
-fn tarball(folder: &str, files: &[(String, String)]) -> Vec<u8> {
+fn tarball(folder: &str, files: &[(String, impl AsRef<[u8]>)]) -> Vec<u8> {
     let mut archive = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
     for (name, contents) in files {
         let (mut header, path) = (tar::Header::new_ustar(), format!("{folder}/{name}"));
         header.as_old_mut().name[..path.len()].copy_from_slice(path.as_bytes());
-        let link = contents.strip_prefix("->");
-        let bytes = if link.is_some() { &[] } else { contents.as_bytes() };
+        let link = contents.as_ref().strip_prefix(b"->");
+        let bytes = if link.is_some() { &[] } else { contents.as_ref() };
         header.set_entry_type(if link.is_some() { tar::EntryType::Symlink } else { tar::EntryType::Regular });
         link.iter().for_each(|target| header.set_link_name_literal(target).unwrap());
         header.set_mode(0o755);
@@ -36,7 +36,7 @@ fn tarball(folder: &str, files: &[(String, String)]) -> Vec<u8> {
 #[derive(Clone)]
 pub struct Npm {
     pub manifest: Value,
-    files: Vec<(String, String)>,
+    files: Vec<(String, Vec<u8>)>,
 }
 
 impl Npm {
@@ -55,13 +55,20 @@ impl Npm {
         self
     }
 
-    pub fn file(mut self, name: &str, contents: &str) -> Self {
-        self.files.push((name.into(), contents.into()));
+    pub fn file(self, name: &str, contents: &str) -> Self {
+        self.binary_file(name, contents.into())
+    }
+
+    pub fn binary_file(mut self, name: &str, contents: Vec<u8>) -> Self {
+        self.files.push((name.into(), contents));
         self
     }
 
     pub fn tarball(&self) -> Vec<u8> {
-        tarball("package", &[vec![("package.json".into(), self.manifest.to_string())], self.files.clone()].concat())
+        tarball(
+            "package",
+            &[vec![("package.json".into(), self.manifest.to_string().into())], self.files.clone()].concat(),
+        )
     }
 }
 
