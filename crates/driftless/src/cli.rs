@@ -3,8 +3,8 @@
 use clap::{Parser, Subcommand};
 
 use crate::commands::{
-    audit, capture, check, diff, doctor, evidence, explain, fix, generate, lock, login, mcp, operate, scan, score,
-    serve, status, void, watch, worker,
+    audit, capture, check, diff, doctor, evidence, explain, fix, generate, lock, login, mcp, operate, outdated, scan,
+    score, serve, status, void, watch, worker,
 };
 use crate::options::Global;
 use crate::status::Status;
@@ -44,6 +44,8 @@ pub enum Command {
     Lock(lock::Arguments),
     /// Test those servers against the lock
     Check(check::Arguments),
+    /// Show the newest release of each locked package that keeps your tools working
+    Outdated(outdated::Arguments),
     /// Sign in to a server with OAuth
     Login(login::Arguments),
     /// Serve the score pages and the API, with workers beside them
@@ -98,6 +100,7 @@ impl Cli {
             Command::Fix(arguments) => fix::run(global, arguments).await,
             Command::Lock(arguments) => lock::run(global, arguments).await,
             Command::Check(arguments) => check::run(global, arguments).await,
+            Command::Outdated(arguments) => outdated::run(global, arguments).await,
             Command::Login(arguments) => login::run(global, arguments).await,
             Command::Serve(arguments) => serve::run(global, arguments).await,
             Command::Mcp => mcp::run(global).await,

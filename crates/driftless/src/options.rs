@@ -71,7 +71,7 @@ impl Global {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Your own settings (what they capture is never served to the public)")]
 pub struct LaunchOptions {
     /// An argument for the server; repeat for more

@@ -1,7 +1,7 @@
 //! What the commands for a team's own servers share: their options, approvals, and reports.
 
 use std::io::IsTerminal;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use clap::Args;
@@ -25,7 +25,7 @@ pub struct ProjectOptions {
     pub lockfile: PathBuf,
     /// Use this settings file, and trust it [default: driftless.toml]
     #[arg(long, value_name = "FILE")]
-    settings: Option<PathBuf>,
+    pub settings: Option<PathBuf>,
     /// Approve the project's entry of this name, or driftless.toml, as it stands now
     #[arg(long, value_name = "NAME")]
     approve: Vec<String>,
@@ -63,6 +63,10 @@ pub fn own_places() -> anyhow::Result<Places> {
     Ok(Places { folder, home, config, data: places::data_folder()? })
 }
 
+pub fn read_lock(path: &Path) -> anyhow::Result<Lock> {
+    Lock::read(path, false)?.with_context(|| format!("there is no {}; make one with `driftless lock`", path.display()))
+}
+
 impl ProjectOptions {
     pub fn gate<'e>(&self, engine: &'e Engine) -> anyhow::Result<Gate<'e>> {
         let configuration = Configuration::find(&own_places()?, &self.config)?;
@@ -94,8 +98,7 @@ impl ProjectOptions {
     }
 
     pub fn lock(&self) -> anyhow::Result<Lock> {
-        let lock = Lock::read(&self.lockfile, false)?;
-        lock.with_context(|| format!("there is no {}; make one with `driftless lock`", self.lockfile.display()))
+        read_lock(&self.lockfile)
     }
 
     /// Records the approvals that were given as options, and asks at a terminal for the others.

@@ -3,9 +3,11 @@
 pub mod check;
 pub mod diff;
 mod failure;
+mod outdated;
 mod prompt;
 mod score;
 
 pub use failure::failure_text;
+pub use outdated::Outdated;
 pub use prompt::fix_prompt;
 pub use score::score_text;

@@ -18,4 +18,4 @@ pub use history::{Point, history};
 pub use score::{FAILED_VISITS, FORMULA, Release, Score, Status, lowest, score};
 pub use steady::{CONFIRMING_CAPTURES, MIN_CAPTURES, unsteady_tools};
 pub use summary::{BreakSummary, Summary};
-pub use upgrade::{Candidate, Fit, Upgrade, compare, upgrade};
+pub use upgrade::{Candidate, Fit, Upgrade, compare, upgrade, upgrade_counting};

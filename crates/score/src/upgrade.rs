@@ -90,10 +90,22 @@ pub fn upgrade(evidence: &Evidence, from: &Observation, mut tools: BTreeSet<Stri
     if tools.is_empty() {
         tools = from.contract().tools().map(|tool| tool.name().to_owned()).collect();
     }
+    upgrade_counting(evidence, from, tools, |_| true)
+}
+
+/// For a team that has accepted some findings.
+pub fn upgrade_counting(
+    evidence: &Evidence,
+    from: &Observation,
+    tools: BTreeSet<String>,
+    counts: impl Fn(&Finding) -> bool,
+) -> Upgrade {
     let candidate = |later: &Observation| {
         let is_usable = later.is_usable();
         let mut findings = if is_usable { compare(from, later) } else { Vec::new() };
-        findings.retain(|finding| finding.severity <= Severity::Unknown && tools.contains(&finding.tool));
+        findings.retain(|finding| {
+            finding.severity <= Severity::Unknown && tools.contains(&finding.tool) && counts(finding)
+        });
         let fit = if is_usable { Fit::of(&findings) } else { Fit::CouldNotTell };
         Candidate { version: later.label(), at: later.at, fit, findings }
     };

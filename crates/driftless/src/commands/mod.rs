@@ -13,6 +13,7 @@ pub mod lock;
 pub mod login;
 pub mod mcp;
 pub mod operate;
+pub mod outdated;
 pub mod scan;
 pub mod score;
 pub mod serve;

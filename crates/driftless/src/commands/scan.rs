@@ -8,7 +8,7 @@ use driftless_crawler::Clock;
 use driftless_crawler::scan::{ImageScan, PackageScan, Scanner};
 use driftless_net::IpNet;
 use driftless_report::score_text;
-use driftless_score::{Kind, Score, lowest};
+use driftless_score::{Evidence, Kind, Score, lowest};
 use driftless_sources::Catalog;
 use driftless_sources::listing::Listing;
 use driftless_store::{Store, Subject};
@@ -55,6 +55,14 @@ pub struct ScanOptions {
     profile: Option<String>,
     #[command(flatten)]
     engine: EngineOptions,
+}
+
+impl ScanOptions {
+    /// As of today, and with none of the user's own settings.
+    pub fn plain(engine: EngineOptions) -> Self {
+        let (allow_net, launch) = Default::default();
+        Self { as_of: None, since: None, refresh: false, sandbox: false, allow_net, launch, profile: None, engine }
+    }
 }
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
@@ -108,9 +116,9 @@ fn text_of(target: &Target, scores: &[Score]) -> String {
 
 pub struct Scans {
     options: ScanOptions,
-    engine: Engine,
+    pub engine: Engine,
     launch: Launch,
-    store: Store,
+    pub store: Store,
     clock: Clock,
     as_of: Date,
 }
@@ -126,22 +134,34 @@ impl Scans {
 
     /// One score, or one for each package and endpoint of a listing.
     pub async fn scan(&self, target: &Target) -> anyhow::Result<Vec<Score>> {
-        let Target::Listing(name) = target else { return Ok(vec![self.scan_one(target, None).await?]) };
+        let since = self.options.since;
+        let Target::Listing(name) = target else { return Ok(vec![self.scan_one(target, None, since).await?.0]) };
         let listing = self.observer().listing(name).await?;
         let mut scores = Vec::new();
         for member in runnable_targets(&listing)? {
-            scores.push(self.scan_one(&member, Some(&listing)).await?);
+            scores.push(self.scan_one(&member, Some(&listing), since).await?.0);
         }
         Ok(scores)
     }
 
-    fn observer(&self) -> Observer<'_> {
+    /// A package's score, and its releases from the start of the window or from an earlier date.
+    pub async fn history(&self, package: &Package, since: Option<Date>) -> anyhow::Result<(Score, Evidence)> {
+        let (score, subject) = self.scan_one(&package.clone().into(), None, since).await?;
+        Ok((score, self.store.evidence(&subject).await?))
+    }
+
+    pub fn observer(&self) -> Observer<'_> {
         let ScanOptions { sandbox, allow_net, .. } = &self.options;
         Observer { engine: &self.engine, launch: &self.launch, is_sandboxed: *sandbox, allowed: allow_net }
     }
 
-    async fn scan_one(&self, target: &Target, listing: Option<&Listing>) -> anyhow::Result<Score> {
-        let (as_of, ScanOptions { since, refresh, .. }) = (self.as_of, &self.options);
+    async fn scan_one(
+        &self,
+        target: &Target,
+        listing: Option<&Listing>,
+        since: Option<Date>,
+    ) -> anyhow::Result<(Score, Subject)> {
+        let (as_of, refresh) = (self.as_of, self.options.refresh);
         let meter = Meter::start(&shown_target(&target.unversioned()), "looking it up");
         let progress = |progress: driftless_crawler::scan::Progress| meter.show(progress);
         let scanner = Scanner { engine: &self.engine, store: &self.store, clock: self.clock, progress: &progress };
@@ -154,7 +174,7 @@ impl Scans {
                 (self.subject(target, Kind::Package, false).await?, catalog)
             };
             let listed = listing.and_then(|listing| listing.entry_for(package));
-            let scan = PackageScan { package, launch: &self.launch, listed, as_of, since: *since, refresh: *refresh };
+            let scan = PackageScan { package, launch: &self.launch, listed, as_of, since, refresh };
             let filled = scanner.backfill(&mut subject, &catalog, scan).await;
             self.engine.prune_cache().await;
             filled.map(|()| subject)?
@@ -169,7 +189,7 @@ impl Scans {
         // A scan that runs past midnight must still see its own visit.
         let mut score = scanner.publish(&subject, self.options.as_of.unwrap_or(self.clock.today())).await?;
         since.iter().for_each(|since| score.list_changes_since(*since));
-        Ok(score)
+        Ok((score, subject))
     }
 
     async fn image(

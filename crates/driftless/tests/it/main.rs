@@ -12,6 +12,7 @@ mod images;
 mod install;
 mod lock;
 mod login;
+mod outdated;
 mod real;
 mod sandbox;
 mod scan;

@@ -9,8 +9,10 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use driftless_notify::SigningKey;
 use serde_json::{Value, json};
 
+use crate::support::site::seen;
 use crate::support::{
-    Background, Behaviour, Endpoints, Loopback, Postgres, Team, each, eventually, fixture_path, notes, tool, tools,
+    Background, Behaviour, Endpoints, Loopback, Postgres, Service, Team, each, eventually, fixture_path, notes, tool,
+    tools,
 };
 
 const SECRET: &str = "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYX";
@@ -189,4 +191,23 @@ fn the_history_shows_a_recurring_hour_and_dates_a_change_on_both_databases() {
         history("--tool c").says("c changed between 2026-06-01 09:10:").says("and 2026-06-02 09:10:");
         history("--tool a").says("No change was seen.");
     }
+}
+
+#[test]
+fn the_public_feed_reaches_the_channels_once_and_from_the_first_run_on() {
+    let (service, mut team) = (Service::on_sqlite(), Team::new());
+    team.machine.database = service.machine.database.clone();
+    let receiver = Receiver::of(&mut team, "");
+    let forward = || team.run("watch --feed --once --settings driftless.toml").exits(0);
+    service.seed_as("npm:early", "", "06-01", vec![seen("01-01", "1.0.0", tools("a b"))]);
+    service.seed_as("npm:early", "", "06-02", vec![seen("06-02", "1.1.0", tools("a"))]);
+    forward();
+    service.seed_as("npm:notes", "", "06-01", vec![seen("01-01", "1.0.0", tools("a b"))]);
+    service.seed_as("npm:notes", "", "06-10", vec![seen("06-10", "1.1.0", tools("a"))]);
+    forward().says("ALERT npm:notes: 1 tool broke; now unstable").says("1.0.0 → 1.1.0: b");
+    service.seed_as("npm:notes", "", "06-12", vec![seen("06-12", "1.2.0", tools("a b"))]);
+    forward();
+    forward();
+    assert_eq!(receiver.kinds(), "score.break score.restored");
+    team.run("watch --feed").exits(2).says("--settings");
 }

@@ -1,5 +1,6 @@
 //! `watch`: checks on a schedule, keeps the history, and alerts.
 
+mod feed;
 mod history;
 mod outbox;
 mod round;
@@ -8,14 +9,14 @@ use std::time::Duration;
 
 use anyhow::{Context, anyhow, ensure};
 use driftless_capture::Engine;
-use driftless_gate::{Gate, Lock, Locked};
+use driftless_gate::{Gate, Lock, Locked, Settings};
 use jiff::SignedDuration;
 use tokio::time::{Instant, sleep_until};
 
 use self::outbox::{Outbox, survive};
 use self::round::Round;
 use crate::options::{EngineOptions, Global};
-use crate::project::{ProjectOptions, Strictness, chosen, status_of};
+use crate::project::{ProjectOptions, Strictness, chosen, own_places, status_of};
 use crate::status::Status;
 
 const USUAL_INTERVAL: Duration = Duration::from_secs(300);
@@ -34,6 +35,9 @@ pub struct Arguments {
     /// Check nothing. Print uptime and latency by hour of day, and when each tool changed
     #[arg(long, conflicts_with_all = ["once", "every"])]
     history: bool,
+    /// Check nothing. Send the breaks, repairs and corrections of the service's database to the channels of --settings
+    #[arg(long, requires = "settings", conflicts_with_all = ["history", "servers"])]
+    feed: bool,
     /// Print only this tool's changes
     #[arg(long, value_name = "NAME", requires = "history")]
     tool: Option<String>,
@@ -60,6 +64,9 @@ fn key_of(locked: &Locked) -> String {
 }
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
+    if arguments.feed {
+        return arguments.forward_the_feed(global).await.map(|()| Status::Fine);
+    }
     let engine = arguments.engine.engine()?;
     let lock = arguments.project.lock()?;
     let watcher = arguments.project.lockfile.canonicalize().context("cannot find the lock")?.display().to_string();
@@ -71,7 +78,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     ensure!(!servers.is_empty(), "the lock holds no server");
     let mut gate = arguments.gate(&engine)?;
     arguments.project.seek_approval_to_check(&mut gate, &servers).await?;
-    let every = arguments.interval(&gate)?;
+    let every = arguments.interval(&gate.settings)?.unwrap_or(USUAL_INTERVAL);
     let outbox = Outbox::open(global, watcher, gate.settings.channels()?).await?;
     if arguments.once {
         let level = Round { gate: &gate, lock: &lock, outbox: &outbox, end: Instant::now() }.run(&servers).await;
@@ -90,10 +97,25 @@ impl Arguments {
         Ok(gate)
     }
 
-    fn interval(&self, gate: &Gate) -> anyhow::Result<Duration> {
-        let written = gate.settings.watch.every.as_deref().map(interval).transpose();
-        let written = written.map_err(|why| anyhow!("cannot use {}: `every`: {why}", gate.settings.path.display()))?;
-        Ok(self.every.or(written).unwrap_or(USUAL_INTERVAL))
+    fn interval(&self, settings: &Settings) -> anyhow::Result<Option<Duration>> {
+        let written = settings.watch.every.as_deref().map(interval).transpose();
+        let written = written.map_err(|why| anyhow!("cannot use {}: `every`: {why}", settings.path.display()))?;
+        Ok(self.every.or(written))
+    }
+
+    async fn forward_the_feed(&self, global: &Global) -> anyhow::Result<()> {
+        let settings = Settings::read(&own_places()?, self.project.settings.as_deref())?;
+        let watcher = settings.path.canonicalize().context("cannot find the settings")?.display().to_string();
+        let every = self.interval(&settings)?.unwrap_or(feed::USUAL_INTERVAL);
+        let outbox = Outbox::open(global, watcher, settings.channels()?).await?;
+        if self.once {
+            feed::forward(&outbox).await?;
+            outbox.flush().await;
+        } else {
+            tokio::join!(feed::keep_forwarding(&outbox, every), outbox.keep_flushing());
+        }
+        outbox.store.close().await;
+        Ok(())
     }
 
     /// The files are read again for each round, so `lock --update` ends an incident. A changed entry is not approved.
