@@ -1,7 +1,8 @@
 TARGET ?= npm:@modelcontextprotocol/server-filesystem npm:@playwright/mcp pypi:mcp-server-git
 # The debug build compiles in a third of the time, and a scan spends its time in installers and servers.
 DRIFTLESS := $(or $(CARGO_TARGET_DIR),target)/debug/driftless
-TEST_PACKAGES := shellcheck=shellcheck '/usr/lib/postgresql/*/bin/initdb=postgresql'
+TEST_PACKAGES := '/usr/lib/postgresql/*/bin/initdb=postgresql' chromium=chromium curl=curl \
+	docker-registry=docker-registry git=git shellcheck=shellcheck sqlite3=sqlite3 systemd-analyze=systemd
 
 .PHONY: scan serve test lint build
 
@@ -23,3 +24,4 @@ test: lint
 lint:
 	sandbox/setup.sh $(TEST_PACKAGES)
 	.ci/lint
+	deploy/validate.sh

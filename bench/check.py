@@ -66,7 +66,7 @@ def main() -> None:
         slowest = f"process-{max(DELAYS)}"
         pairs = [(seconds(binary, folder, "check"), seconds(binary, folder, "check", slowest)) for _ in range(rounds)]
         endpoints.shutdown()
-    together, alone = (statistics.median(times) for times in zip(*pairs))
+    together, alone = (statistics.median(times) for times in zip(*pairs, strict=True))
     print(f"20 servers {together:.2f} s, the slowest alone {alone:.2f} s, ratio {together / alone:.2f}")
 
 

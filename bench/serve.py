@@ -29,7 +29,7 @@ from typing import Any, NamedTuple
 
 ROUNDS = 3
 DAY = 86_400_000
-TOPICS = "git files search weather mail calendar notes maps sql browser chat docs tickets billing logs images".split()
+TOPICS = ["git", "files", "search", "weather", "mail", "calendar", "notes", "maps", "sql", "browser", "chat"]
 PATHS_SCRIPT = """
 local requests, at = {}, 0
 init = function(args) for path in io.lines(args[1]) do requests[#requests + 1] = wrk.format("GET", path) end end
@@ -165,7 +165,8 @@ def during_a_crawl(binary: str, file: Path, url: str, size: int, seconds: int) -
         while crawl.poll() is None:
             loads.append(load(file.parent, url, paths, 16, seconds))
     world.shutdown()
-    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{url}/api/v1/changes?cursor={size}") as page:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with direct.open(f"{url}/api/v1/changes?cursor={size}") as page:
         assert crawl.returncode == 0 and json.load(page)["changes"], "the crawl wrote nothing"
     return loads
 

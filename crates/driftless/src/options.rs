@@ -41,7 +41,7 @@ pub struct Global {
     )]
     database: Option<String>,
     /// Start the clock at this time, to simulate a schedule
-    #[arg(long, global = true, hide = true)]
+    #[arg(long, global = true, hide = true, env = "DRIFTLESS_NOW")]
     now: Option<Timestamp>,
 }
 

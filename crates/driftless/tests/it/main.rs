@@ -6,6 +6,8 @@ mod check;
 mod crawl;
 mod crawl_days;
 mod crawl_faults;
+#[cfg(feature = "wasm")]
+mod docs;
 mod flaky;
 mod hooks;
 mod images;

@@ -6,7 +6,7 @@ use crate::support::images::{Images, layer_of};
 use crate::support::{Machine, Npm, Ran, each, fixture_text};
 
 /// `first` is run before it serves.
-fn server(preview: u8, tool: &str, first: &str) -> Vec<u8> {
+pub fn server(preview: u8, tool: &str, first: &str) -> Vec<u8> {
     let body = fixture_text("wasi/server.wat").replace("TOOL", tool).replace("FIRST", first);
     wat::parse_str(fixture_text(&format!("wasi/preview{preview}.wat")).replace("SERVER", &body)).unwrap()
 }

@@ -27,7 +27,7 @@ def main(hook: str, output: str, name: str, *paths: str) -> None:
         os.makedirs(output)
         backend.build_wheel(output)
         return
-    requires = getattr(backend, "get_requires_for_build_wheel", list)()
+    requires: list[str] = getattr(backend, "get_requires_for_build_wheel", list)()
     with open(output, "w") as file:
         json.dump(list(requires), file)
 
