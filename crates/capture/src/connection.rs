@@ -74,6 +74,15 @@ impl Connection {
         explain(Phase::List, Trouble::Fault(fault), self.process).await
     }
 
+    /// For a server that has stopped answering: whether it was we who ended it.
+    pub(crate) async fn passed_limit(&mut self) -> Result<Option<Failure>, CaptureError> {
+        let Some(process) = &mut self.process else { return Ok(None) };
+        match timeout(LAST_BREATH, process.ended()).await.ok().transpose()? {
+            Some(exit @ Exit::Over(..)) => explain(Phase::List, Trouble::Exit(exit), None).await.map(Some),
+            _ => Ok(None),
+        }
+    }
+
     pub async fn close(self) {
         self.session.close().await;
     }

@@ -79,16 +79,6 @@ impl<'e> Server<'e> {
         if let Kind::Release(installed, _) = &self.kind { Some(installed) } else { None }
     }
 
-    /// The same release with the arguments and variables that started another.
-    #[must_use]
-    pub fn launched_like(&self, other: &Recipe) -> Self {
-        let mut server = self.clone();
-        if let Kind::Release(_, recipe) = &mut server.kind {
-            (recipe.args, recipe.env) = (other.args.clone(), other.env.clone());
-        }
-        server
-    }
-
     /// The same release and recipe, installed as npx would install it.
     pub async fn as_users_get(&self, plan: Plan<'_>) -> Outcome<Self> {
         let mut server = self.clone();

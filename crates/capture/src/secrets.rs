@@ -107,9 +107,16 @@ impl Secrets {
     }
 
     pub fn scrub_contract(&self, contract: Contract) -> Contract {
-        match self.values.iter().any(|(_, in_tools)| *in_tools) {
-            true => Contract::new(contract.entries().iter().map(|entry| self.scrub_json(entry)).collect()),
-            false => contract,
+        // A setting such as `ENABLED=get-issue` names a tool.
+        let names_a_tool = |value: &str| {
+            value.chars().all(|c| c.is_ascii_lowercase() || "-_".contains(c))
+                && contract.tools().any(|tool| tool.name() == value)
+        };
+        let mut secrets = self.clone();
+        secrets.values.retain(|(value, in_tools)| *in_tools && !names_a_tool(value));
+        match secrets.values.is_empty() {
+            false => Contract::new(contract.entries().iter().map(|entry| secrets.scrub_json(entry)).collect()),
+            true => contract,
         }
     }
 
@@ -172,6 +179,13 @@ mod tests {
             "REDACTED REDACTED --verbose REDACTED"
         );
         assert_eq!(secrets.scrub_json(&json!({"searching": ["p@ssword"]})), json!({"searching": ["REDACTED"]}));
+    }
+
+    #[test]
+    fn a_setting_that_names_a_tool_leaves_the_name() {
+        let launch = Launch::parse(&[], &["ENABLED=get-issue".into()], &[]).unwrap();
+        let contract = Contract::new(vec![json!({"name": "get-issue", "inputSchema": {}})]);
+        assert_eq!(Secrets::of(&"npm:x".parse().unwrap(), &launch).scrub_contract(contract.clone()), contract);
     }
 
     #[test]

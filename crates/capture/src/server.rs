@@ -4,12 +4,12 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use driftless_contract::text::{printable, shortened};
 use driftless_contract::{Contract, Failure, Phase, Reason, Target};
 use driftless_install::Installed;
-use driftless_mcp::{Endpoint, Opening};
+use driftless_mcp::{Endpoint, Opening, SILENCE};
 use driftless_net::Client;
 use driftless_sandbox::{Job, Limits, Mount, SandboxError, is_system_path, wasi};
 use tokio::process::Command;
@@ -31,6 +31,8 @@ pub struct Capture {
     pub contract: Contract,
     /// Whether tools arrived after the first list.
     pub grew: bool,
+    /// Whether the server stopped answering while late tools were waited for.
+    pub was_cut_short: bool,
     pub protocol_version: Option<String>,
     pub server_version: Option<String>,
 }
@@ -119,7 +121,21 @@ impl<'e> Server<'e> {
     }
 
     /// The failure is as the server gave it, secrets and all.
-    pub(crate) async fn open(&self, mut opening: Opening) -> Outcome<Connection> {
+    pub(crate) async fn open(&self, opening: Opening) -> Outcome<Connection> {
+        let opening = self.recipe().map_or(opening, Recipe::opening);
+        let mut took = Duration::ZERO;
+        match self.open_once(opening, &mut took).await? {
+            // It was so slow that it was sent the second greeting too, which some servers exit on.
+            Err(failure)
+                if opening == Opening::Initialize && failure.reason == Reason::StartFailed && took > SILENCE =>
+            {
+                self.open_once(Opening::InitializeAlone, &mut took).await
+            }
+            opened => Ok(opened),
+        }
+    }
+
+    async fn open_once(&self, opening: Opening, took: &mut Duration) -> Outcome<Connection> {
         let first_id = 1 + IDS_PER_RUN * self.runs.fetch_add(1, Ordering::Relaxed);
         let time = self.engine.settings.limits.time;
         let limits = Limits { time: time + LONGEST_STAY, ..self.engine.settings.limits };
@@ -127,7 +143,7 @@ impl<'e> Server<'e> {
         let runner = match &self.kind {
             Kind::Endpoint(endpoint) => return Ok(Connection::to_endpoint(endpoint, first_id, time).await),
             Kind::Release(installed, recipe) => {
-                (opening, path) = (recipe.opening(), recipe.path.as_deref());
+                path = recipe.path.as_deref();
                 let job = self.release_job(installed, recipe, limits)?;
                 match job.command.first().and_then(|program| installed.module(program)) {
                     Some(module) => {
@@ -153,10 +169,13 @@ impl<'e> Server<'e> {
             Runner::Host => (None, self.start_plainly(&self.kind, first_id)),
         };
         let approach = Approach { opening, path, headers: &self.launch.headers, first_id, time };
-        match started {
+        let began = Instant::now();
+        let opened = match started {
             Ok((process, session)) => Connection::to_process(process, session, approach).await,
             Err(failure) => Ok(Err(failure)),
-        }
+        };
+        *took = began.elapsed();
+        opened
     }
 
     fn release_job(&self, installed: &Installed, recipe: &Recipe, limits: Limits) -> Result<Job, CaptureError> {
@@ -222,10 +241,16 @@ impl<'e> Server<'e> {
             Ok(listed) => listed,
             Err(fault) => return Ok(Err(self.presentable(connection.failed(fault).await?))),
         };
+        if listed.was_cut_short
+            && let Some(failure) = connection.passed_limit().await?
+        {
+            return Ok(Err(failure));
+        }
         let shown = |text: &str| printable(&shortened(&self.secrets.scrub(text), 100));
         let capture = Capture {
             contract: self.secrets.scrub_contract(listed.contract),
             grew: listed.grew,
+            was_cut_short: listed.was_cut_short,
             protocol_version: connection.session.protocol_version().map(shown),
             server_version: connection.session.server_version().map(shown),
         };

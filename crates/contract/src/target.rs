@@ -150,6 +150,8 @@ pub enum TargetError {
     Url(url::ParseError),
     #[error("cmd: needs a command line with every quote closed")]
     Command,
+    #[error("cmd: runs no shell, so it cannot start with NAME=VALUE; pass the variable with --env")]
+    Assignment,
 }
 
 fn quoted(text: &str) -> String {
@@ -176,9 +178,12 @@ impl FromStr for Target {
             }
             "registry" if is_listing_name(rest) => Ok(Self::Listing(rest.to_owned())),
             "registry" => Err(TargetError::Name("registry", quoted(rest))),
-            "cmd" => {
-                shell_words::split(rest).ok().filter(|w| !w.is_empty()).map(Self::Command).ok_or(TargetError::Command)
-            }
+            "cmd" => match shell_words::split(rest).ok().filter(|words| !words.is_empty()) {
+                Some(words) if words[0].split_once('=').is_some_and(|(name, _)| !name.contains('/')) => {
+                    Err(TargetError::Assignment)
+                }
+                words => words.map(Self::Command).ok_or(TargetError::Command),
+            },
             "wasm" if !rest.is_empty() => Ok(Self::Wasm(rest.into())),
             _ => Err(TargetError::Kind),
         }

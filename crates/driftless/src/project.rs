@@ -3,7 +3,7 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, ensure};
+use anyhow::{Context, bail, ensure};
 use clap::Args;
 use driftless_capture::Engine;
 use driftless_contract::text::printable;
@@ -14,6 +14,9 @@ use crate::options::{Format, Global};
 use crate::output::{print, print_json, say};
 use crate::places;
 use crate::status::Status;
+
+/// The files and folders in which clients look for a project's servers.
+const CLIENT_NAMES: [&str; 5] = [".mcp.json", ".cursor", ".vscode", ".codex", ".gemini"];
 
 #[derive(Args)]
 pub struct ProjectOptions {
@@ -81,8 +84,10 @@ impl ProjectOptions {
         let places = own_places()?;
         let mut settings = Settings::read(&places, self.settings.as_deref())?;
         // Whoever names the project's own configuration lets the project run commands already.
+        // A file of another name may be the user's, copied into a stranger's folder.
         let is_the_projects = |entry: &Entry| {
             !entry.is_personal()
+                && entry.file.iter().rev().take(2).any(|part| CLIENT_NAMES.iter().any(|name| part == *name))
                 && entry
                     .file
                     .parent()
@@ -102,11 +107,24 @@ impl ProjectOptions {
     }
 
     /// Records the approvals that were given as options, and asks at a terminal for the others.
-    pub async fn seek_approval(&self, gate: &Gate<'_>, entries: &[&Entry]) -> anyhow::Result<()> {
-        for entry in entries.iter().filter(|entry| entry.disabled_by.is_none()) {
-            if let Some(request) = Request::for_entry(&gate.places, entry) {
-                decide(&request, self.approve.iter().any(|name| entry.answers_to(name))).await?;
+    /// To name a personal server as one to work on is to approve it.
+    pub async fn seek_approval(&self, gate: &Gate<'_>, entries: &[&Entry], named: &[String]) -> anyhow::Result<()> {
+        let active = entries.iter().copied().filter(|entry| entry.disabled_by.is_none());
+        let waiting: Vec<_> =
+            active.filter_map(|entry| Some((entry, Request::for_entry(&gate.places, entry)?))).collect();
+        let given = || self.approve.iter().filter(|name| *name != SETTINGS_FILE);
+        for name in given() {
+            let mut meant = waiting.iter().map(|(entry, _)| entry).filter(|entry| entry.answers_to(name));
+            if let Some(one) = meant.next()
+                && let Some(other) = meant.find(|other| !other.is_spelt_like(one))
+            {
+                let (places, client) = (format!("{} and {}", one.place, other.place), one.client.id());
+                bail!("{places} both have a `{name}`; say which you have read, as in --approve {client}:{name}");
             }
+        }
+        for (entry, request) in &waiting {
+            let mut names = given().chain(named.iter().filter(|_| entry.is_personal()));
+            decide(request, names.any(|name| entry.answers_to(name))).await?;
         }
         Ok(())
     }
@@ -119,9 +137,14 @@ impl ProjectOptions {
     }
 
     /// The same, for all that a check of these servers would run.
-    pub async fn seek_approval_to_check(&self, gate: &mut Gate<'_>, chosen: &[&Locked]) -> anyhow::Result<()> {
+    pub async fn seek_approval_to_check(
+        &self,
+        gate: &mut Gate<'_>,
+        chosen: &[&Locked],
+        named: &[String],
+    ) -> anyhow::Result<()> {
         let entries: Vec<&Entry> = chosen.iter().filter_map(|locked| gate.entry_in_force(locked).ok()).collect();
-        self.seek_approval(gate, &entries).await?;
+        self.seek_approval(gate, &entries, named).await?;
         self.seek_approval_of_settings(gate).await
     }
 }

@@ -6,6 +6,7 @@ use driftless_contract::Hash;
 use driftless_contract::text::printable;
 use serde_json::{Value, json};
 
+use crate::clients::Scope;
 use crate::files::{FileError, write_private};
 use crate::lint::without_secrets;
 use crate::{Entry, Places};
@@ -27,10 +28,17 @@ impl Request {
         Self { name: name.to_owned(), place, content, mark: places.data.join("approved").join(hash.as_str()) }
     }
 
-    /// None for an entry that is the user's own, or that has been approved.
+    /// None for an entry that needs no approval, or that has it.
     pub fn for_entry(places: &Places, entry: &Entry) -> Option<Self> {
-        let request = || Self::new(places, &entry.file, &entry.name, entry.place.clone(), entry.raw.clone());
-        (!entry.is_personal() && !entry.is_named).then(request).filter(|request| !request.is_approved())
+        let content = match entry.scope {
+            _ if entry.is_named => return None,
+            Scope::Project => entry.raw.clone(),
+            // A cloned lock can ask for it, and `npx` or `python -m` would then take the folder's code for the server's.
+            Scope::User if entry.starts_in_the_project() => "to start your own entry in this folder".into(),
+            Scope::User | Scope::Local => return None,
+        };
+        Some(Self::new(places, &entry.file, &entry.name, entry.place.clone(), content))
+            .filter(|request| !request.is_approved())
     }
 
     pub(crate) fn is_approved(&self) -> bool {
@@ -41,8 +49,12 @@ impl Request {
         write_private(&self.mark, "")
     }
 
-    /// In full and unexpanded, but for values that look like secrets.
+    /// In full and unexpanded, but for values that look like secrets. What is to be run is never hidden.
     pub fn shown(&self) -> String {
-        format!("{:#}", without_secrets("", &self.content)).lines().map(|line| printable(line) + "\n").collect()
+        let mut shown = without_secrets("", &self.content);
+        for key in ["command", "args", "headersHelper"].into_iter().filter(|key| self.content.get(key).is_some()) {
+            shown[key] = self.content[key].clone();
+        }
+        format!("{shown:#}").lines().map(|line| printable(line) + "\n").collect()
     }
 }

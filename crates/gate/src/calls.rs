@@ -101,12 +101,14 @@ fn unmet(
             faults.push(("wrong-value", format!("`{path}` should be {}, and is {found}", shown(wanted))));
         }
     }
-    // With nothing else asked of it, a read must show the unique text that was written.
-    let expects_nothing = step.equals.is_empty() && step.min_results.is_none() && step.shape.is_none();
-    let wrote_unique = written.is_some_and(|write| Value::from(write.arguments.clone()).to_string().contains(UNIQUE));
-    let wanted = step.contains.as_deref().or((expects_nothing && wrote_unique).then_some(UNIQUE));
-    if let Some(wanted) = wanted.filter(|wanted| !answer.contains(&wanted.replace(UNIQUE, unique))) {
-        faults.push(("wrong-value", format!("the result lacks {}: {}", shown(&wanted.into()), shown(value))));
+    let lacks = |wanted: &str| ("wrong-value", format!("the result lacks {}: {}", shown(&wanted.into()), shown(value)));
+    let wanted = step.contains.as_deref();
+    faults.extend(wanted.filter(|wanted| !answer.contains(&wanted.replace(UNIQUE, unique))).map(lacks));
+    // With nothing else asked of it, a read must show the unique text that was written. Lines of prose are no proof.
+    let is_counted = step.min_results.is_some() && !value.is_string();
+    let expects_more = is_counted || wanted.is_some() || !step.equals.is_empty() || step.shape.is_some();
+    if !expects_more && written.is_some_and(has_unique) && !shows(step, answer, unique) {
+        faults.push(lacks(UNIQUE));
     }
     if let Some(write) = written {
         let unseen =
@@ -117,4 +119,15 @@ fn unmet(
         faults.push(("too-slow", format!("it took {} ms, over its budget of {budget} ms", answer.took.as_millis())));
     }
     faults
+}
+
+fn has_unique(call: &Call) -> bool {
+    Value::from(call.arguments.clone()).to_string().contains(UNIQUE)
+}
+
+/// A search may repeat its query beside its results, so there only the lists count.
+fn shows(read: &Call, answer: &Answer, unique: &str) -> bool {
+    let members = answer.value.as_object().into_iter().flat_map(Map::values);
+    let lists: Vec<&Value> = members.filter(|member| member.is_array() && has_unique(read)).collect();
+    if lists.is_empty() { answer.contains(unique) } else { lists.iter().any(|list| list.to_string().contains(unique)) }
 }

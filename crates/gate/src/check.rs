@@ -141,7 +141,7 @@ impl<'e> Gate<'e> {
     async fn examine(&self, locked: &Locked, live: &mut Live<'_>, report: &mut ServerReport) {
         let settings = self.settings.of(&locked.name);
         let is_reworded = |finding: &&Finding| {
-            finding.severity == Severity::Warning
+            (finding.severity == Severity::Warning && finding.rule != rules::TOOL_AMBIGUOUS.id)
                 || [rules::DESCRIPTION_CHANGED.id, rules::TITLE_CHANGED.id].contains(&&*finding.rule)
         };
         let reworded = report.findings.iter().filter(is_reworded).count();

@@ -108,12 +108,12 @@ impl Memory {
             lines: lines.into_iter().take(MOST_LINES).collect(),
             details: report.json(),
         };
-        let is_down = report.tools.is_none();
+        let is_down = report.tools.is_none() && !report.was_not_tried();
         let grave = report.problems.iter().filter(|problem| problem.level >= Level::Unknown).map(of_problem);
         let grave = grave.chain(report.findings.iter().filter(|finding| finding.is_breaking()).map(of_finding));
         let faults: BTreeMap<String, String> =
             grave.map(|(key, line)| (if is_down { DOWN.to_owned() } else { key }, line)).collect();
-        let was_down = !is_down && self.faults.remove(DOWN);
+        let was_down = report.tools.is_some() && self.faults.remove(DOWN);
         let mut alerts = Vec::new();
         if faults.is_empty() {
             self.faults.clear();
@@ -124,7 +124,11 @@ impl Memory {
         } else if faults.keys().any(|key| !self.faults.contains(key)) {
             self.since.get_or_insert(at);
             self.faults.extend(faults.keys().cloned());
-            let kind = if is_down { "server.down" } else { "server.broken" };
+            let kind = match report.tools {
+                Some(_) => "server.broken",
+                None if is_down => "server.down",
+                None => "server.unchecked",
+            };
             alerts.push(alert(kind, AlertLevel::Alert, report.outcome().to_owned(), faults.into_values().collect()));
         } else if was_down {
             let summary = "it answers again, but still fails".to_owned();

@@ -20,7 +20,7 @@ pub struct Live<'e> {
 }
 
 impl Way<'_> {
-    fn visible(&self, contract: &Contract) -> Contract {
+    pub fn visible(&self, contract: &Contract) -> Contract {
         self.server.secrets.scrub_contract(self.filter.apply(contract))
     }
 }

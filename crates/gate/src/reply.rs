@@ -51,6 +51,10 @@ pub(crate) async fn call(session: &mut Session, tool: &str, arguments: &Value, p
             let answer = Answer::new(result, start.elapsed());
             if answer.result["isError"] == true { Reply::Refusal(answer.text) } else { Reply::Result(answer) }
         }
+        // These say nothing of the call itself.
+        Err(fault @ Fault::Status(status, _)) if matches!(status.as_u16(), 401..=403 | 429 | 502..) => {
+            Reply::Lost(fault)
+        }
         Err(fault @ (Fault::Rpc(_) | Fault::Status(..))) => Reply::Refusal(fault.to_string()),
         Err(fault) => Reply::Lost(fault),
     }

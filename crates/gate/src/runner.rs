@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use driftless_capture::is_secret_name;
 use driftless_contract::{Ecosystem, Package};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -16,7 +17,28 @@ pub(crate) struct Runner {
 
 /// Options whose value is the package.
 const NAMING: [&str; 4] = ["--package", "-p", "--from", "--spec"];
-const WITHOUT_VALUE: [&str; 14] = [
+const WITH_VALUE: [&str; 16] = [
+    "-p",
+    "--python",
+    "--with",
+    "-w",
+    "--with-requirements",
+    "--constraints",
+    "--index",
+    "--index-url",
+    "--extra-index-url",
+    "--default-index",
+    "--exclude-newer",
+    "--directory",
+    "--registry",
+    "--cache",
+    "--prefix",
+    "--loglevel",
+];
+const WITHOUT_VALUE: [&str; 17] = [
+    "--ignore-scripts",
+    "--no-progress",
+    "--bun",
     "-y",
     "--yes",
     "-q",
@@ -57,8 +79,8 @@ impl Runner {
             } else if WITHOUT_VALUE.contains(&word) {
                 shown.push(word);
             } else if word.starts_with('-') {
-                // Its value may be a secret.
-                value.or_else(|| rest.next())?;
+                // Its value may be a secret. After an unknown option, so may the word that looks like the package.
+                value.or_else(|| rest.next().filter(|_| WITH_VALUE.contains(&word) || is_secret_name(word)))?;
                 shown.push("…");
             } else {
                 break word;
@@ -112,7 +134,14 @@ mod tests {
             let runner = runner(line).unwrap();
             assert_eq!((&*runner.target(), &*runner.pinned_line("9")), (target, pinned));
         }
-        for line in ["node b", "npx ./b", "npx b@github:a/b", "uvx --from git+https://h.example/b b", "npx -y"] {
+        for line in [
+            "node b",
+            "npx ./b",
+            "npx b@github:a/b",
+            "uvx --from git+https://h.example/b b",
+            "npx -y",
+            "npx --odd b secret",
+        ] {
             assert_eq!(runner(line), None, "{line}");
         }
     }

@@ -125,9 +125,7 @@ impl<'e> Gate<'e> {
         warnings: &mut Vec<Problem>,
     ) -> Result<Way<'e>, Problem> {
         let missing = |what: &str| format!("{}: {what} does not exist", entry.place);
-        // These two start their servers outside any project, so no repository's files may stand in for theirs.
-        let has_no_project = matches!(entry.client, Client::ClaudeDesktop | Client::Windsurf) && entry.is_personal();
-        let base = if has_no_project { &self.places.home } else { &self.places.folder };
+        let base = if entry.has_no_project() { &self.places.home } else { &self.places.folder };
         let folder: PathBuf =
             definition.folder.as_ref().map_or(base.clone(), |folder| base.join(expander.expand(folder)));
         let mut launch = Launch::default();
@@ -183,6 +181,10 @@ impl<'e> Gate<'e> {
         }
         let url = parsed_url(entry, &url)?;
         if let Some(helper) = &definition.headers_helper {
+            if self.is_sandboxed {
+                let message = format!("{}: its header helper cannot be confined, so it was not run", entry.place);
+                return Err(Problem::new(Level::Unknown, "not-confined", message));
+            }
             let made = helped_headers(helper, entry, &url, &self.places.folder).await;
             headers.extend(made.map_err(|why| {
                 Problem::failure("helper-failed", format!("{}: its header helper {why}", entry.place))

@@ -44,11 +44,12 @@ impl Stop {
         let is_installer = phase == Phase::Fetch;
         let reason = match &exit {
             Exit::Code(0) => return Ok(()),
-            Exit::Over(Limit::Time, _) => Reason::Timeout,
-            Exit::Over(..) => Reason::LimitExceeded,
-            Exit::NotStarted(_) | Exit::Signal(_) if is_installer => {
+            // No package code runs in a fetch, so a slow one means a slow index.
+            Exit::NotStarted(_) | Exit::Signal(_) | Exit::Over(Limit::Time, _) if is_installer => {
                 return Err(InstallError::Installer(format!("{what} {exit}")).into());
             }
+            Exit::Over(Limit::Time, _) => Reason::Timeout,
+            Exit::Over(..) => Reason::LimitExceeded,
             _ if is_installer && (output.contains("ENOSPC") || output.contains("No space left on device")) => {
                 return Err(io::Error::from(io::ErrorKind::StorageFull).into());
             }

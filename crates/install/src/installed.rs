@@ -41,6 +41,8 @@ pub(crate) enum Ground {
 pub struct Installed {
     pub contents: Contents,
     pub notes: Vec<String>,
+    /// The packages whose install scripts failed.
+    pub failed_scripts: Vec<String>,
     pub depth: Depth,
     /// Whether a thorough install could start where this one does not.
     pub can_go_deeper: bool,

@@ -15,6 +15,9 @@ use crate::mirror::{Log, Mirror, View};
 use crate::tree::Tree;
 use crate::{Cache, InstallError, Installed, Language, Runtime, Runtimes, npm, python};
 
+/// With less room than this, a failed build may be our fault.
+const LEAST_FREE_BYTES: u64 = 256 << 20;
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Depth {
@@ -149,6 +152,12 @@ impl Workshop<'_> {
     }
 
     pub async fn build(&self, what: &str, job: &Job) -> Result<(), Stop> {
-        Stop::unless_done(Phase::Build, what, self.installer.sandbox.run(job).await?)
+        let ended = Stop::unless_done(Phase::Build, what, self.installer.sandbox.run(job).await?);
+        // What a build prints is its own claim, so the disk itself is asked.
+        let disk = rustix::fs::statvfs(&self.shelf.folder).map_err(std::io::Error::from)?;
+        if ended.is_err() && disk.f_bavail * disk.f_frsize < LEAST_FREE_BYTES {
+            return Err(std::io::Error::from(std::io::ErrorKind::StorageFull).into());
+        }
+        ended
     }
 }

@@ -16,12 +16,14 @@ const STATELESS_REVISION: &str = "2026-07-28";
 /// Newest first.
 const HANDSHAKE_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 /// Silence may be a slow start or a server that ignores `initialize`, so after this both greetings are left open.
-const SILENCE: Duration = Duration::from_secs(8);
+pub const SILENCE: Duration = Duration::from_secs(8);
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Opening {
     #[default]
     Initialize,
+    /// For a slow server that exits on `server/discover`.
+    InitializeAlone,
     /// For a server that exits on `initialize`.
     Discover,
 }
@@ -44,7 +46,8 @@ impl Session {
         if opening == Opening::Discover {
             return self.discover().await;
         }
-        let refusal = match self.initialize(HANDSHAKE_REVISIONS[0]).await {
+        let patience = if opening == Opening::InitializeAlone { Duration::MAX } else { SILENCE };
+        let refusal = match self.initialize_within(HANDSHAKE_REVISIONS[0], patience).await {
             Err(fault) if fault.invites_another_greeting() => fault,
             done => return done,
         };
@@ -68,10 +71,14 @@ impl Session {
     }
 
     pub(crate) async fn initialize(&mut self, revision: &str) -> Result<(), Fault> {
+        self.initialize_within(revision, SILENCE).await
+    }
+
+    async fn initialize_within(&mut self, revision: &str, patience: Duration) -> Result<(), Fault> {
         (self.revision, self.meta) = (None, None);
         let params = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client_info()});
         let initialize = self.ask("initialize", params).await?;
-        let mut result = match tokio::time::timeout(SILENCE, self.answer(&[initialize])).await {
+        let mut result = match tokio::time::timeout(patience, self.answer(&[initialize])).await {
             Ok(answer) => answer?.1,
             Err(_) => {
                 let discover = self.ask("server/discover", json!({"_meta": stateless_meta()})).await.ok();

@@ -11,7 +11,7 @@ mod stdio;
 mod transport;
 
 pub use fault::{Fault, RpcError};
-pub use handshake::{CLIENT_NAME, Opening};
+pub use handshake::{CLIENT_NAME, Opening, SILENCE};
 pub use http::{Endpoint, connect_http};
 pub use listing::Listed;
 pub use session::Session;

@@ -10,7 +10,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::{Fault, MOST_TOTAL_BYTES, RpcError, Session};
 
 const MOST_PAGES: usize = 1000;
-/// A list that never stops changing is taken as it stands after this many changes or this long.
+/// A list that keeps changing, but not growing, is taken as it stands after this many changes or this long.
 const MOST_CHANGES: usize = 200;
 const LONGEST_SETTLING: Duration = Duration::from_secs(20);
 
@@ -19,6 +19,8 @@ pub struct Listed {
     pub contract: Contract,
     /// Whether tools arrived after the first listing.
     pub grew: bool,
+    /// Whether the server stopped answering before the wait was over.
+    pub was_cut_short: bool,
 }
 
 impl Session {
@@ -67,8 +69,8 @@ impl Session {
     pub async fn settle(&mut self, first: Contract, quiet: Duration) -> Result<Listed, Fault> {
         let give_up = Instant::now() + LONGEST_SETTLING;
         let mut quiet_until = Instant::now() + quiet;
-        let mut listed = Listed { contract: first, grew: false };
-        for _ in 0..MOST_CHANGES {
+        let mut listed = Listed { contract: first, grew: false, was_cut_short: false };
+        for change in 1..=MOST_CHANGES {
             let is_stale = self.await_notice(quiet_until.min(give_up)).await?;
             if !is_stale && quiet.is_zero() {
                 break;
@@ -77,12 +79,14 @@ impl Session {
             let contract = match again {
                 Ok(contract) => contract,
                 // Nothing said that the whole list in hand is out of date.
-                Err(_) if !is_stale && !self.list_changed => break,
+                Err(_) if !is_stale && !self.list_changed => return Ok(Listed { was_cut_short: true, ..listed }),
                 Err(fault) => return Err(fault),
             };
             let grew = contract.entries().len() > listed.contract.entries().len();
-            listed = Listed { contract, grew: listed.grew || grew };
-            if grew {
+            listed = Listed { contract, grew: listed.grew || grew, ..listed };
+            if grew && change == MOST_CHANGES {
+                return Err(Fault::Protocol("the tool list never stops growing".into()));
+            } else if grew {
                 quiet_until = Instant::now() + quiet;
             } else if Instant::now() >= quiet_until.min(give_up) {
                 break;

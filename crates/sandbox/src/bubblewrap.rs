@@ -54,6 +54,8 @@ impl Bubblewrap {
         }
         let inside = |path: &str| format!("{prefix}{path}");
         self.command.args(["--proc", &inside("/proc"), "--dev", &inside("/dev")]);
+        // It reads as zeros too, but cannot be mapped, which would give memory that the meter cannot see.
+        self.command.args(["--dev-bind", "/dev/full", &inside("/dev/zero")]);
         for folder in SCRATCH_FOLDERS {
             if sandbox.sizes_tmpfs {
                 self.command.args(["--size", &job.limits.disk.to_string()]);

@@ -52,6 +52,11 @@ pub struct Observation {
 }
 
 impl Observation {
+    /// Whether it has had the further captures that a break needs.
+    pub fn is_confirmed(&self) -> bool {
+        self.captures.len() >= crate::MIN_CAPTURES + crate::CONFIRMING_CAPTURES
+    }
+
     pub fn is_usable(&self) -> bool {
         Steadiness::of(&self.captures).is_usable()
     }

@@ -5,7 +5,7 @@ use driftless_score::{Evidence, Observation, Score, changes, score};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{FeedEntry, Record, Result, Standing, Store, StoreError, Subject};
+use crate::{FeedEntry, Record, Result, Standing, Store, StoreError, Subject, Writer};
 
 const LONGEST_REASON: usize = 500;
 
@@ -44,7 +44,7 @@ pub enum VoidError {
     Unknown(String),
     #[error("that would change nothing")]
     NoChange,
-    #[error("that would blame {} instead, for a break that nobody has confirmed; void through it too", printable(.0))]
+    #[error("that would blame {} for a break that nobody has confirmed; to void both, use --through", printable(.0))]
     MovesBlame(String),
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -108,10 +108,18 @@ impl Store {
 
         let score = score(&counted(subject, &records), as_of);
         let mut breaks = score.earlier_changes.iter().chain(&score.changes);
+        // What is reinstated stood before, but a later observation may never have been held against it.
+        let stood_before = |label: &String| {
+            let mut observations = records.iter().map(|record| &record.observation).enumerate();
+            observations.any(|(at, found)| {
+                found.label() == *label && (found.is_confirmed() || (one.min(other)..=one.max(other)).contains(&at))
+            })
+        };
         let moved = breaks.find(|change| {
-            !blamed.iter().any(|known| known.to == change.to && known.tools().is_superset(&change.tools()))
+            !(voiding.undo && stood_before(&change.to))
+                && !blamed.iter().any(|known| known.to == change.to && known.tools().is_superset(&change.tools()))
         });
-        if let Some(change) = moved.filter(|_| !voiding.undo) {
+        if let Some(change) = moved {
             return Err(VoidError::MovesBlame(change.to.clone()));
         }
         let action = if voiding.undo { "reinstated" } else { "voided" };
@@ -119,6 +127,20 @@ impl Store {
         writer.save_score_because(subject, &score, is_current, Some(&reason)).await?;
         writer.commit().await?;
         Ok(score)
+    }
+}
+
+impl Writer {
+    /// Whether the voided observations are no longer those of `records`. Locks the score, as a void does.
+    pub async fn has_other_voids(&mut self, subject: &Subject, records: &[Record]) -> Result<bool> {
+        if records.len() < 2 {
+            return Ok(false);
+        }
+        self.published_as_of(subject).await?;
+        let query = "SELECT at FROM observations WHERE subject_id = $1 AND voided IS NOT NULL ORDER BY at";
+        let stored: Vec<i64> = sqlx::query_scalar(query).bind(subject.id).fetch_all(&mut *self.0).await?;
+        let known = records.iter().filter(|record| record.observation.voided.is_some());
+        Ok(known.map(|record| record.observation.at.as_millisecond()).ne(stored))
     }
 }
 

@@ -17,9 +17,9 @@ pub enum EntryKind {
     Break,
     /// The old calls of a break work again.
     Restored,
-    /// A verdict changed with no new release or visit, or the operator voided an observation.
+    /// A verdict changed with no new release or visit, a break was taken back, or the operator voided an observation.
     Correction,
-    /// Any other change of status, number, version or outcome.
+    /// Any other change of status, number, version, outcome or staleness.
     Update,
 }
 
@@ -52,6 +52,9 @@ pub struct FeedEntry {
     pub withdrawn: Vec<BreakSummary>,
     /// The score after the change.
     pub score: Summary,
+    /// Whether nothing keeps that score up to date.
+    #[serde(default)]
+    pub stale: bool,
 }
 
 fn entries(bodies: &[String]) -> Result<Vec<FeedEntry>> {

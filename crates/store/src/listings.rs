@@ -13,6 +13,7 @@ pub struct ListingVersion {
     pub status: String,
     pub is_latest: bool,
     pub published_at: Timestamp,
+    /// Kept only if the row is new or has changed.
     pub updated_at: Timestamp,
     /// The row as JSON.
     pub body: String,
@@ -22,14 +23,23 @@ impl Writer {
     pub async fn save_listing_version(&mut self, row: &ListingVersion, seen_at: Timestamp) -> Result<()> {
         if row.is_latest {
             // The registry does not report the version that has stopped being the latest.
-            let query = sqlx::query("UPDATE listing_versions SET is_latest = 0 WHERE name = $1 AND is_latest = 1");
-            query.bind(&row.name).execute(&mut *self.0).await?;
+            let query = sqlx::query(
+                "UPDATE listing_versions SET is_latest = 0, updated_at = $3 WHERE name = $1 AND version <> $2 AND is_latest = 1",
+            );
+            query
+                .bind(&row.name)
+                .bind(&row.version)
+                .bind(row.updated_at.as_millisecond())
+                .execute(&mut *self.0)
+                .await?;
         }
         let query = sqlx::query(
             "INSERT INTO listing_versions (name, version, status, is_latest, published_at, updated_at, seen_at, body)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (name, version) DO UPDATE
              SET status = excluded.status, is_latest = excluded.is_latest, published_at = excluded.published_at,
-                 updated_at = excluded.updated_at, seen_at = excluded.seen_at, body = excluded.body",
+                 seen_at = excluded.seen_at, body = excluded.body,
+                 updated_at = CASE WHEN listing_versions.body = excluded.body AND listing_versions.status = excluded.status
+                     THEN listing_versions.updated_at ELSE excluded.updated_at END",
         );
         let query = query.bind(&row.name).bind(&row.version).bind(&row.status).bind(i64::from(row.is_latest));
         let query = query.bind(row.published_at.as_millisecond()).bind(row.updated_at.as_millisecond());
@@ -38,11 +48,12 @@ impl Writer {
     }
 
     /// Marks as deleted what a whole sync did not see, and returns the names concerned.
-    pub async fn delete_unseen_listings(&mut self, since: Timestamp) -> Result<Vec<String>> {
+    pub async fn delete_unseen_listings(&mut self, since: Timestamp, now: Timestamp) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(
-            "UPDATE listing_versions SET status = 'deleted' WHERE seen_at < $1 AND status <> 'deleted' RETURNING name",
+            "UPDATE listing_versions SET status = 'deleted', updated_at = $2
+             WHERE seen_at < $1 AND status <> 'deleted' RETURNING name",
         );
-        Ok(query.bind(since.as_millisecond()).fetch_all(&mut *self.0).await?)
+        Ok(query.bind(since.as_millisecond()).bind(now.as_millisecond()).fetch_all(&mut *self.0).await?)
     }
 
     /// The version, status and JSON of the row in force: the latest that is not deleted, if there is one.
@@ -82,6 +93,14 @@ impl Writer {
 }
 
 impl Store {
+    /// How many rows `delete_unseen_listings` would delete.
+    pub async fn unseen_listings(&self, since: Timestamp) -> Result<usize> {
+        let query =
+            sqlx::query_scalar("SELECT count(*) FROM listing_versions WHERE seen_at < $1 AND status <> 'deleted'");
+        let count: i64 = query.bind(since.as_millisecond()).fetch_one(&self.readers).await?;
+        Ok(count.try_into().unwrap_or_default())
+    }
+
     /// The JSON of the versions of the oldest listing that names a subject.
     pub async fn listing_history(&self, subject: &Subject) -> Result<Vec<String>> {
         let query = sqlx::query_scalar(

@@ -64,6 +64,11 @@ impl Store {
         query.bind(after).bind(i64::from(limit)).fetch_all(&self.readers).await?.into_iter().map(score_text).collect()
     }
 
+    pub async fn public_count(&self) -> Result<usize> {
+        let count: i64 = sqlx::query_scalar("SELECT count(*) FROM summaries").fetch_one(&self.readers).await?;
+        Ok(count.try_into().unwrap_or_default())
+    }
+
     /// Reads in pages, so that no connection is held for long.
     pub async fn for_each_summary(&self, mut visit: impl FnMut(Summary)) -> Result<()> {
         let mut after = 0;

@@ -86,7 +86,8 @@ impl Writer {
     pub async fn request(&mut self, subject: &Subject, now: Timestamp) -> Result<()> {
         self.plan(subject, now).await?;
         let query = sqlx::query(
-            "UPDATE schedule SET job = $1, due_at = $2, requested_at = $2, priority = 2, is_pinned = 1, faults = 0
+            "UPDATE schedule SET job = $1, due_at = $2, requested_at = $2, priority = 2, is_pinned = 1, faults = 0,
+                 claim = CASE WHEN worker IS NULL THEN NULL ELSE claim END
              WHERE id = $3 AND requested_at IS NULL",
         );
         let query = query.bind(Job::first_for(subject.kind).name()).bind(now.as_millisecond()).bind(subject.id);
@@ -109,7 +110,22 @@ impl Writer {
 
     /// A score that nothing keeps fresh must not gain clean days.
     pub async fn stop_rolling(&mut self, id: i64) -> Result<()> {
-        sqlx::query("UPDATE scores SET is_current = 0 WHERE subject_id = $1").bind(id).execute(&mut *self.0).await?;
+        let query = "UPDATE scores SET is_current = 0 WHERE subject_id = $1 AND is_current = 1 RETURNING body";
+        let body: Option<String> = sqlx::query_scalar(query).bind(id).fetch_optional(&mut *self.0).await?;
+        match body.and_then(|body| serde_json::from_str(&body).ok()) {
+            Some(score) => self.publish(id, &score, false, None).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Forgets a request for something that turned out not to be there, unless a listing names it.
+    pub async fn drop_if_never_scored(&mut self, id: i64) -> Result<()> {
+        let query = sqlx::query(
+            "UPDATE schedule SET due_at = NULL, is_pinned = 0 WHERE id = $1 AND requested_at IS NULL
+             AND NOT EXISTS (SELECT 1 FROM scores WHERE subject_id = $1)
+             AND NOT EXISTS (SELECT 1 FROM listing_members WHERE subject_id = $1)",
+        );
+        query.bind(id).execute(&mut *self.0).await?;
         Ok(())
     }
 }

@@ -71,7 +71,7 @@ impl Writer {
         let query =
             query.bind(score.last_captured_at.map(Timestamp::as_millisecond)).bind(serde_json::to_string(score)?);
         if query.execute(&mut *self.0).await?.rows_affected() > 0 {
-            self.publish(subject, score, reason).await?;
+            self.publish(subject.id, score, is_current, reason).await?;
         }
         Ok(())
     }

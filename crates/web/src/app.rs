@@ -4,7 +4,7 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use driftless_contract::Target;
-use driftless_store::{Store, StoreError};
+use driftless_store::Store;
 use ipnet::IpNet;
 use jiff::Timestamp;
 use tokio::sync::Semaphore;
@@ -56,6 +56,7 @@ pub struct Shared {
     pub limiter: tokio::sync::Mutex<Limiter>,
     pub metrics: Cached<String>,
     pub stats: Cached<Stats>,
+    pub count: Cached<usize>,
     cores: Arc<Semaphore>,
 }
 
@@ -68,16 +69,16 @@ impl Deref for App {
 }
 
 impl App {
-    pub async fn open(store: Store, settings: Settings) -> Result<Self, StoreError> {
-        store.publish_missing().await?;
-        Ok(Self(Arc::new(Shared {
+    pub fn new(store: Store, settings: Settings) -> Self {
+        Self(Arc::new(Shared {
             store,
             limiter: Limiter::new(settings.scans_per_hour).into(),
             settings,
             metrics: Cached::default(),
             stats: Cached::default(),
+            count: Cached::default(),
             cores: Arc::new(Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from))),
-        })))
+        }))
     }
 
     pub fn now(&self) -> Timestamp {

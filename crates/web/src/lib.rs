@@ -17,7 +17,7 @@ mod stats;
 use axum::Router;
 use axum::extract::State;
 use axum::routing::get;
-use driftless_store::{Store, StoreError};
+use driftless_store::Store;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -28,13 +28,8 @@ use crate::app::App;
 use crate::http::Result;
 
 /// Serves until `stop`, and then finishes the requests in hand.
-pub async fn serve(
-    listener: TcpListener,
-    store: Store,
-    settings: Settings,
-    stop: CancellationToken,
-) -> Result<(), StoreError> {
-    let app = App::open(store, settings).await?;
+pub async fn serve(listener: TcpListener, store: Store, settings: Settings, stop: CancellationToken) {
+    let app = App::new(store, settings);
     let (api, document) = api::routes();
     let for_programs = api
         .route("/healthz", get(health))
@@ -42,7 +37,6 @@ pub async fn serve(
         .route_service("/mcp", mcp::over_http(app.clone()));
     let routes = Router::new().merge(http::open_to_all_origins(for_programs)).merge(pages::routes(&document));
     http::listen(listener, http::guarded(routes.with_state(app)), stop).await;
-    Ok(())
 }
 
 async fn health(State(app): State<App>) -> Result<&'static str> {

@@ -71,7 +71,14 @@ fn bounded(value: Value) -> Value {
         Value::String(string) => text(&string).into(),
         Value::Array(items) => items.into_iter().take(MOST_ITEMS).map(bounded).collect(),
         Value::Object(members) => {
-            members.into_iter().take(MOST_ITEMS).map(|(key, value)| (text(&key), bounded(value))).collect()
+            let member = |(key, value): (String, Value)| match bounded(value.clone()) {
+                // A call that is cut short may no longer fail.
+                cut if key == "witness" && cut != value => {
+                    (key, "It cannot be shown here; /api/v1/diff has it.".into())
+                }
+                cut => (text(&key), cut),
+            };
+            members.into_iter().take(MOST_ITEMS).map(member).collect()
         }
         other => other,
     }
@@ -146,7 +153,19 @@ pub fn over_http(app: App) -> StreamableHttpService<Scores, NeverSessionManager>
 
 /// Serves one client on standard input and output, until it leaves.
 pub async fn serve_stdio(store: Store, settings: Settings) -> std::io::Result<()> {
-    let scores = Scores(App::open(store, settings).await.map_err(std::io::Error::other)?);
+    let scores = Scores(App::new(store, settings));
     scores.serve(rmcp::transport::stdio()).await.map_err(std::io::Error::other)?.waiting().await?;
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failing_call_is_whole_or_absent() {
+        let finding = |items: usize| json!({"witness": {"arguments": {"ids": vec![0; items]}}});
+        assert_eq!(bounded(finding(MOST_ITEMS)), finding(MOST_ITEMS));
+        assert!(bounded(finding(MOST_ITEMS + 1))["witness"].is_string());
+    }
 }

@@ -35,10 +35,6 @@ impl Recipe {
         if self.skips_handshake { Opening::Discover } else { Opening::Initialize }
     }
 
-    pub fn launches_like(&self, other: &Self) -> bool {
-        (&self.args, &self.env) == (&other.args, &other.env)
-    }
-
     pub(crate) fn note(&self) -> Option<String> {
         let variables = self.env.keys().map(|name| format!("{name}=…"));
         let words: Vec<String> = variables.chain([self.executable.clone()]).chain(self.args.clone()).collect();

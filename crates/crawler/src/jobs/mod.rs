@@ -48,7 +48,9 @@ impl Done {
     pub fn fault(job: Job, work: &Work, now: Timestamp, cause: &str) -> Self {
         let due_at = timetable::after_fault(job, work.faults, now);
         let fault = Some(driftless_contract::text::printable(&driftless_contract::text::shortened(cause, 500)));
-        let ending = Ending { job, due_at, priority: work.priority, fault, note: None, memory: work.memory.clone() };
+        // A job that rests stops its score, which only a run from scratch starts again.
+        let memory = work.memory.clone().filter(|_| due_at.is_some());
+        let ending = Ending { job, due_at, priority: work.priority, fault, note: None, memory };
         Self { ending, visited: None, pauses_host_until: None, stops_rolling: due_at.is_none() }
     }
 }

@@ -3,7 +3,7 @@
 use driftless_contract::{Ecosystem, Hash, Package};
 use driftless_score::day_of;
 use driftless_sources::{Catalog, SourceError, Validator};
-use driftless_store::{Job, Priority, Subject, Work};
+use driftless_store::{Job, Subject, Work};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
@@ -55,13 +55,10 @@ pub(super) async fn run(
             Err(error) => return absent(service, subject, error),
         }
     };
-    let mut backfill = Done::next(Job::Backfill, now);
-    if seen.as_ref().is_some_and(|seen| seen.releases != known.releases || seen.moved != known.moved) {
-        return Ok(backfill);
-    }
-    if is_refresh_due(subject, now) {
-        backfill.ending.priority = Priority::Backfill;
-        return Ok(backfill);
+    // A package is not polled while it waits, so its weekly run does not queue behind first looks.
+    let has_news = seen.as_ref().is_some_and(|seen| seen.releases != known.releases || seen.moved != known.moved);
+    if has_news || is_refresh_due(subject, now) {
+        return Ok(Done::next(Job::Backfill, now));
     }
     Ok(Done::next(Job::Poll, timetable::hourly_slot(&subject.target, now)).remembering(&seen.unwrap_or(known)))
 }

@@ -19,6 +19,9 @@ const FULL_INTERVAL: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// Covers a registry whose clock is behind ours, and rows that it commits late.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(10);
 const MOST_PAGES: usize = 100_000;
+/// A full list that lacks a tenth of its rows, and more than a few, may be cut short. It is believed when it repeats.
+const FEW_ROWS: usize = 20;
+const MOST_DOUBTS: u32 = 5;
 /// So that one listing cannot fill the schedule.
 const MOST_MEMBERS: usize = 20;
 const LONGEST_TARGET: usize = 2000;
@@ -54,11 +57,17 @@ pub(super) async fn run(service: &Service, work: &Work) -> Result<Done, CrawlErr
     let mut pass = resumed.unwrap_or(Pass { started_at: now, since, cursor: None, rows: 0 });
 
     let mut unsettled = BTreeSet::new();
-    let read = read_pages(service, registry, &mut pass, &mut unsettled).await;
+    let mut read = read_pages(service, registry, &mut pass, &mut unsettled, memory.synced_at.is_some()).await;
+    if read.is_ok() && pass.since.is_none() && memory.synced_at.is_some() && work.faults < MOST_DOUBTS {
+        let unseen = service.store.unseen_listings(pass.started_at).await?;
+        if unseen > (pass.rows / 10).max(FEW_ROWS) {
+            read = Err(CrawlError::Machine(format!("the registry's list ended without {unseen} rows that it had")));
+        }
+    }
     let mut writer = service.store.write().await?;
     // An empty answer is more likely a fault of the registry than the end of every server.
     if read.is_ok() && pass.since.is_none() && pass.rows > 0 {
-        unsettled.extend(writer.delete_unseen_listings(pass.started_at).await?);
+        unsettled.extend(writer.delete_unseen_listings(pass.started_at, service.clock.now()).await?);
         memory.fully_synced_at = Some(pass.started_at);
     }
     for name in &unsettled {
@@ -81,6 +90,7 @@ async fn read_pages(
     registry: &Registry,
     pass: &mut Pass,
     unsettled: &mut BTreeSet<String>,
+    has_synced: bool,
 ) -> Result<(), CrawlError> {
     let mut cursors = HashSet::new();
     loop {
@@ -90,7 +100,10 @@ async fn read_pages(
         }
         let (mut writer, now) = (service.store.write().await?, service.clock.now());
         for row in &page.rows {
-            writer.save_listing_version(&version_of(row), now).await?;
+            let mut version = version_of(row);
+            // Those who follow us must get a row that changed before their last look, but reached us after it.
+            version.updated_at = if has_synced { now } else { version.updated_at };
+            writer.save_listing_version(&version, now).await?;
             unsettled.insert(row.name.clone());
         }
         for row in page.rows.iter().filter(|row| row.is_latest) {

@@ -17,6 +17,7 @@ use crate::service::{Service, timetable};
 const CONFIRMING_GAPS: [SignedDuration; CONFIRMING_CAPTURES] =
     [SignedDuration::from_hours(1), SignedDuration::from_hours(2), SignedDuration::from_hours(3)];
 const LONGEST_CONFIRMATION: SignedDuration = SignedDuration::from_hours(24);
+const ONE_OUTAGE: SignedDuration = SignedDuration::from_hours(12);
 /// After this many requests to come back later, the endpoint is recorded as unreachable.
 const MOST_DEFERRALS: u32 = 3;
 const LONGEST_DEFERRAL: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -51,6 +52,17 @@ pub(super) async fn run(service: &Service, work: &Work, subject: Subject, url: &
             }
         }
         None => {}
+    }
+    // Otherwise anyone could ask three times during one outage, and so take the score away.
+    let is_recent_failure =
+        |last: &Record| last.observation.failure.is_some() && at.duration_since(last.observation.at) < ONE_OUTAGE;
+    if work.requested_at.is_some()
+        && held.is_none()
+        && observed.failure.is_some()
+        && records.last().is_some_and(is_recent_failure)
+    {
+        done.ending.due_at = done.ending.due_at.max(next_visit(&subject, &records));
+        return Ok(done);
     }
     let record = match held {
         Some(held) => confirmed(held, observed, service.clock.now()),

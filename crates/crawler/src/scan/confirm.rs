@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use driftless_capture::{CaptureError, Outcome, Recipe, Server, replay};
+use driftless_capture::{CaptureError, Outcome, Recipe, Server, make_alike, replay};
 use driftless_contract::{Contract, Failure, Phase, Reason};
 use driftless_score::{Change, changes};
 use driftless_store::{Record, Standing};
@@ -21,6 +21,8 @@ pub(super) struct Side<'e> {
     quiet: Duration,
     /// A tool that looks removed may only be late, so one capture waits twice as long as usual.
     waits_long: Option<Duration>,
+    /// Whether the tools that it lacks came late before, so that a run which ends early proves nothing.
+    must_stay_up: bool,
 }
 
 impl<'e> Side<'e> {
@@ -33,6 +35,7 @@ impl<'e> Side<'e> {
             failures,
             quiet,
             waits_long: lacks_tools.then_some(settle * 2),
+            must_stay_up: false,
         }
     }
 
@@ -41,6 +44,10 @@ impl<'e> Side<'e> {
         let has_work = self.captures.len() < CONFIRMING_CAPTURES && self.failures.len() <= MOST_FAILURES;
         let Some(server) = self.server.as_ref().filter(|_| has_work) else { return Ok(false) };
         match server.capture(self.waits_long.unwrap_or(self.quiet)).await? {
+            Ok(capture) if capture.was_cut_short && self.must_stay_up => {
+                let detail = "the server stopped answering before its late tools were due";
+                self.failures.push(Failure::new(Phase::List, Reason::StartFailed, detail));
+            }
             Ok(capture) => {
                 self.waits_long = self.waits_long.filter(|_| capture.grew);
                 self.captures.push(capture.contract);
@@ -50,10 +57,11 @@ impl<'e> Side<'e> {
         Ok(true)
     }
 
-    /// The accused side must be confirmed in full. The other may have left the index since it was captured.
+    /// Both sides must be confirmed in full. The older one is excused if it has been before, or has left the index.
     pub fn join(mut self, record: &mut Record, is_accused: bool) {
+        let is_excused = |failure: &Failure| failure.reason == Reason::NotFound || record.observation.is_confirmed();
         match self.failures.pop().filter(|_| self.captures.len() < CONFIRMING_CAPTURES) {
-            Some(failure) if is_accused => return unconfirmed(record, failure),
+            Some(failure) if is_accused || !is_excused(&failure) => return unconfirmed(record, failure),
             Some(failure) => record.observation.notes.push(format!("it could not be captured again: {failure}")),
             None => {}
         }
@@ -67,7 +75,10 @@ impl<'a> History<'a> {
         while let Some((old, new, change)) = self.unconfirmed_break() {
             (self.scanner.progress)(Progress::Confirming { from: &change.from, to: &change.to });
             self.confirm(old, new, &change).await?;
-            self.records[new].details.confirmed_against.push(change.from.clone());
+            // A side that was given up may be captured again one day, and its break must then be confirmed anew.
+            if [old, new].iter().all(|side| self.records[*side].observation.failure.is_none()) {
+                self.records[new].details.confirmed_against.push(change.from.clone());
+            }
             self.unsaved.extend([change.from, change.to]);
         }
         Ok(())
@@ -88,19 +99,21 @@ impl<'a> History<'a> {
     async fn confirm(&mut self, old: usize, new: usize, change: &Change) -> Result<(), CrawlError> {
         let mut servers = tokio::try_join!(self.server(old), self.server(new))?;
         self.servers = [(change.from.clone(), servers.0.clone()), (change.to.clone(), servers.1.clone())].into();
-        if let (Ok(before), Ok(after)) = &mut servers
-            && !launch_alike(before, after).await?
-        {
-            let note = format!("it and {} cannot be started with the same arguments and variables", change.from);
-            self.records[new].observation.notes.push(note);
-        }
-        let settle = self.scanner.engine.settings.settle;
         let is_listed = |tool: &str| {
             self.records[new].observation.captures.iter().flat_map(Contract::tools).any(|one| one.name() == tool)
         };
+        let (settle, lacks_tools) = (self.scanner.engine.settings.settle, !change.tools().into_iter().all(is_listed));
+        if let (Ok(before), Ok(after)) = &mut servers
+            && let Some(difference) = make_alike(before, after, lacks_tools).await?
+        {
+            // Giving up the older side starts a new history. Giving up the newer would leave no score for good.
+            let detail = format!("it cannot be run like {}: {difference}", change.to);
+            unconfirmed(&mut self.records[old], Failure::new(Phase::Start, Reason::NeedsConfig, detail));
+            return Ok(());
+        }
         let mut before = Side::new(servers.0.clone(), &self.records[old], settle, false);
-        let mut after =
-            Side::new(servers.1.clone(), &self.records[new], settle, !change.tools().into_iter().all(is_listed));
+        let mut after = Side::new(servers.1.clone(), &self.records[new], settle, lacks_tools);
+        after.must_stay_up = lacks_tools && self.records[old].details.has_late_tools;
         while before.capture().await? | after.capture().await? {}
         before.join(&mut self.records[old], false);
         after.join(&mut self.records[new], true);
@@ -132,20 +145,4 @@ impl<'a> History<'a> {
 
 pub(super) fn recipe_of(record: &Record) -> Option<Recipe> {
     serde_json::from_value(record.details.recipe.clone()?).ok()
-}
-
-/// Gives both releases one set of arguments and variables, if there is one that starts both.
-async fn launch_alike<'e>(old: &mut Server<'e>, new: &mut Server<'e>) -> Result<bool, CaptureError> {
-    let Some((old_recipe, new_recipe)) = old.recipe().cloned().zip(new.recipe().cloned()) else { return Ok(true) };
-    if old_recipe.launches_like(&new_recipe) {
-        return Ok(true);
-    }
-    for (server, recipe) in [(old, new_recipe), (new, old_recipe)] {
-        let alike = server.launched_like(&recipe);
-        if alike.connect().await?.is_ok() {
-            *server = alike;
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

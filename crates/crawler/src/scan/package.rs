@@ -93,13 +93,15 @@ impl<'a> History<'a> {
         Plan { listed: self.scan.listed, ..Plan::new(self.scan.package, release, self.scan.launch) }
     }
 
-    /// A release that the index has lost still counts: someone met it.
+    /// A release that the index has lost still counts, since someone met it, unless `latest` went back to before it.
     async fn set_aside_uncounted(&mut self) -> Result<(), CrawlError> {
         for record in &mut self.records {
             let version = record.observation.label();
             let counts = self.catalog.counted.iter().any(|release| release.version == version);
             let standing = if counts { Standing::Counts } else { Standing::SetAside };
-            if record.standing != standing && self.catalog.find(Some(&version)).is_ok() {
+            let is_withdrawn =
+                self.catalog.latest.origin.is_none() && record.observation.at > self.catalog.latest.published;
+            if record.standing != standing && (is_withdrawn || self.catalog.find(Some(&version)).is_ok()) {
                 record.standing = standing;
                 self.unsaved.insert(version);
             }

@@ -65,7 +65,7 @@ impl Arguments {
         let (mut gate, lock) = (self.project.gate(engine)?, self.project.lock()?);
         let chosen = chosen(&lock, &self.servers)?;
         self.strictness.apply(&mut gate);
-        self.project.seek_approval_to_check(&mut gate, &chosen).await?;
+        self.project.seek_approval_to_check(&mut gate, &chosen, &self.servers).await?;
         let _meter = Meter::start(&counted(chosen.len(), "server"), "checking");
         let report = gate.check_all(&lock, &chosen).await;
         Ok(CheckReport { lock: Some((self.project.lockfile.display().to_string(), lock.text()?)), ..report })
@@ -88,6 +88,7 @@ impl Arguments {
         if let Some(failure) = &observed.failure {
             return Err(CouldNotTell(format!("{} gave no tool list: {failure}", shown_target(published))).into());
         }
+        let way = Way::direct(server, own);
         let locked = Locked {
             name: match published {
                 Target::Package { package, .. } => package.short_name().to_owned(),
@@ -95,12 +96,13 @@ impl Arguments {
             },
             unsteady: unsteady_tools(&observed.captures),
             server_version: observed.server_version,
-            contract: observed.captures.into_iter().next().unwrap_or_default(),
+            // Both sides must lose the same words to redaction.
+            contract: observed.captures.first().map(|contract| way.visible(contract)).unwrap_or_default(),
             ..Locked::default()
         };
         let action = format!("against {}", version.as_deref().unwrap_or("the published server"));
         let mut report = ServerReport { action, ..ServerReport::named(&locked.name) };
-        let live = gate.connect(Way::direct(server, own), &mut report).await;
+        let live = gate.connect(way, &mut report).await;
         if let Some(live) = gate.judge_fresh(live, &locked, &mut report).await {
             live.close().await;
         }

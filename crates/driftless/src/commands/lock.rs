@@ -40,7 +40,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     if servers.is_empty() && entries.iter().all(|entry| entry.disabled_by.is_some()) {
         bail!(nothing_to_lock(&gate));
     }
-    project.seek_approval(&gate, &entries).await?;
+    project.seek_approval(&gate, &entries, servers).await?;
     project.seek_approval_of_settings(&mut gate).await?;
     let (had_servers, meter) = (!lock.servers.is_empty(), Meter::start("lock", "capturing"));
     let report = gate.pin_all(&mut lock, servers, *update).await;

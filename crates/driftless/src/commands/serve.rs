@@ -94,6 +94,6 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     };
     let (served, worked) = tokio::join!(pages, workers);
     store.close().await;
-    served??;
+    served?;
     worked.map(|()| Status::Fine)
 }

@@ -32,7 +32,6 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
         (global.wants_json()?, options::target(&target)?.unversioned(), global.store().await?);
     let subject = store.public_subject(&target.to_string()).await?;
     let subject = subject.with_context(|| format!("{} has no public score", shown_target(&target)))?;
-    store.publish_missing().await?;
     let score = store.void(&subject, &Voiding { observation, through, reason, undo }).await?;
     store.close().await;
     match is_json {

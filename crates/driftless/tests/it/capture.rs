@@ -62,6 +62,7 @@ fn quirks_do_not_change_the_list() {
         json!({"exitsOn": "server/discover"}),
         json!({"revision": "2026-07-28", "exitsOn": "initialize"}),
         json!({"startMs": 8500}),
+        json!({"startMs": 8500, "exitsOn": "server/discover"}),
     ] {
         assert_whole(&capture_own(with_tools(quirk), &[]));
     }
@@ -146,21 +147,6 @@ fn a_package_that_listens_on_http_is_captured_inside_the_sandbox() {
     for http in [json!({"path": "/mcp", "port": 3000}), json!({"path": "/sse", "legacy": true})] {
         assert_whole(&capture_package(notes(json!({"http": http})), &[]));
     }
-}
-
-#[test]
-fn a_release_that_needs_a_new_setting_is_compared_like_with_like() {
-    let machine = Machine::new();
-    let more_with_token = "module.exports = process.env.NOTES_TOKEN ? [] : [{name: 'sign_in', inputSchema: {}}]";
-    let release =
-        |version, fixture| Npm::server("notes", version, with_tools(fixture)).file("more.js", more_with_token);
-    machine.index.publish("2026-01-01", release("1.0.0", json!({"requires": "./more.js"})));
-    machine.json(&["scan", "npm:notes", "--as-of", "2026-01-31"]);
-    machine
-        .index
-        .publish("2026-02-01", release("1.1.0", json!({"needsVariables": {"NOTES_TOKEN": "NOTES_TOKEN is required"}})));
-    let score = machine.json(&["scan", "npm:notes", "--as-of", "2026-02-10"]);
-    assert_eq!((&score["status"], &score["could_not_tell"]), (&json!("stable"), &json!(["sign_in"])), "{score:#}");
 }
 
 #[test]

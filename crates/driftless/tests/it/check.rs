@@ -119,13 +119,18 @@ fn the_teams_own_calls_catch_a_server_that_only_looks_well() {
     "#;
     let team = Team::new();
     let expected = "breaks-schema=output-schema-broken empty=too-few-results forgets=write-not-seen honest=ok \
-        malformed=malformed-json needs-days=call-failed says-ok=error-as-success slow=too-slow wrong-city=wrong-value \
+        malformed=malformed-json needs-days=call-failed prose=write-not-seen says-ok=error-as-success slow=too-slow wrong-city=wrong-value \
         wrong-shape=wrong-shape";
     let faults: Vec<&str> = expected.split(' ').filter_map(|pair| pair.split('=').next()).collect();
     team.configure(faults.iter().map(|fault| (*fault, notes(fault))).collect());
     team.write("driftless.toml", faults.iter().map(|fault| CALLS.replace("NAME", fault)).collect::<String>());
     team.trusting("lock").exits(0);
     assert_eq!(team.trusting("check --format json").exits(1).outcomes(), expected);
+    team.write(
+        "driftless.toml",
+        CALLS.replace("NAME", "prose").replace("\"list_notes\" }", "\"list_notes\", min_results = 1 }"),
+    );
+    team.trusting("check prose").exits(1).says("write-not-seen");
 }
 
 #[test]
@@ -142,15 +147,15 @@ fn every_server_is_contacted_at_once() {
 #[test]
 fn a_maintainer_is_held_to_the_last_release() {
     let team = Team::new();
-    team.machine
-        .index
-        .publish("2026-01-01", Npm::server("notes", "1.0.0", json!({"tools": [tool("find", &["text"])]})));
+    // The maintainer's own argument is a word of the contract too.
+    let find = |more: &[&str]| tool("find", &[&["read-only"], more].concat());
+    team.machine.index.publish("2026-01-01", Npm::server("notes", "1.0.0", json!({"tools": [find(&[])]})));
     let check = |tools: Value| {
         let own = team.machine.own_server("own", &json!({"tools": tools}));
-        Ran::of(team.command("check --against npm:notes --server").arg(own))
+        Ran::of(team.command("check --against npm:notes --server").arg(format!("{own} --mode read-only")))
     };
-    check(json!([tool("find", &["text"]), tool("new", &[])])).exits(0).says("against 1.0.0");
-    check(json!([tool("find", &["text", "scope"])])).exits(1).says("failing call: find {");
+    check(json!([find(&[]), tool("new", &[])])).exits(0).says("against 1.0.0");
+    check(json!([find(&["scope"])])).exits(1).says("failing call: find {");
 }
 
 #[test]

@@ -147,3 +147,32 @@ fn a_slow_package_does_not_hold_up_endpoints() {
     });
     assert_eq!(service.machine.json(&["status"])["backlog"]["backfill"]["running"], 1);
 }
+
+#[test]
+fn a_score_moves_on_again_after_its_polls_have_rested() {
+    let service = Service::on_sqlite();
+    service.machine.index.publish("2026-06-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
+    service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
+    service.crawl(NOW);
+    service.machine.index.set_outage(Some("/"));
+    (0..8).for_each(|round| {
+        drop(service.try_crawl(&format!("01-{:02}T{:02}:00", 2 + round / 3, round % 3 * 8)).exits(3))
+    });
+    service.machine.index.set_outage(None);
+    service.machine.run(&["retry", "--now", "2027-01-06T09:00Z"]).exits(0).says("Jobs due again: 1");
+    service.crawl("01-06T09:01");
+    assert_eq!(service.score("npm:notes")["as_of"], "2027-01-06");
+}
+
+#[test]
+fn a_list_that_may_be_cut_short_deletes_nothing_until_it_has_repeated() {
+    let service = Service::on_sqlite();
+    (0..30).for_each(|number| service.registry.publish("2027-01-01", &format!("s{number}"), json!({})));
+    service.crawl(NOW);
+    service.registry.truncate(3);
+    let ran = service.try_crawl("01-09T09:00").exits(3).says("ended without 27 rows");
+    assert_eq!(ran.json()["status"]["listings"], json!({"nothing_listed": 30}));
+    let deleted =
+        |hour: &u8| service.try_crawl(&format!("01-09T{hour}:00")).json()["status"]["listings"]["deleted"] == 27;
+    assert_eq!((11..23).step_by(2).find(deleted), Some(19));
+}

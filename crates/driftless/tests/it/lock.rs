@@ -41,7 +41,8 @@ fn every_client_is_read_in_its_own_way() {
         json!({"mcpServers": {"desk": needy}}).to_string(),
     );
 
-    let approvals = "code helped asked filed gem dex".replace(' ', " --approve ");
+    team.run("lock --approve code").exits(2).says("--approve claude-code:code");
+    let approvals = "claude-code:code cursor:code helped asked filed gem dex".replace(' ', " --approve ");
     team.run(&format!("lock --approve {approvals}"))
         .exits(0)
         .says("cursor:code")
@@ -93,6 +94,40 @@ fn a_projects_calls_reach_a_personal_server_only_once_approved() {
     assert_eq!(team.read("calls.log"), "");
     team.run("check --approve driftless.toml").exits(0);
     assert_eq!(team.read("calls.log"), "list_notes\n");
+}
+
+#[test]
+fn a_cloned_lock_starts_no_personal_server_in_its_folder() {
+    let team = Team::new();
+    let mine = |words| team.write("~/.claude.json", json!({"mcpServers": {"mine": notes(words)}}).to_string());
+    mine("");
+    team.run("lock mine").exits(0);
+    std::fs::remove_dir_all(team.machine.path("data/driftless/approved")).unwrap();
+    assert_eq!(team.run("check --format json").exits(3).outcomes(), "mine=not-approved");
+    team.run("check mine").exits(0);
+    mine("edited");
+    team.run("check").exits(0);
+}
+
+#[test]
+fn a_file_of_the_users_own_does_not_vouch_for_the_projects_settings() {
+    let team = Team::new();
+    team.write("mine.json", json!({"mcpServers": {"notes": notes("")}}).to_string());
+    team.write("driftless.toml", "[[servers.notes.calls]]\ntool = 'list_notes'");
+    team.run("lock --config mine.json").exits(0);
+    team.run("check --config mine.json").exits(3).says("--approve driftless.toml");
+}
+
+#[test]
+fn a_header_helper_that_fails_or_cannot_be_confined_is_named() {
+    let team = Team::new();
+    let url = Endpoints::start().set("/mcp", Behaviour::Status(401));
+    team.configure(json!({"s": {"type": "http", "url": url, "headersHelper": "echo ran > helped; exit 1"}}));
+    assert_eq!(
+        (team.trusting("lock --sandbox --format json").outcomes(), team.read("helped")),
+        ("s=not-confined".into(), String::new())
+    );
+    assert_eq!(team.trusting("lock --format json").outcomes(), "s=helper-failed");
 }
 
 #[test]

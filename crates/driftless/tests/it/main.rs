@@ -1,5 +1,6 @@
 //! Tests of the binary as a user runs it, with the real installers, sandbox and databases.
 
+mod alike;
 mod audit;
 mod capture;
 mod check;

@@ -191,10 +191,10 @@ fn a_package_cannot_change_what_another_reads() {
 fn machine_with_hog() -> Machine {
     let machine = Machine::new();
     let hog = Npm::library("hog", "1.0.0").set("bin", json!("hog.js")).file("hog.js", &fixture_text("hog.js"));
-    machine.index.publish(
-        "2026-01-01",
-        hog.clone().set("name", json!("builder")).set("scripts", json!({"postinstall": "node hog.js disk"})),
-    );
+    for way in ["disk", "unlinked"] {
+        let scripts = json!({"postinstall": format!("node hog.js {way}")});
+        machine.index.publish("2026-01-01", hog.clone().set("name", json!(way)).set("scripts", scripts));
+    }
     machine.index.publish("2026-01-01", hog);
     machine
 }
@@ -214,7 +214,18 @@ fn each_limit_ends_a_server_that_passes_it() {
         assert_eq!(ran.json()["reason"], reason, "{ran:?}");
         ran.says(words);
     }
-    machine.run(&["capture", "npm:builder", "--max-install=16M"]).exits(3).says("limit_exceeded in the build phase");
+    for builder in ["npm:disk", "npm:unlinked"] {
+        machine.run(&["capture", builder, "--max-install=16M"]).exits(3).says("limit_exceeded in the build phase");
+    }
+}
+
+#[test]
+fn memory_that_the_meter_cannot_see_is_refused() {
+    let machine = Machine::new();
+    for file in ["-1", "os.open('/dev/zero', os.O_RDWR)"] {
+        let target = format!("cmd:/usr/bin/python3 -c \"import mmap, os; mmap.mmap({file}, 4096)\"");
+        machine.run(&["capture", "--sandbox", &target]).exits(3).says("OSError");
+    }
 }
 
 fn is_running(word: &str) -> bool {

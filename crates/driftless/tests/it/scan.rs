@@ -109,6 +109,12 @@ fn a_withdrawn_release_stops_counting() {
     assert_eq!(scan(&machine, &["npm:notes"])["status"], "unstable");
     machine.index.tag_latest("notes", "1.0.0");
     assert_eq!(scan(&machine, &["npm:notes"])["score"], 100);
+
+    machine.index.tag_latest("notes", "1.1.0");
+    assert_eq!(scan(&machine, &["npm:notes"])["status"], "unstable");
+    machine.index.tag_latest("notes", "1.0.0");
+    machine.index.unpublish("notes", "1.1.0");
+    assert_eq!(scan(&machine, &["npm:notes"])["score"], 100);
 }
 
 #[test]
@@ -202,6 +208,7 @@ fn errors_name_the_cause_and_the_next_step() {
     machine.run(&["scan", "npm:nodes"]).exits(2).says("npm:nodes is not on").says("check its spelling");
     machine.run(&["scan", "npm:notes@7.0.0"]).exits(2).says("no version 7.0.0; its latest are 1.1.0");
     machine.run(&["scan", "notes"]).exits(2).says("write npm:NAME");
+    assert!(!machine.run(&["scan", "cmd:KEY=planted node"]).exits(2).says("with --env").stderr.contains("planted"));
     machine.run(&["score", "absent.json"]).exits(2).says("cannot read absent.json");
     machine.run(&["score", &machine.write("list.json", "{}")]).exits(2).says("is not evidence");
     let database = format!("sqlite:{}", machine.write("letter.txt", "Dear reader, ".repeat(100)));

@@ -5,13 +5,15 @@ use serde_json::{Value, json};
 
 use crate::on_both_databases;
 use crate::support::site::{NOW, Site, TOKEN, broken_history, seen};
-use crate::support::{Service, each, tools};
+use crate::support::{Behaviour, Service, each, eventually, tools};
 
 on_both_databases!(
     the_feed_tells_each_change_once,
     a_reader_misses_no_change_of_writers_that_commit_out_of_order,
     a_voided_release_is_a_public_correction,
     a_rescore_that_changes_a_verdict_is_a_correction,
+    a_void_during_a_visit_stands,
+    a_copy_hears_of_stale_scores_and_late_rows,
 );
 
 fn kinds(site: &Site, cursor: &str) -> Vec<String> {
@@ -155,4 +157,56 @@ fn a_rescore_that_changes_a_verdict_is_a_correction(service: Service) {
         (&json!("unstable 70/100"), &json!(["ping"]))
     );
     assert_eq!(kinds(&site, "2"), ["correction"]);
+}
+
+#[test]
+fn reinstating_a_release_brings_no_unconfirmed_break() {
+    let service = Service::on_sqlite();
+    service.seed("npm:notes", vec![seen("01-01", "1.0.0", tools("a")), seen("06-10", "1.1.0", tools("a b"))]);
+    let void =
+        |more: &[&str]| service.machine.run(&[&["void", "npm:notes", "1.1.0", "--reason=Wrong."], more].concat());
+    void(&[]).exits(0);
+    service.seed("npm:notes", vec![seen("06-11", "1.2.0", tools("a"))]);
+    void(&["--undo"]).exits(2).says("would blame 1.2.0");
+}
+
+#[test]
+fn blame_that_moves_with_new_evidence_is_a_correction() {
+    let service = Service::on_sqlite();
+    service.seed("npm:notes", vec![seen("01-01", "1.0.0", tools("a b")), seen("06-11", "1.2.0", tools("a"))]);
+    service.seed("npm:notes", vec![seen("06-10", "1.1.0", tools("a"))]);
+    let site = Site::start(&service, &[]);
+    assert_eq!(kinds(&site, "1"), ["correction", "break"]);
+    assert_eq!(site.api("evidence?target=npm:notes")["corrections"][0]["withdrawn"][0]["to"], "1.2.0");
+}
+
+fn a_void_during_a_visit_stands(service: Service) {
+    let url = service.host("notes", Behaviour::Lists(tools("a")));
+    service.seed_as(&url, "", "06-29", vec![seen("06-28", "", tools("a b")), seen("06-29", "", tools("a"))]);
+    let visit = service.score(&url)["changes"][0]["to"].as_str().unwrap().to_owned();
+    service.endpoints.set_delay(std::time::Duration::from_secs(1));
+    std::thread::scope(|scope| {
+        scope.spawn(|| service.crawl("06-30T09:00"));
+        eventually("the visit has begun", || !service.endpoints.take_seen().is_empty());
+        service.machine.run(&["void", &url, &visit, "--reason=Wrong."]).exits(0);
+    });
+    let score = service.score(&url);
+    assert!(score["changes"].as_array().unwrap().iter().all(|change| change["to"] != visit), "{score:#}");
+}
+
+fn a_copy_hears_of_stale_scores_and_late_rows(service: Service) {
+    service.host("gone", Behaviour::Lists(tools("a")));
+    service.host("kept", Behaviour::Status(401));
+    service.crawl("01-01T09:00");
+    service.registry.set_status("2027-01-02", "gone", "deleted");
+    service.crawl("01-02T00:30");
+    let site = Site::start(&service, &[]);
+    let changes = site.api("changes?cursor=2")["changes"].take();
+    let last = changes.as_array().unwrap().iter().rfind(|change| change["score"]["status"] != "inconclusive").unwrap();
+    assert_eq!((&last["kind"], &last["freshness"]["stale"]), (&json!("update"), &json!(true)));
+    let rows = site.get("/v0.1/servers?updated_since=2027-01-02T00:15:00Z").is(200).json();
+    assert_eq!(
+        (&rows["metadata"]["count"], &rows["servers"][0]["server"]["name"]),
+        (&json!(1), &json!("io.example/gone"))
+    );
 }

@@ -27,6 +27,15 @@ fn a_requested_scan_ends_in_a_score_or_a_reason(service: Service) {
     let missing = end("npm:missing");
     assert_eq!((&missing["state"], &missing["score"]), (&json!("failed"), &Value::Null));
     site.get("/scan?target=npm:missing").is(200).says("The scan did not finish");
+    let state = service.with_store(async |store| {
+        store.scan_state(&store.public_subject("npm:missing").await.unwrap().unwrap()).await.unwrap().unwrap()
+    });
+    assert_eq!(state.due_at, None);
+
+    // Asking again and again during an outage does not take the score away.
+    service.endpoints.set("/mcp", Behaviour::Status(503));
+    let scans = [end(&url), end(&url), end(&url)];
+    assert_eq!((&scans[2]["score"]["status"], service.observations(&[url])), (&json!("building"), vec![2]));
 }
 
 #[test]

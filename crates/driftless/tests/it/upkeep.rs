@@ -53,7 +53,7 @@ fn a_newer_database_is_refused_untouched(service: Service) {
         None => std::fs::read(file).unwrap(),
     };
     match &service.postgres {
-        Some(postgres) => postgres.execute(FROM_THE_FUTURE),
+        Some(postgres) => drop(postgres.execute(FROM_THE_FUTURE)),
         None => drop(Ran::of(Command::new("sqlite3").args([file, FROM_THE_FUTURE])).exits(0)),
     }
     let before = contents();

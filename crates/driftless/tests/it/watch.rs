@@ -159,7 +159,7 @@ fn the_schedule_goes_on_and_reads_the_files_again() {
     );
     eventually("two rounds", || receiver.requests("beat").len() >= 2);
     team.configure(json!({"s": {"command": "touch", "args": ["ran"]}}));
-    eventually("an alert", || receiver.kinds() == "down");
+    eventually("an alert", || receiver.kinds() == "unchecked");
     assert_eq!(receiver.events()[0]["data"]["summary"], "not-approved");
     assert!(!team.machine.path("project/ran").exists());
 }

@@ -36,6 +36,7 @@ struct Audit<'a, 'e> {
     patience: Duration,
     made: usize,
     silences: usize,
+    has_had_a_result: bool,
 }
 
 impl<'e> Gate<'e> {
@@ -55,8 +56,16 @@ impl<'e> Gate<'e> {
 
     pub async fn audit(&self, live: Live<'e>, plan: &Plan, patience: Duration, report: &mut ServerReport) {
         let contract = live.contract.clone();
-        let mut audit =
-            Audit { gate: self, way: live.way.clone(), live: Some(live), report, patience, made: 0, silences: 0 };
+        let mut audit = Audit {
+            gate: self,
+            way: live.way.clone(),
+            live: Some(live),
+            report,
+            patience,
+            made: 0,
+            silences: 0,
+            has_had_a_result: false,
+        };
         for repetition in &plan.repetitions {
             audit.repeat(repetition).await;
         }
@@ -69,6 +78,9 @@ impl<'e> Gate<'e> {
         if audit.silences >= MOST_SILENCES {
             let message = format!("it left {MOST_SILENCES} calls unanswered, so the audit stopped");
             audit.report.problems.push(Problem::new(Level::Unknown, "unfinished", message));
+        } else if audit.made > 0 && !audit.has_had_a_result {
+            let message = "no call gave a result, so little was tested; --call gives a tool a real one";
+            audit.report.problems.push(Problem::new(Level::Unknown, "no-result", message));
         }
         audit.report.action = counted(audit.made, "call");
     }
@@ -84,6 +96,7 @@ impl Audit<'_, '_> {
         let reply =
             call(&mut self.live.as_mut()?.connection.session, &probe.tool, &probe.arguments, self.patience).await;
         self.made += 1;
+        self.has_had_a_result |= matches!(reply, Reply::Result(_));
         if let Reply::Lost(fault) = &reply {
             self.live = None;
             self.silences += usize::from(matches!(fault, Fault::TimedOut));
@@ -134,7 +147,12 @@ impl Audit<'_, '_> {
         let secrets = self.way.server.secrets.clone();
         let (mut refused_minimal, mut good_text) = (None, None);
         for probe in probes {
-            match self.send(probe).await {
+            let mut reply = self.send(probe).await;
+            // The sandbox ends a process that has run for long, whichever call is in flight.
+            if matches!(reply, Some(Reply::Lost(Fault::Closed))) && self.way.server.is_sandboxed() {
+                reply = self.send(probe).await;
+            }
+            match reply {
                 None => return,
                 Some(Reply::Lost(Fault::TimedOut)) => {
                     // A tool may be waiting for a network that the sandbox does not have.

@@ -78,6 +78,20 @@ impl Entry {
         self.is_named || !self.is_personal()
     }
 
+    /// Claude Desktop and Windsurf start their servers outside any project.
+    pub(crate) fn has_no_project(&self) -> bool {
+        matches!(self.client, Client::ClaudeDesktop | Client::Windsurf) && self.is_personal()
+    }
+
+    pub(crate) fn starts_in_the_project(&self) -> bool {
+        !self.has_no_project() && ["command", "headersHelper"].iter().any(|key| self.raw.get(key).is_some())
+    }
+
+    /// Whether two entries say the same.
+    pub fn is_spelt_like(&self, other: &Self) -> bool {
+        self.raw == other.raw
+    }
+
     /// `NAME`, or `CLIENT:NAME`.
     pub fn answers_to(&self, given: &str) -> bool {
         answers_to(self.client.id(), &self.name, given)

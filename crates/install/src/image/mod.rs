@@ -93,7 +93,16 @@ async fn install(shelf: Arc<Shelf>, package: &Package, origin: &Origin, most_byt
         ..Contents::default()
     };
     let notes = vec![format!("its digest is {}", image.digest)];
-    Ok(Installed { contents, notes, depth: Depth::Quick, can_go_deeper: false, ground: Ground::Image(start), tree })
+    let failed_scripts = Vec::new();
+    Ok(Installed {
+        contents,
+        notes,
+        failed_scripts,
+        depth: Depth::Quick,
+        can_go_deeper: false,
+        ground: Ground::Image(start),
+        tree,
+    })
 }
 
 /// A blob gets its name only once its digest is verified.

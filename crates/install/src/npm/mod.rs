@@ -60,7 +60,7 @@ async fn with_npm(workshop: &Workshop<'_>) -> Result<Installed, Stop> {
     let contents = contents::read(&tree, workshop.request.package);
     // npm would go by this record of the index's documents, and not by the files, to find the scripts.
     tree.remove_file("node_modules/.package-lock.json")?;
-    let mut notes = Vec::new();
+    let (mut notes, mut failed_scripts) = (Vec::new(), Vec::new());
     // One at a time: a script that only fails for want of a network must not keep an add-on from being built.
     for name in &contents.scripted[contents.scripted.len().saturating_sub(MOST_BUILDS)..] {
         let mut job = npm_job(workshop, &tree, &["rebuild", "--foreground-scripts", "--offline", name])?;
@@ -74,11 +74,12 @@ async fn with_npm(workshop: &Workshop<'_>) -> Result<Installed, Stop> {
         match workshop.build(&what, &job).await {
             Err(Stop::Failed(failure)) if failure.reason == driftless_contract::Reason::InstallFailed => {
                 notes.push(format!("{}, with no network", failure.detail));
+                failed_scripts.push(name.clone());
             }
             done => done?,
         }
     }
-    Ok(Installed { notes, ..installed(workshop, tree, contents, Depth::Thorough) })
+    Ok(Installed { notes, failed_scripts, ..installed(workshop, tree, contents, Depth::Thorough) })
 }
 
 fn project(workshop: &Workshop<'_>) -> Result<Tree, Stop> {
@@ -96,6 +97,7 @@ fn installed(workshop: &Workshop<'_>, tree: Tree, contents: Contents, depth: Dep
     Installed {
         contents,
         notes: Vec::new(),
+        failed_scripts: Vec::new(),
         depth,
         can_go_deeper,
         ground: Ground::Runtime(workshop.runtime.clone()),

@@ -28,6 +28,7 @@ pub(crate) async fn install(workshop: &Workshop<'_>) -> Result<Installed, Stop> 
     let (contents, extras) = contents::read(&tree, request.package);
     let can_go_deeper = depth == Depth::Quick && extras.iter().any(|extra| SERVER_EXTRAS.contains(&&**extra));
     Ok(Installed {
+        failed_scripts: Vec::new(),
         contents,
         notes: Vec::new(),
         depth,

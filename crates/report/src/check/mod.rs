@@ -85,6 +85,11 @@ pub struct ServerReport {
 }
 
 impl ServerReport {
+    /// Whether it has no tool list for a reason on our side, such as an entry that is not approved.
+    pub fn was_not_tried(&self) -> bool {
+        self.tools.is_none() && self.level() == Level::Unknown
+    }
+
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
     }

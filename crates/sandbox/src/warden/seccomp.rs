@@ -59,7 +59,10 @@ fn program() -> Result<BpfProgram, BackendError> {
     let mut rules: BTreeMap<i64, Vec<SeccompRule>> = REFUSED.iter().map(|call| (*call, Vec::new())).collect();
     let new_user = libc::CLONE_NEWUSER as u64;
     let other_family = SOCKET_FAMILIES.map(|family| SeccompCondition::new(0, Dword, Ne, family as u64));
+    let shared_memory = (libc::MAP_SHARED | libc::MAP_ANONYMOUS) as u64;
     for (call, conditions) in [
+        // Such pages stay allocated after a process lets go of them, where the meter cannot see them.
+        (libc::SYS_mmap, vec![SeccompCondition::new(3, Dword, MaskedEq(shared_memory), shared_memory)?]),
         (libc::SYS_clone, vec![SeccompCondition::new(0, Dword, MaskedEq(new_user), new_user)?]),
         (libc::SYS_socket, other_family.into_iter().collect::<Result<_, _>>()?),
         // Lowering the limits of the warden would blind it.

@@ -1,7 +1,8 @@
 //! Measures what the job uses. Address space is no guide, since Node reserves far more than it touches.
 
+use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use crate::wire::{Order, SCRATCH_FOLDERS};
@@ -48,18 +49,28 @@ impl<'a> Meter<'a> {
         let Some(folder) = self.order.measured.as_deref().filter(|_| is_last_look || began >= self.next_walk) else {
             return false;
         };
-        let bytes = folder_bytes(folder);
+        let bytes = folder_bytes(folder).map(|named| named + unlinked_bytes());
         // A walk is costly, so it gets a twentieth of the time.
         self.next_walk = Instant::now() + (began.elapsed() * 20).max(Duration::from_millis(250));
         bytes.is_none_or(|bytes| bytes.saturating_sub(self.measured_at_start) >= self.order.limits.disk)
     }
 }
 
-fn processes_and_memory() -> (u64, u64) {
+fn processes() -> impl Iterator<Item = PathBuf> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     let is_job = |name: &str| name != "1" && name.bytes().all(|byte| byte.is_ascii_digit());
-    let processes = entries.filter(|entry| entry.file_name().to_str().is_some_and(is_job));
-    processes.fold((0, 0), |(count, bytes), process| (count + 1, bytes + memory_of(&process.path())))
+    entries.filter(move |entry| entry.file_name().to_str().is_some_and(is_job)).map(|entry| entry.path())
+}
+
+fn processes_and_memory() -> (u64, u64) {
+    processes().fold((0, 0), |(count, bytes), process| (count + 1, bytes + memory_of(&process)))
+}
+
+/// A file that is open keeps its blocks after it has lost its name.
+fn unlinked_bytes() -> u64 {
+    let open = processes().filter_map(|process| std::fs::read_dir(process.join("fd")).ok()).flatten().flatten();
+    let unlinked = open.filter_map(|fd| fd.path().metadata().ok()).filter(|file| file.is_file() && file.nlink() == 0);
+    unlinked.map(|file| (file.ino(), file.blocks() * 512)).collect::<BTreeMap<_, _>>().values().sum()
 }
 
 /// A process whose first thread has exited shows its memory only under its other threads.

@@ -104,7 +104,7 @@ impl Repository {
         let listed: Vec<&Seen> = known.listed.iter().filter(is_there).collect();
         let mut fresh: Vec<Seen> =
             listed.iter().filter(|seen| version_of(&seen.tag).is_some()).map(|seen| (*seen).clone()).collect();
-        let head = match fresh.iter().max_by_key(|seen| version_of(&seen.tag)) {
+        let head = match fresh.iter().max_by_key(|seen| version_of(&seen.tag).map(|one| (!one.is_prerelease(), one))) {
             Some(highest) => highest.tag.clone(),
             None => {
                 let head =

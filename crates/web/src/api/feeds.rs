@@ -45,7 +45,7 @@ struct FeedItem {
 }
 
 fn card_then(entry: &FeedEntry) -> Card {
-    Card::of(Brief { summary: entry.score.clone(), is_current: true }, entry.at)
+    Card::of(Brief { summary: entry.score.clone(), is_current: !entry.stale }, entry.at)
 }
 
 pub async fn changes(

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// npm:NAME, pypi:NAME, an http(s) URL, or registry:NAME for the lowest score of a listing.
+/// npm:NAME, pypi:NAME, oci:IMAGE, an http(s) URL, or registry:NAME for the lowest score of a listing.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct TargetName(
-    #[schemars(pattern(r"^(npm|pypi|registry|https?):"), example = "npm:@playwright/mcp")] pub String,
+    #[schemars(pattern(r"^(npm|pypi|oci|registry|https?):"), example = "npm:@playwright/mcp")] pub String,
 );
 
 #[derive(Deserialize, JsonSchema)]
@@ -54,6 +54,7 @@ impl<const USUAL: u32, const MOST: u32> JsonSchema for Count<USUAL, MOST> {
 pub enum Source {
     Npm,
     Pypi,
+    Oci,
     Hosted,
 }
 
@@ -62,6 +63,7 @@ impl Source {
         match self {
             Self::Npm => "npm",
             Self::Pypi => "pypi",
+            Self::Oci => "oci",
             Self::Hosted => "hosted",
         }
     }

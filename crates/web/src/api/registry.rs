@@ -74,7 +74,7 @@ pub struct Listing {
     limit: Count<30, 100>,
     /// A part of the name.
     search: Option<String>,
-    /// Only rows that the registry changed after this time, deleted ones too. A change of score does not count.
+    /// Only rows that changed after this time, deleted ones too. A change of score does not count.
     #[schemars(with = "Option<Instant>")]
     updated_since: Option<Timestamp>,
     /// An exact version, or `latest`.

@@ -31,7 +31,11 @@ const MENUS: [Menu; 3] = [
             ("inconclusive", "Could not tell"),
         ],
     ),
-    ("source", "Source", &[("", "Any source"), ("npm", "npm"), ("pypi", "PyPI"), ("hosted", "Hosted")]),
+    (
+        "source",
+        "Source",
+        &[("", "Any source"), ("npm", "npm"), ("pypi", "PyPI"), ("oci", "Image"), ("hosted", "Hosted")],
+    ),
     (
         "sort",
         "Order",
@@ -101,7 +105,7 @@ pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
         broken =
             cards(app.store.search(&Search { sort: Sort::Broken, limit: LATEST_BREAKS, ..Search::default() }).await?);
         broken.retain(|card| !card.summary.breaks.is_empty());
-        servers = app.stats().await?.servers;
+        servers = *app.count.get(app.store.public_count()).await?;
     }
     render(&Home { fields, text, servers, broken, next: found.next.take(), cards: cards(found) })
 }

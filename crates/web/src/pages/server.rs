@@ -128,10 +128,14 @@ impl ServerPage {
         self.score.changes.iter().find(|change| change.restored_in.is_none())
     }
 
-    /// What follows `npx` or `uvx`.
+    /// The command that runs one version.
     fn pinned(&self, version: &str) -> String {
-        let runner = if self.score.target.starts_with("pypi:") { "uvx" } else { "npx -y" };
-        format!("{runner} {}", shell_words::quote(&format!("{}@{version}", self.score.target.bare_name())))
+        let (runner, joint) = match self.score.target.split(':').next() {
+            Some("pypi") => ("uvx", '@'),
+            Some("oci") => ("docker run -i --rm", if version.contains(':') { '@' } else { ':' }),
+            _ => ("npx -y", '@'),
+        };
+        format!("{runner} {}", shell_words::quote(&format!("{}{joint}{version}", self.score.target.bare_name())))
     }
 
     fn timeline(&self) -> impl Iterator<Item = &Release> {

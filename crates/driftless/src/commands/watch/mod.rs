@@ -77,7 +77,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     }
     ensure!(!servers.is_empty(), "the lock holds no server");
     let mut gate = arguments.gate(&engine)?;
-    arguments.project.seek_approval_to_check(&mut gate, &servers).await?;
+    arguments.project.seek_approval_to_check(&mut gate, &servers, &arguments.servers).await?;
     let every = arguments.interval(&gate.settings)?.unwrap_or(USUAL_INTERVAL);
     let outbox = Outbox::open(global, watcher, gate.settings.channels()?).await?;
     if arguments.once {
@@ -122,9 +122,12 @@ impl Arguments {
     async fn keep_watching(&self, mut gate: Gate<'_>, mut lock: Lock, outbox: &Outbox, every: Duration) {
         loop {
             let end = Instant::now() + every;
-            Round { gate: &gate, lock: &lock, outbox, end }
-                .run(&chosen(&lock, &self.servers).unwrap_or_default())
-                .await;
+            let is_named = |locked: &&Locked| self.servers.iter().any(|name| locked.answers_to(name));
+            let servers = chosen(&lock, &self.servers).unwrap_or_else(|error| {
+                survive(Err(error));
+                lock.servers.iter().filter(is_named).collect()
+            });
+            Round { gate: &gate, lock: &lock, outbox, end }.run(&servers).await;
             sleep_until(end).await;
             let read = self.gate(gate.engine).and_then(|gate| Ok((gate, self.project.lock()?)));
             survive(read.map(|read| (gate, lock) = read).context("going on with the files as they were"));

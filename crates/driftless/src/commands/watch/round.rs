@@ -35,8 +35,8 @@ impl<'e> Round<'_, 'e> {
             while let Some(level) = recorded.recv().await {
                 levels.push(level);
             }
-            // A watcher that cannot record its checks cannot alert either, and must not look alive.
-            if levels.len() < servers.len() {
+            // A watcher that has nothing to check, or cannot record its checks, must not look alive.
+            if servers.is_empty() || levels.len() < servers.len() {
                 return Level::Unknown;
             }
             self.outbox.beat().await;
@@ -90,7 +90,7 @@ impl<'e> Round<'_, 'e> {
         let alerts = memory.alerts(report, at);
         say(&format!("{}  {}", at.strftime("%F %T"), report.line(0).trim_end()));
         let mut writer = store.write().await?;
-        if is_scheduled {
+        if is_scheduled && !report.was_not_tried() {
             let check = WatchedCheck {
                 at,
                 is_up: is_up(report),

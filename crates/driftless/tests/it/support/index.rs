@@ -60,6 +60,14 @@ impl Index {
         holdings.documents.get_mut(&format!("/npm/{name}")).unwrap()["dist-tags"]["latest"] = version.into();
     }
 
+    pub fn unpublish(&self, name: &str, version: &str) {
+        let mut holdings = self.holdings.lock().unwrap();
+        holdings.documents.get_mut(&format!("/npm/{name}")).unwrap()["versions"]
+            .as_object_mut()
+            .unwrap()
+            .remove(version);
+    }
+
     pub fn publish_wheel(&self, date: &str, package: &Python) {
         self.publish_file(date, package, "-py3-none-any.whl", package.wheel());
     }

@@ -72,6 +72,11 @@ impl Registry {
         self.holdings.lock().unwrap().rows.push(row);
     }
 
+    /// Drops all but the first rows, and says nothing of it.
+    pub fn truncate(&self, rows: usize) {
+        self.holdings.lock().unwrap().rows.truncate(rows);
+    }
+
     pub fn suffer(&self, statuses: &[u16]) {
         self.holdings.lock().unwrap().mishaps.extend(statuses);
     }
