@@ -46,7 +46,8 @@ impl Secrets {
         for (name, value) in &launch.headers {
             let value = String::from_utf8_lossy(value.as_bytes());
             secrets.add(name.as_str(), &value);
-            value.split([' ', ';', '=']).skip(1).for_each(|part| secrets.add(name.as_str(), part));
+            let parts = value.split([' ', ';']).skip(1).chain(value.split([' ', ';', '=']).skip(1));
+            parts.for_each(|part| secrets.add(name.as_str(), part));
         }
         match target {
             Target::Hosted(url) => secrets.add_url(url),

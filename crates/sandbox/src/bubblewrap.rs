@@ -49,7 +49,8 @@ impl Bubblewrap {
         if let Some(root) = &job.root {
             ["/proc", "/dev", "/tmp"].iter().try_for_each(|folder| make_mount_point(root, folder, true))?;
             self.mount(&Mount::read_only(root, image_root::INSIDE));
-            self.command.args(["--cap-add", "CAP_SYS_CHROOT"]);
+            // The warden reads its own /proc before it moves in.
+            self.command.args(["--cap-add", "CAP_SYS_CHROOT", "--proc", "/proc"]);
             prefix = image_root::INSIDE;
         }
         let inside = |path: &str| format!("{prefix}{path}");

@@ -93,8 +93,8 @@ impl Complaint {
         }
         // A usage text spells the values of options in capitals too, and optional variables are best left unset.
         let is_telling = |line: &&str| {
-            !line.to_lowercase().contains("optional") && !USAGE.is_match(line) && !line.trim().starts_with(['[', '-'])
-                || line.trim().starts_with("- ")
+            let is_usage = USAGE.is_match(line) || line.trim().starts_with(['[', '-']);
+            !line.to_lowercase().contains("optional") && (!is_usage || line.trim().starts_with("- "))
         };
         let mut names = named_in(&self.text.lines().filter(is_telling).collect::<Vec<_>>().join("\n"));
         let fields: Vec<String> =

@@ -33,6 +33,8 @@ struct Memory {
     fully_synced_at: Option<Timestamp>,
     /// A pass that a fault cut short goes on from where it was.
     unfinished: Option<Pass>,
+    /// How often in a row the full list has looked cut short.
+    doubts: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -58,9 +60,10 @@ pub(super) async fn run(service: &Service, work: &Work) -> Result<Done, CrawlErr
 
     let mut unsettled = BTreeSet::new();
     let mut read = read_pages(service, registry, &mut pass, &mut unsettled, memory.synced_at.is_some()).await;
-    if read.is_ok() && pass.since.is_none() && memory.synced_at.is_some() && work.faults < MOST_DOUBTS {
+    if read.is_ok() && pass.since.is_none() && memory.synced_at.is_some() && memory.doubts < MOST_DOUBTS {
         let unseen = service.store.unseen_listings(pass.started_at).await?;
         if unseen > (pass.rows / 10).max(FEW_ROWS) {
+            memory.doubts += 1;
             read = Err(CrawlError::Machine(format!("the registry's list ended without {unseen} rows that it had")));
         }
     }
@@ -75,9 +78,11 @@ pub(super) async fn run(service: &Service, work: &Work) -> Result<Done, CrawlErr
     }
     writer.commit().await?;
     Ok(match read {
-        Ok(()) => {
-            Done::next(Job::Sync, now + INTERVAL).remembering(&Memory { synced_at: Some(pass.started_at), ..memory })
-        }
+        Ok(()) => Done::next(Job::Sync, now + INTERVAL).remembering(&Memory {
+            synced_at: Some(pass.started_at),
+            doubts: 0,
+            ..memory
+        }),
         Err(error @ CrawlError::Store(_)) => return Err(error),
         Err(error) => Done::fault(Job::Sync, work, now, &error.to_string())
             .remembering(&Memory { unfinished: Some(pass), ..memory }),

@@ -40,8 +40,7 @@ fn a_release_that_needs_a_new_setting_is_compared_like_with_like() {
 
 #[test]
 fn releases_that_no_one_command_line_starts_are_not_compared() {
-    let needs =
-        |word: &str| json!({"needsArguments": {word: format!("Usage: notes <command>\nCommands:\n  {word}  Run it")}});
+    let needs = |word: &str| json!({"mostArguments": 1, "needsArguments": {word: format!("Usage: notes <command>\nCommands:\n  {word}  Run it")}});
     let score = assert_no_break(
         release("1.0.0", "a b", needs("start")),
         release("1.1.0", "a", needs("serve")),

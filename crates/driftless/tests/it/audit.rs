@@ -28,7 +28,7 @@ fn each_misbehaviour_is_caught_and_an_honest_server_passes() {
         ("breaks-schema", 1, "output-schema-broken:list_notes"),
         ("repeats", 1, "not-idempotent:tag"),
         ("needs-days", 0, "optional-is-required:weather"),
-        ("refuses", 3, "not-probed:tag no-good-call:tag no-good-call:list_notes no-good-call:weather no-result:"),
+        ("refuses", 3, "not-probed:tag no-good-call:tag no-good-call:list_notes no-good-call:weather no-result:null"),
         ("crashes", 1, "crashed:tag crashed:weather"),
     ] {
         let ran = audit(&team, fault, "--pair tag=list_notes --tool weather --format json").exits(status);

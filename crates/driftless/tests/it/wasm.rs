@@ -29,7 +29,7 @@ fn modules_and_components_are_captured_compared_and_scored_without_bubblewrap() 
         assert_eq!(each(&run_bare(&machine, &["capture", target]).exits(0).json()["tools"], "name"), tool);
     }
     run_bare(&machine, &["diff", &old, &new]).exits(1).says("read");
-    run_bare(&machine, &["scan", &old]).exits(0).says("building");
+    run_bare(&machine, &["scan", &old]).exits(0).says("BUILDING");
     run_bare(&machine, &["capture", &file(&machine, "text.wasm", b"(module)")]).exits(3).says("not WebAssembly");
     run_bare(&machine, &["capture", "wasm:absent.wasm"]).exits(2).says("there is no file absent.wasm");
 }
