@@ -1,7 +1,7 @@
 //! An operator withdraws an observation, in public, and its captures are kept.
 
 use driftless_contract::text::{printable, shortened};
-use driftless_score::{Evidence, Observation, Score, changes, score};
+use driftless_score::{Change, Evidence, Observation, Score, changes, score};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -115,10 +115,10 @@ impl Store {
                 found.label() == *label && (found.is_confirmed() || (one.min(other)..=one.max(other)).contains(&at))
             })
         };
-        let moved = breaks.find(|change| {
-            !(voiding.undo && stood_before(&change.to))
-                && !blamed.iter().any(|known| known.to == change.to && known.tools().is_superset(&change.tools()))
-        });
+        let was_blamed = |change: &Change| {
+            blamed.iter().any(|known| known.to == change.to && known.tools().is_superset(&change.tools()))
+        };
+        let moved = breaks.find(|change| !(was_blamed(change) || (voiding.undo && stood_before(&change.to))));
         if let Some(change) = moved {
             return Err(VoidError::MovesBlame(change.to.clone()));
         }

@@ -9,7 +9,7 @@ use apalis::prelude::{BackendExt, BoxDynError, TaskBuilder, TaskSink, WorkerBuil
 use apalis_postgres::PostgresStorage;
 use apalis_sqlite::SqliteStorage;
 use driftless_store::{Claim, Job, Location, Priority};
-use futures::{StreamExt, stream};
+use futures::{Stream, StreamExt, stream};
 use sqlx::postgres::PgPoolOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
 use sqlx::{PgPool, SqlitePool};
@@ -18,6 +18,7 @@ use super::{Lane, Service, runner};
 
 /// How soon a claim that another process has queued is noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
+const SECOND_LOOK: Duration = Duration::from_millis(30);
 
 pub(super) enum Queue {
     Sqlite(SqlitePool),
@@ -46,6 +47,19 @@ fn beside(database: &Path, ending: &str) -> PathBuf {
     let mut path = database.as_os_str().to_owned();
     path.push(ending);
     path.into()
+}
+
+/// Wakes the worker after each push, once more in case it was in mid-fetch then, and at intervals.
+///
+/// apalis polls this once for each wake, so after an item no timer would be set. It therefore never yields one.
+fn wakes(lane: Arc<Lane>) -> impl Stream<Item = ()> {
+    stream::once(async move {
+        let mut wait = POLL_INTERVAL;
+        loop {
+            let was_pushed = tokio::time::timeout(wait, lane.pushed.notified()).await.is_ok();
+            wait = if was_pushed { SECOND_LOOK } else { POLL_INTERVAL };
+        }
+    })
 }
 
 impl Queue {
@@ -88,10 +102,7 @@ impl Queue {
     /// Ends only with an error.
     pub async fn work(&self, service: Arc<Service>, lane: Arc<Lane>, name: String) -> Result<(), BoxDynError> {
         let (job, slots) = (lane.job, lane.slots);
-        let wakes = stream::unfold(lane.clone(), |lane| async {
-            let _ = tokio::time::timeout(POLL_INTERVAL, lane.pushed.notified()).await;
-            Some(((), lane))
-        });
+        let wakes = wakes(lane.clone());
         let handle = move |claim: Claim| runner::handle(service.clone(), lane.clone(), claim);
         with_storage!(self, job, slots.div_ceil(2), storage => {
             let backend = storage.poll_with_stream(wakes.boxed());
@@ -112,5 +123,35 @@ impl Queue {
                 .map(drop)?,
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+    use std::task::{Context, Wake, Waker};
+
+    use tokio::sync::{Notify, Semaphore};
+
+    use super::*;
+
+    struct Count(AtomicUsize);
+
+    impl Wake for Count {
+        fn wake(self: Arc<Self>) {
+            self.0.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    #[tokio::test]
+    async fn one_poll_for_each_wake_keeps_the_wakes_coming() {
+        let lane =
+            Lane { job: Job::Poll, slots: 1, free: Semaphore::new(1), freed: Notify::new(), pushed: Notify::new() };
+        let (mut wakes, count) = (wakes(Arc::new(lane)).boxed(), Arc::new(Count(0.into())));
+        for round in 1..=2 {
+            let _ = wakes.poll_next_unpin(&mut Context::from_waker(&Waker::from(count.clone())));
+            tokio::time::sleep(POLL_INTERVAL + SECOND_LOOK).await;
+            assert_eq!(count.0.load(Ordering::Relaxed), round);
+        }
     }
 }
