@@ -93,6 +93,7 @@ def routes(size: int) -> dict[str, list[str]]:
         "search, two common words, sorted": [f"{search}{topic}+mcp&sort=lowest" for topic in TOPICS],
         "list, from any cursor": [f"/api/v1/scores?limit=25&cursor={target(one).encode().hex()}" for one in numbers],
         "list page, filtered and sorted": ["/?status=unstable&sort=highest", "/?source=pypi&sort=name", "/"],
+        "list page, where the first matches come late": ["/?status=stable&sort=lowest", "/?source=oci"],
     }
 
 

@@ -21,7 +21,11 @@ CREATE INDEX summaries_by_update ON summaries (by_update);
 CREATE INDEX summaries_by_break ON summaries (by_break);
 CREATE INDEX summaries_by_highest ON summaries (by_highest);
 CREATE INDEX summaries_by_lowest ON summaries (by_lowest);
-CREATE INDEX summaries_by_status ON summaries (status, by_update);
+CREATE INDEX summaries_filtered_by_update ON summaries (status, source, by_update);
+CREATE INDEX summaries_filtered_by_break ON summaries (status, source, by_break);
+CREATE INDEX summaries_filtered_by_highest ON summaries (status, source, by_highest);
+CREATE INDEX summaries_filtered_by_lowest ON summaries (status, source, by_lowest);
+CREATE INDEX summaries_filtered_by_name ON summaries (status, source, target);
 
 -- The words of each target and of its listings' names.
 CREATE TABLE search_words (

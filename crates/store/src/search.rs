@@ -11,6 +11,8 @@ const MOST_QUERY_WORDS: usize = 6;
 const LONGEST_WORD: usize = 40;
 /// Fewer matches than this are fetched and sorted. With more, the sorted index soon fills a page.
 const FEW_MATCHES: i64 = 200;
+const SOURCES: [&str; 4] = ["npm", "pypi", "oci", "hosted"];
+const STATUSES: [&str; 4] = ["stable", "unstable", "building", "inconclusive"];
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -112,8 +114,27 @@ impl Store {
                 }
             });
         }
-        conditions.extend(search.status.map(|status| format!("s.status = {}", values.text(status.to_string()))));
-        conditions.extend(search.source.map(|source| format!("s.source = {}", values.text(source))));
+        let status = search.status.map(|status| values.text(status.to_string()));
+        let source = search.source.map(|source| values.text(source));
+        conditions.extend(status.iter().map(|status| format!("s.status = {status}")));
+        conditions.extend(source.iter().map(|source| format!("s.source = {source}")));
+        let open = match (status, source) {
+            _ if search.sort == Sort::Best && !words.is_empty() => None,
+            (Some(_), None) => Some(("source", SOURCES)),
+            (None, Some(_)) => Some(("status", STATUSES)),
+            _ => None,
+        };
+        // The filtered indexes need both columns, so a page is read for each value of the one that was left open.
+        if let Some((column, choices)) = open {
+            let (shared, limit) = (conditions.join(" AND "), search.limit + 1);
+            let page = |choice| {
+                format!(
+                    "SELECT subject_id FROM (SELECT s.subject_id FROM summaries s
+                     WHERE {shared} AND s.{column} = '{choice}' ORDER BY {order} LIMIT {limit}) AS page"
+                )
+            };
+            conditions = vec![format!("s.subject_id IN ({})", choices.map(page).join(" UNION ALL "))];
+        }
         let sql = format!(
             "SELECT s.body, (SELECT is_current FROM scores WHERE scores.subject_id = s.subject_id), {cursor}
              FROM {tables} WHERE {} ORDER BY {order} LIMIT {}",

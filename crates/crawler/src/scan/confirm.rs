@@ -1,94 +1,61 @@
 //! Captures both sides of a break again before it is recorded, and replays its witnesses.
 
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_capture::{CaptureError, Outcome, Recipe, Server, make_alike, replay};
-use driftless_contract::{Contract, Failure, Phase, Reason};
+use driftless_contract::{Contract, Failure, Phase, Reason, Replay};
 use driftless_score::{Change, changes};
 use driftless_store::{Record, Standing};
+use futures::future::try_join_all;
 
 use super::package::History;
-use super::{CONFIRMING_CAPTURES, Progress, unconfirmed};
+use super::side::Side;
+use super::{Progress, unconfirmed};
 use crate::CrawlError;
 
-const MOST_FAILURES: usize = 2;
-
-/// The confirming captures of one observation.
-pub(super) struct Side<'e> {
-    server: Option<Server<'e>>,
-    captures: Vec<Contract>,
-    failures: Vec<Failure>,
-    quiet: Duration,
-    /// A tool that looks removed may only be late, so one capture waits twice as long as usual.
-    waits_long: Option<Duration>,
-    /// Whether the tools that it lacks came late before, so that a run which ends early proves nothing.
-    must_stay_up: bool,
+/// A break that has yet to be confirmed, with the places of its two records.
+struct Suspect {
+    old: usize,
+    new: usize,
+    change: Change,
 }
 
-impl<'e> Side<'e> {
-    pub fn new(server: Result<Server<'e>, Failure>, record: &Record, settle: Duration, lacks_tools: bool) -> Self {
-        let quiet = if record.details.has_late_tools { settle } else { Duration::ZERO };
-        let failures = server.as_ref().err().cloned().into_iter().collect();
-        Self {
-            server: server.ok(),
-            captures: Vec::new(),
-            failures,
-            quiet,
-            waits_long: lacks_tools.then_some(settle * 2),
-            must_stay_up: false,
-        }
-    }
-
-    /// Returns false once there is nothing more to do.
-    pub async fn capture(&mut self) -> Result<bool, CaptureError> {
-        let has_work = self.captures.len() < CONFIRMING_CAPTURES && self.failures.len() <= MOST_FAILURES;
-        let Some(server) = self.server.as_ref().filter(|_| has_work) else { return Ok(false) };
-        match server.capture(self.waits_long.unwrap_or(self.quiet)).await? {
-            Ok(capture) if capture.was_cut_short && self.must_stay_up => {
-                let detail = "the server stopped answering before its late tools were due";
-                self.failures.push(Failure::new(Phase::List, Reason::StartFailed, detail));
-            }
-            Ok(capture) => {
-                self.waits_long = self.waits_long.filter(|_| capture.grew);
-                self.captures.push(capture.contract);
-            }
-            Err(failure) => self.failures.push(failure),
-        }
-        Ok(true)
-    }
-
-    /// Both sides must be confirmed in full. The older one is excused if it has been before, or has left the index.
-    pub fn join(mut self, record: &mut Record, is_accused: bool) {
-        let is_excused = |failure: &Failure| failure.reason == Reason::NotFound || record.observation.is_confirmed();
-        match self.failures.pop().filter(|_| self.captures.len() < CONFIRMING_CAPTURES) {
-            Some(failure) if is_accused || !is_excused(&failure) => return unconfirmed(record, failure),
-            Some(failure) => record.observation.notes.push(format!("it could not be captured again: {failure}")),
-            None => {}
-        }
-        record.observation.captures.extend(self.captures);
-    }
+enum Trial<'a> {
+    /// How the two releases' runs would differ.
+    Unlike(String),
+    Held(Box<[Side<'a>; 2]>, Vec<Replay>),
 }
 
 impl<'a> History<'a> {
     /// Confirming can make a tool unsteady, which pairs other releases, so this goes on until no break is new.
     pub(super) async fn confirm_breaks(&mut self) -> Result<(), CrawlError> {
-        while let Some((old, new, change)) = self.unconfirmed_break() {
-            (self.scanner.progress)(Progress::Confirming { from: &change.from, to: &change.to });
-            self.confirm(old, new, &change).await?;
-            // A side that was given up may be captured again one day, and its break must then be confirmed anew.
-            if [old, new].iter().all(|side| self.records[*side].observation.failure.is_none()) {
-                self.records[new].details.confirmed_against.push(change.from.clone());
+        loop {
+            let suspects = self.suspects();
+            if suspects.is_empty() {
+                return Ok(());
             }
-            self.unsaved.extend([change.from, change.to]);
+            for Suspect { change, .. } in &suspects {
+                (self.scanner.progress)(Progress::Confirming { from: &change.from, to: &change.to });
+            }
+            let places: BTreeSet<usize> = suspects.iter().flat_map(|suspect| [suspect.old, suspect.new]).collect();
+            let installed = try_join_all(places.iter().map(|place| self.server(*place))).await?;
+            let servers: BTreeMap<usize, _> = places.into_iter().zip(installed).collect();
+            let sides = |suspect: &Suspect| [suspect.old, suspect.new].map(|place| servers[&place].clone());
+            let trials = try_join_all(suspects.iter().map(|suspect| self.trial(suspect, sides(suspect)))).await?;
+            suspects.into_iter().zip(trials).for_each(|(suspect, trial)| self.conclude(suspect, trial));
         }
-        Ok(())
     }
 
-    fn unconfirmed_break(&self) -> Option<(usize, usize, Change)> {
-        self.changes().into_iter().find_map(|change| {
+    fn suspects(&self) -> Vec<Suspect> {
+        let suspect = |change: Change| {
             let (old, new) = (self.position(&change.from)?, self.position(&change.to)?);
-            (!self.records[new].details.confirmed_against.contains(&change.from)).then_some((old, new, change))
-        })
+            (!self.records[new].details.confirmed_against.contains(&change.from)).then_some(Suspect {
+                old,
+                new,
+                change,
+            })
+        };
+        self.changes().into_iter().filter_map(suspect).collect()
     }
 
     fn changes(&self) -> Vec<Change> {
@@ -96,42 +63,65 @@ impl<'a> History<'a> {
         changes(&counted.map(|record| record.observation.clone()).collect::<Vec<_>>())
     }
 
-    async fn confirm(&mut self, old: usize, new: usize, change: &Change) -> Result<(), CrawlError> {
-        let mut servers = tokio::try_join!(self.server(old), self.server(new))?;
-        self.servers = [(change.from.clone(), servers.0.clone()), (change.to.clone(), servers.1.clone())].into();
-        let is_listed = |tool: &str| {
-            self.records[new].observation.captures.iter().flat_map(Contract::tools).any(|one| one.name() == tool)
-        };
+    async fn trial(
+        &self,
+        Suspect { old, new, change }: &Suspect,
+        mut servers: [Result<Server<'a>, Failure>; 2],
+    ) -> Result<Trial<'a>, CaptureError> {
+        let (old, new) = (&self.records[*old], &self.records[*new]);
+        let is_listed =
+            |tool: &str| new.observation.captures.iter().flat_map(Contract::tools).any(|one| one.name() == tool);
         let (settle, lacks_tools) = (self.scanner.engine.settings.settle, !change.tools().into_iter().all(is_listed));
-        if let (Ok(before), Ok(after)) = &mut servers
+        if let [Ok(before), Ok(after)] = &mut servers
             && let Some(difference) = make_alike(before, after, lacks_tools).await?
         {
-            // Giving up the older side starts a new history. Giving up the newer would leave no score for good.
-            let detail = format!("it cannot be run like {}: {difference}", change.to);
-            unconfirmed(&mut self.records[old], Failure::new(Phase::Start, Reason::NeedsConfig, detail));
-            return Ok(());
+            return Ok(Trial::Unlike(difference));
         }
-        let mut before = Side::new(servers.0.clone(), &self.records[old], settle, false);
-        let mut after = Side::new(servers.1.clone(), &self.records[new], settle, lacks_tools);
-        after.must_stay_up = lacks_tools && self.records[old].details.has_late_tools;
-        while before.capture().await? | after.capture().await? {}
+        let mut before = Side::new(servers[0].clone(), old, settle, false);
+        let mut after = Side::new(servers[1].clone(), new, settle, lacks_tools);
+        after.must_stay_up = lacks_tools && old.details.has_late_tools;
+        let capture_in_turns = async {
+            while before.capture().await? | after.capture().await? {}
+            Ok(())
+        };
+        let witnesses: Vec<_> = change.findings.iter().filter_map(|finding| finding.witness.as_ref()).collect();
+        let replays = async {
+            let [Ok(before), Ok(after)] = &servers else { return Ok(Vec::new()) };
+            replay(before, after, &change.from, &witnesses).await
+        };
+        let ((), replays) = tokio::try_join!(capture_in_turns, replays)?;
+        Ok(Trial::Held(Box::new([before, after]), replays))
+    }
+
+    fn conclude(&mut self, Suspect { old, new, change }: Suspect, trial: Trial<'a>) {
+        // A side that is given up may be captured again one day, and its break must then be confirmed anew.
+        let is_given_up =
+            |records: &[Record]| [old, new].iter().any(|side| records[*side].observation.failure.is_some());
+        if is_given_up(&self.records) {
+            return;
+        }
+        self.unsaved.extend([change.from.clone(), change.to.clone()]);
+        let ([before, after], mut replays) = match trial {
+            Trial::Held(sides, replays) => (*sides, replays),
+            // Giving up the older side starts a new history. Giving up the newer would leave no score for good.
+            Trial::Unlike(difference) => {
+                let detail = format!("it cannot be run like {}: {difference}", change.to);
+                return unconfirmed(&mut self.records[old], Failure::new(Phase::Start, Reason::NeedsConfig, detail));
+            }
+        };
         before.join(&mut self.records[old], false);
         after.join(&mut self.records[new], true);
-
-        let standing = self.changes().into_iter().find(|one| (&one.from, &one.to) == (&change.from, &change.to));
-        if let ((Ok(before), Ok(after)), Some(change)) = (servers, standing) {
-            let witnesses: Vec<_> = change.findings.iter().filter_map(|finding| finding.witness.as_ref()).collect();
-            self.records[new].observation.replays.extend(replay(&before, &after, &change.from, &witnesses).await?);
+        if !is_given_up(&self.records) {
+            let standing = self.changes().into_iter().find(|one| (&one.from, &one.to) == (&change.from, &change.to));
+            replays.retain(|replay| standing.as_ref().is_some_and(|change| change.tools().contains(&*replay.tool)));
+            self.records[new].observation.replays.extend(replays);
+            self.records[new].details.confirmed_against.push(change.from);
         }
-        Ok(())
     }
 
     async fn server(&self, position: usize) -> Outcome<Server<'a>> {
         let record = &self.records[position];
         let version = record.observation.label();
-        if let Some(known) = self.servers.get(&version) {
-            return Ok(known.clone());
-        }
         let (Ok(release), Some(recipe)) = (self.catalog.find(Some(&version)), recipe_of(record)) else {
             return Ok(Err(Failure::new(Phase::Resolve, Reason::NotFound, "it has left the index")));
         };

@@ -4,6 +4,7 @@ mod confirm;
 mod drift;
 mod image;
 mod package;
+mod side;
 mod visit;
 
 use driftless_capture::{Engine, Observed};

@@ -1,19 +1,18 @@
 //! Backfills a package's history.
 //!
-//! Releases are stored one at a time, outward from those already known, so the history never has a hole: across a
+//! Releases are stored in batches, outward from those already known, so the history never has a hole: across a
 //! hole, a break would be blamed on the wrong release.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use driftless_capture::{Engine, Launch, Plan, Recipe, Server, Started};
-use driftless_contract::{Failure, Package};
+use driftless_capture::{Engine, Launch, Plan, Recipe, Started};
+use driftless_contract::Package;
 use driftless_score::{day_of, window_start};
 use driftless_sources::listing::ListedPackage;
 use driftless_sources::{Catalog, Release};
 use driftless_store::{Record, Standing, Subject};
-use futures::{StreamExt, stream};
+use futures::future::try_join_all;
 use jiff::{SignedDuration, Timestamp, civil::Date};
-use tokio::sync::mpsc;
 
 use super::confirm::recipe_of;
 use super::{Progress, Scanner};
@@ -46,8 +45,6 @@ pub(super) struct History<'a> {
     pub records: Vec<Record>,
     /// The versions whose records have changed.
     pub unsaved: BTreeSet<String>,
-    /// The two releases of the latest break, one of which is often part of the next.
-    pub servers: HashMap<String, Result<Server<'a>, Failure>>,
 }
 
 pub(crate) fn is_refresh_due(subject: &Subject, now: Timestamp) -> bool {
@@ -64,8 +61,7 @@ impl Scanner<'_> {
         let now = self.clock.now();
         let refresh = scan.refresh || is_refresh_due(subject, now);
         let records = self.store.records(subject).await?;
-        let (unsaved, servers) = Default::default();
-        let mut history = History { scanner: *self, scan, subject, catalog, records, unsaved, servers };
+        let mut history = History { scanner: *self, scan, subject, catalog, records, unsaved: BTreeSet::new() };
         history.set_aside_uncounted().await?;
         history.fill(scan.refresh || (refresh && subject.refreshed_at.is_some())).await?;
         if refresh && scan.as_of >= day_of(now) {
@@ -140,7 +136,6 @@ impl<'a> History<'a> {
         Ok(())
     }
 
-    /// Captures overlap; their results are taken in order.
     async fn capture(&mut self, releases: &[&'a Release]) -> Result<(), CrawlError> {
         let Some(first) = releases.first() else { return Ok(()) };
         let scanner = self.scanner;
@@ -154,22 +149,14 @@ impl<'a> History<'a> {
         for release in releases {
             observations.push(observe(scanner, Plan { recipe: recipe.as_ref(), ..self.plan(release) }, started.take()));
         }
-        let (sender, mut receiver) = mpsc::unbounded_channel();
-        let observe_all = async move {
-            let mut observed = stream::iter(observations).buffered(Engine::cores() * RELEASES_PER_CORE);
-            while let Some(record) = observed.next().await {
-                let _ = sender.send(record?);
-            }
-            Ok::<_, CrawlError>(())
-        };
-        let store_each = async {
-            while let Some(record) = receiver.recv().await {
-                self.insert(record);
-                self.save().await?;
-            }
-            Ok(())
-        };
-        tokio::try_join!(observe_all, store_each).map(drop)
+        // A batch's breaks are confirmed together, since most of that too is waiting.
+        let at_once = Engine::cores() * RELEASES_PER_CORE;
+        while !observations.is_empty() {
+            let batch: Vec<_> = observations.drain(..observations.len().min(at_once)).collect();
+            try_join_all(batch).await?.into_iter().for_each(|record| self.insert(record));
+            self.save().await?;
+        }
+        Ok(())
     }
 
     fn insert(&mut self, mut record: Record) {

@@ -5,7 +5,7 @@ use driftless_contract::Failure;
 use driftless_score::changes;
 use driftless_store::{Record, Subject};
 
-use super::confirm::Side;
+use super::side::Side;
 use super::{Progress, Scanner};
 use crate::CrawlError;
 

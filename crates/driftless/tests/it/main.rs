@@ -10,6 +10,7 @@ mod crawl_faults;
 #[cfg(feature = "wasm")]
 mod docs;
 mod flaky;
+mod formats;
 mod hooks;
 mod images;
 mod install;
