@@ -1,7 +1,7 @@
 //! The change feed: every change of a public score, in an order that a reader can resume without a gap.
 
 use driftless_score::schema::Instant;
-use driftless_score::{BreakSummary, Summary};
+use driftless_score::{BreakSummary, Status, Summary};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -37,7 +37,7 @@ impl EntryKind {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FeedEntry {
-    /// Rises by one with each entry.
+    /// Rises with each entry.
     pub id: i64,
     #[schemars(with = "Instant")]
     pub at: Timestamp,
@@ -68,6 +68,15 @@ impl Writer {
         let pending = std::mem::take(&mut self.1);
         if pending.is_empty() {
             return Ok(());
+        }
+        // A building score moves every day. Its newest step says all that the one before did.
+        for (subject_id, _) in pending
+            .iter()
+            .filter(|(_, entry)| entry.kind == EntryKind::Update && entry.score.status == Status::Building)
+        {
+            let query =
+                "DELETE FROM feed WHERE kind = 'update' AND id = (SELECT max(id) FROM feed WHERE subject_id = $1)";
+            sqlx::query(query).bind(subject_id).execute(&mut *self.0).await?;
         }
         let query = sqlx::query_scalar("UPDATE feed_head SET last_id = last_id + $1 RETURNING last_id - $1");
         let last: i64 = query.bind(pending.len() as i64).fetch_one(&mut *self.0).await?;

@@ -90,7 +90,9 @@ impl Store {
                 path.parent().map(std::fs::create_dir_all).transpose().map_err(|error| failed(&error))?;
                 let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
                 let options = || {
-                    let settings = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = NORMAL";
+                    // Each checkpoint waits for the disk, and a crawl fills the usual 1,000 pages ten times a second.
+                    let settings = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = NORMAL;
+                                    PRAGMA wal_autocheckpoint = 16000; PRAGMA cache_size = -16000";
                     options().after_connect(move |connection, _| {
                         Box::pin(async move { connection.execute(settings).await.map(drop) })
                     })

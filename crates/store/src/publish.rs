@@ -126,7 +126,9 @@ impl Writer {
 
         let known = before.map(|before| before.memory).unwrap_or_default();
         if known.words != now.memory.words {
-            sqlx::query("DELETE FROM search_words WHERE subject_id = $1").bind(id).execute(&mut *self.0).await?;
+            if body.is_some() {
+                sqlx::query("DELETE FROM search_words WHERE subject_id = $1").bind(id).execute(&mut *self.0).await?;
+            }
             let query = "INSERT INTO search_words (subject_id, word) VALUES";
             self.insert_each(query, id, now.memory.words.iter().map(String::as_str).collect()).await?;
         }

@@ -30,12 +30,20 @@ macro_rules! with_storage {
     ($queue:expr, $job:expr, $batch:expr, $storage:ident => $body:expr) => {
         match $queue {
             Queue::Sqlite(pool) => {
-                let config = apalis_sqlite::Config::default().queue($job.name()).batch_size($batch).lock_tasks(false);
+                let config = apalis_sqlite::Config::default()
+                    .queue($job.name())
+                    .batch_size($batch)
+                    .lock_tasks(false)
+                    .persist_results(false);
                 let $storage = SqliteStorage::<Claim>::new(pool).with_config(config);
                 $body
             }
             Queue::Postgres(pool) => {
-                let config = apalis_postgres::Config::default().queue($job.name()).batch_size($batch).lock_tasks(false);
+                let config = apalis_postgres::Config::default()
+                    .queue($job.name())
+                    .batch_size($batch)
+                    .lock_tasks(false)
+                    .persist_results(false);
                 let $storage = PostgresStorage::<Claim>::new(pool).with_config(config);
                 $body
             }
@@ -66,7 +74,10 @@ impl Queue {
     pub async fn open(location: &Location) -> Result<Self, BoxDynError> {
         match location {
             Location::Postgres(url) => {
-                let pool = PgPoolOptions::new().max_connections(4).connect(url).await?;
+                let undurable = PgPoolOptions::new().max_connections(4).after_connect(|connection, _| {
+                    Box::pin(async { sqlx::query("SET synchronous_commit = off").execute(connection).await.map(drop) })
+                });
+                let pool = undurable.connect(url).await?;
                 PostgresStorage::setup(&pool).await?;
                 Ok(Self::Postgres(pool))
             }
@@ -111,16 +122,15 @@ impl Queue {
         Err("the queue's worker stopped".into())
     }
 
-    /// apalis keeps finished jobs for ever.
+    /// apalis keeps jobs for ever. One that it has handed out is done with: the schedule holds its result.
     pub async fn sweep(&self) -> Result<(), BoxDynError> {
         match self {
             Self::Sqlite(pool) => {
-                sqlx::query("DELETE FROM Jobs WHERE status IN ('Done', 'Killed')").execute(pool).await.map(drop)?
+                sqlx::query("DELETE FROM Jobs WHERE status <> 'Pending'").execute(pool).await.map(drop)?
             }
-            Self::Postgres(pool) => sqlx::query("DELETE FROM apalis.jobs WHERE status IN ('Done', 'Killed')")
-                .execute(pool)
-                .await
-                .map(drop)?,
+            Self::Postgres(pool) => {
+                sqlx::query("DELETE FROM apalis.jobs WHERE status <> 'Pending'").execute(pool).await.map(drop)?
+            }
         }
         Ok(())
     }

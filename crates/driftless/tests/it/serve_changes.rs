@@ -210,3 +210,13 @@ fn a_copy_hears_of_stale_scores_and_late_rows(service: Service) {
         (&json!(1), &json!("io.example/gone"))
     );
 }
+
+#[test]
+fn a_building_score_keeps_only_its_newest_step_in_the_feed() {
+    let service = Service::on_sqlite();
+    service.seed_as("npm:notes", "", "06-01", vec![seen("06-01", "1.0.0", tools("a"))]);
+    ["06-02", "06-03", "06-04"].iter().for_each(|day| service.seed_as("npm:notes", "", day, Vec::new()));
+    let site = Site::start(&service, &[]);
+    assert_eq!(kinds(&site, "0"), ["first", "update"]);
+    assert_eq!(site.api("changes?cursor=2")["changes"][0]["score"]["headline"], "day 4 of 30");
+}
