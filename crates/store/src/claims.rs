@@ -205,7 +205,7 @@ impl Writer {
         Ok(query.bind(now.as_millisecond()).bind(wall_clock).fetch_all(&mut *self.0).await?)
     }
 
-    /// False when the row is no longer this work's; the transaction must then be dropped.
+    /// False when the row is no longer this work's, and nothing of its result may be written.
     pub async fn end(&mut self, work: &Work, ending: &Ending) -> Result<bool> {
         // A request that came in during the run has rewritten the row's job and time, and still stands.
         let query = sqlx::query(

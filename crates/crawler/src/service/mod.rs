@@ -3,6 +3,7 @@
 mod dispatch;
 mod network;
 mod queue;
+mod results;
 mod runner;
 pub(crate) mod timetable;
 
@@ -50,6 +51,7 @@ pub struct Service {
     pub(crate) clock: Clock,
     pub(crate) client: Client,
     pub(crate) network: network::Network,
+    results: results::Results,
     capacity: Capacity,
     lease: Lease,
     blocks: Mutex<Blocks>,
@@ -84,13 +86,14 @@ impl Service {
         // Process ids repeat from container to container.
         let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
         let lease = Lease { worker: format!("{random:016x}"), term: capacity.lease };
-        let (network, blocks, running, tasks, abort, finished, faults) = Default::default();
+        let (network, results, blocks, running, tasks, abort, finished, faults) = Default::default();
         Ok(Arc::new(Self {
             engine,
             store,
             clock,
             client,
             network,
+            results,
             capacity,
             lease,
             blocks,

@@ -12,6 +12,7 @@ use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
+use super::results::{Ended, Stored};
 use super::{Lane, Service};
 use crate::CrawlError;
 use crate::jobs::{self, Done};
@@ -57,35 +58,19 @@ async fn run_started(service: &Service, job: Job, work: &Work) -> Result<(), Sto
 }
 
 async fn end(service: &Service, work: &Work, done: Done) -> Result<(), StoreError> {
-    let scored = done
-        .visited
-        .as_ref()
-        .map(|(subject, records)| (subject, records, score(&subject.evidence(records), service.clock.today())));
-    let mut writer = service.store.write().await?;
-    if !writer.end(work, &done.ending).await? {
-        return Ok(());
-    }
-    // The score was worked out before the lock was taken, and an operator may have voided a visit since.
-    let mut overtaken = None;
-    if let Some((subject, records, score)) = &scored {
-        writer.save_record(subject, &records[records.len() - 1]).await?;
-        match writer.has_other_voids(subject, records).await? {
-            true => overtaken = Some(subject),
-            false => writer.save_score(subject, score, true).await?,
+    let score =
+        done.visited.as_ref().map(|(subject, records)| score(&subject.evidence(records), service.clock.today()));
+    let ended = Arc::new(Ended { work: work.clone(), done, score });
+    let done = &ended.done;
+    match (service.results.store(service, &ended).await?, &done.visited) {
+        (Stored::Nothing, _) => return Ok(()),
+        (Stored::WithoutScore, Some((subject, _))) => {
+            score_again(&service.store, subject, |_| (service.clock.today(), true)).await?;
         }
+        _ => {}
     }
-    if let Some(until) = done.pauses_host_until {
-        writer.pause(&work.host, until).await?;
-    }
-    if done.stops_rolling {
-        writer.stop_rolling(work.claim.id).await?;
-        writer.drop_if_never_scored(work.claim.id).await?;
-    }
-    writer.commit().await?;
-    if let Some(subject) = overtaken {
-        score_again(&service.store, subject, |_| (service.clock.today(), true)).await?;
-    }
-    let outcome = scored.and_then(|(_, records, _)| records.last()).map(|record| record.observation.outcome());
+    let outcome =
+        done.visited.as_ref().and_then(|(_, records)| records.last()).map(|record| record.observation.outcome());
     match &done.ending.fault {
         Some(cause) => tracing::warn!(cause, is_resting = done.ending.due_at.is_none(), "a fault of ours"),
         None => tracing::info!(outcome, note = done.ending.note, "done"),
