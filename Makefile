@@ -18,8 +18,9 @@ build:
 	sandbox/setup.sh
 	cargo build --locked
 
+# Many tests wait for a server, so one more runs than there are cores.
 test: lint
-	cargo test --locked --workspace --no-fail-fast
+	cargo test --locked --workspace --no-fail-fast -- --test-threads=$$(($$(nproc) + 1))
 
 lint:
 	sandbox/setup.sh $(TEST_PACKAGES)

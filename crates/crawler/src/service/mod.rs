@@ -86,7 +86,8 @@ impl Service {
         // Process ids repeat from container to container.
         let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
         let lease = Lease { worker: format!("{random:016x}"), term: capacity.lease };
-        let (network, results, blocks, running, tasks, abort, finished, faults) = Default::default();
+        let results = results::Results::new(&store.location);
+        let (network, blocks, running, tasks, abort, finished, faults) = Default::default();
         Ok(Arc::new(Self {
             engine,
             store,

@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex};
 
 use driftless_score::Score;
 use driftless_store::{Location, StoreError, Work, Writer};
-use tokio::sync::oneshot;
+use tokio::sync::{Semaphore, oneshot};
 
 use super::{Service, locked};
 use crate::jobs::Done;
 
 /// Keeps a transaction short, since requests wait behind it.
 const MOST_AT_ONCE: usize = 32;
+const POSTGRES_TRANSACTIONS: usize = 2;
 
 pub(super) struct Ended {
     pub work: Work,
@@ -28,40 +29,53 @@ pub(super) enum Stored {
     Nothing,
 }
 
-/// SQLite has one writer, whose time goes mostly into commits. So jobs that end together share one.
-#[derive(Default)]
+type Waiting = (Arc<Ended>, oneshot::Sender<Stored>);
+
+/// Jobs that end together share a commit, since commits go one at a time: SQLite has one writer, and on Postgres the
+/// change feed's counter is locked until the disk has answered.
 pub(super) struct Results {
-    waiting: Mutex<Vec<(Arc<Ended>, oneshot::Sender<Stored>)>>,
-    turn: tokio::sync::Mutex<()>,
+    waiting: Mutex<Vec<Waiting>>,
+    turns: Semaphore,
 }
 
 impl Results {
-    pub async fn store(&self, service: &Service, ended: &Arc<Ended>) -> Result<Stored, StoreError> {
-        if matches!(service.store.location, Location::Sqlite(_)) {
-            let (sender, mut receiver) = oneshot::channel();
-            locked(&self.waiting).push((ended.clone(), sender));
-            let _turn = self.turn.lock().await;
-            loop {
-                match receiver.try_recv() {
-                    Ok(stored) => return Ok(stored),
-                    Err(oneshot::error::TryRecvError::Empty) => self.store_waiting(service).await,
-                    // The shared transaction failed, perhaps through another job's fault.
-                    Err(oneshot::error::TryRecvError::Closed) => break,
-                }
-            }
-        }
-        Ok(store_together(service, std::slice::from_ref(ended)).await?[0])
+    pub fn new(location: &Location) -> Self {
+        let turns = if matches!(location, Location::Sqlite(_)) { 1 } else { POSTGRES_TRANSACTIONS };
+        Self { waiting: Mutex::default(), turns: Semaphore::new(turns) }
     }
 
-    async fn store_waiting(&self, service: &Service) {
-        let (batch, senders): (Vec<_>, Vec<_>) = {
-            let mut waiting = locked(&self.waiting);
-            let count = waiting.len().min(MOST_AT_ONCE);
-            waiting.drain(..count).unzip()
+    pub async fn store(&self, service: &Service, ended: &Arc<Ended>) -> Result<Stored, StoreError> {
+        let (sender, mut receiver) = oneshot::channel();
+        locked(&self.waiting).push((ended.clone(), sender));
+        let shared = loop {
+            let turn = tokio::select! {
+                biased;
+                shared = &mut receiver => break shared,
+                turn = self.turns.acquire() => turn,
+            };
+            let (batch, senders): (Vec<_>, Vec<_>) = self.next_batch().into_iter().unzip();
+            if batch.is_empty() {
+                drop(turn);
+                break receiver.await;
+            }
+            for (sender, stored) in senders.into_iter().zip(store_together(service, &batch).await.unwrap_or_default()) {
+                let _ = sender.send(stored);
+            }
         };
-        for (sender, stored) in senders.into_iter().zip(store_together(service, &batch).await.unwrap_or_default()) {
-            let _ = sender.send(stored);
+        match shared {
+            Ok(stored) => Ok(stored),
+            // The shared transaction failed, perhaps through another job's fault.
+            Err(_) => Ok(store_together(service, std::slice::from_ref(ended)).await?[0]),
         }
+    }
+
+    /// In the order in which a renewal of leases locks the same rows.
+    fn next_batch(&self) -> Vec<Waiting> {
+        let mut waiting = locked(&self.waiting);
+        let count = waiting.len().min(MOST_AT_ONCE);
+        let mut batch: Vec<Waiting> = waiting.drain(..count).collect();
+        batch.sort_by_key(|(ended, _)| ended.work.claim.id);
+        batch
     }
 }
 

@@ -76,7 +76,7 @@ impl Arguments {
         let gate = self.project.gate(&engine)?;
         let entry = gate.configuration.entries.iter().find(|entry| entry.answers_to(&self.server));
         let entry = entry.context("no configuration has a server of that name")?;
-        self.project.seek_approval(&gate, &[entry], &[entry.name.clone()]).await?;
+        self.project.seek_approval(&gate, &[entry], std::slice::from_ref(&entry.name)).await?;
         gate.address(entry).map_err(|problem| anyhow!(problem.message))
     }
 

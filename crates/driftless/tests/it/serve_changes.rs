@@ -59,7 +59,7 @@ fn a_reader_misses_no_change_of_writers_that_commit_out_of_order(service: Servic
                     .unwrap();
                 tokio::time::sleep(std::time::Duration::from_millis(number as u64 * 7 % 11)).await;
                 // One in six is rolled back, and must leave no hole.
-                if number % 6 > 0 {
+                if !number.is_multiple_of(6) {
                     writer.commit().await.unwrap();
                 }
             };
