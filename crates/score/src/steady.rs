@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_contract::{Contract, Tool};
-use driftless_diff::is_broken;
+use driftless_diff::{Nameless, is_broken, is_broken_by_absence};
 
 /// One capture cannot show that a list is steady.
 pub const MIN_CAPTURES: usize = 2;
@@ -20,6 +20,7 @@ pub(crate) struct Steadiness<'a> {
     captures: usize,
     /// Every distinct definition that any capture gave under each name.
     variants: BTreeMap<&'a str, Vec<Tool<'a>>>,
+    nameless: Nameless<'a>,
     pub steady: BTreeSet<&'a str>,
 }
 
@@ -41,7 +42,7 @@ impl<'a> Steadiness<'a> {
             .filter(|(name, known)| listed_by[*name].len() == captures.len() && agree(known))
             .map(|(name, _)| *name)
             .collect();
-        Self { captures: captures.len(), variants, steady }
+        Self { captures: captures.len(), variants, nameless: Nameless::of(captures), steady }
     }
 
     pub fn is_usable(&self) -> bool {
@@ -54,16 +55,17 @@ impl<'a> Steadiness<'a> {
 
     /// Whether a steady tool is broken from every capture here to every capture of `newer`.
     pub fn is_broken_in(&self, name: &str, newer: &Steadiness) -> bool {
-        let successors = newer.variants.get(name).map_or(&[][..], Vec::as_slice);
-        self.steady.contains(name)
-            && self.variants[name]
-                .iter()
-                .all(|old| successors.iter().all(|new| !is_shared(*old, *new) && is_broken(*old, *new)))
+        let breaks = |old: &Tool| match newer.variants.get(name) {
+            Some(successors) => successors.iter().all(|new| !is_shared(*old, *new) && is_broken(*old, *new)),
+            None => is_broken_by_absence(*old, &newer.nameless),
+        };
+        self.steady.contains(name) && self.variants[name].iter().all(breaks)
     }
 
     /// One definition of each tool, to word the findings from.
     pub fn representative(&self) -> Contract {
-        Contract::new(self.variants.values().map(|known| known[0].json().clone()).collect())
+        let named = self.variants.values().map(|known| known[0].json());
+        Contract::new(named.chain(self.nameless.entries()).cloned().collect())
     }
 }
 

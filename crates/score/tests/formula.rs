@@ -1,12 +1,16 @@
 use driftless_score::{DayKind, Evidence, Score, Status, score};
 use serde_json::{Value, json};
 
-/// `"a b!"` lists the tools a and b; `!` gives a tool a required parameter.
+/// `"a b!"` lists the tools a and b; `!` gives a tool a required parameter, `?` takes its schema, and `_` has no name.
 fn capture(names: &str) -> Value {
     let tool = |word: &str| {
         let required = if word.ends_with('!') { json!(["q"]) } else { json!([]) };
         let schema = json!({"type": "object", "properties": {"q": {"type": "string"}}, "required": required});
-        json!({"name": word.trim_end_matches('!'), "inputSchema": schema})
+        match word {
+            "_" => json!({"inputSchema": schema}),
+            _ if word.ends_with('?') => json!({"name": word.trim_end_matches('?')}),
+            _ => json!({"name": word.trim_end_matches('!'), "inputSchema": schema}),
+        }
     };
     names.split_whitespace().map(tool).collect()
 }
@@ -132,4 +136,15 @@ fn an_endpoint_needs_a_visit_each_day_and_may_fail_twice() {
 #[test]
 fn the_order_of_the_evidence_does_not_matter() {
     assert_eq!(package(&[("04-12", "a"), ("01-01", "a b")]).score, package(&[("01-01", "a b"), ("04-12", "a")]).score);
+}
+
+#[test]
+fn a_loss_that_the_diff_only_doubts_costs_nothing() {
+    for (before, after) in [("a b?", "a"), ("a b", "a _"), ("a b", "a|a _")] {
+        let score = package(&[("01-01", before), ("04-12", after)]);
+        assert_eq!(summary(&score), (Status::Stable, Some(100), 30), "{before} to {after}");
+        assert_eq!(score.changes, []);
+    }
+    let other_schema = package(&[("01-01", "a b!"), ("04-12", "a _")]);
+    assert_eq!(other_schema.changes[0].tools(), ["b"].into());
 }
