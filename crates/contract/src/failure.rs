@@ -43,7 +43,9 @@ impl Reason {
             Self::InstallFailed => {
                 "Take every dependency from the package index, and make install scripts work without a network."
             }
-            Self::StartFailed => "Check that the published package starts in an empty folder with no network.",
+            Self::StartFailed => {
+                "Find why it exits. A published package must start in an empty folder with no network."
+            }
             Self::NeedsConfig => {
                 "Pass what it asks for with --arg or --env. A maintainer can declare it in the registry entry, or \
                  check settings on the first call instead of at start."

@@ -44,10 +44,7 @@ impl<'e> Gate<'e> {
         }
         for name in self.settings.servers.keys().filter(|name| lock.servers.iter().all(|locked| locked.name != **name))
         {
-            problems.push(Problem::warning(
-                "unlocked",
-                format!("{SETTINGS_FILE} names `{name}`, which is not in the lock"),
-            ));
+            problems.push(self.unlocked_settings(name, lock));
         }
         if chosen.is_empty() {
             problems.push(Problem::new(
@@ -57,6 +54,22 @@ impl<'e> Gate<'e> {
             ));
         }
         CheckReport { servers, problems, lock: None }
+    }
+
+    /// Such settings may be for `--against`. Under a misspelt name, though, a team's calls would pass unmade.
+    fn unlocked_settings(&self, name: &str, lock: &Lock) -> Problem {
+        let message = format!("{SETTINGS_FILE} names `{name}`, which is not in the lock");
+        let is_configured = self.configuration.entries.iter().any(|entry| entry.name == name);
+        let meant = lock.servers.iter().find(|locked| {
+            !self.settings.servers.contains_key(&locked.name)
+                && strsim::osa_distance(&locked.name.to_lowercase(), &name.to_lowercase()) <= 1
+        });
+        match meant.filter(|_| !is_configured) {
+            Some(meant) => {
+                Problem::new(Level::Unknown, "unlocked", format!("{message}; did you mean `{}`?", meant.name))
+            }
+            None => Problem::warning("unlocked", message),
+        }
     }
 
     /// Also returns the server, if it is still there to listen to.

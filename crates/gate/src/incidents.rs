@@ -118,7 +118,12 @@ impl Memory {
         if faults.is_empty() {
             self.faults.clear();
             if let Some(since) = self.since.take() {
-                let summary = format!("it passes again; the incident began at {}", since.strftime("%F %T UTC"));
+                // An undecided change may last for good, so it cannot hold an incident open.
+                let state = match report.level() {
+                    Level::Unknown => "nothing fails now, but a change is undecided",
+                    _ => "it passes again",
+                };
+                let summary = format!("{state}; the incident began at {}", since.strftime("%F %T UTC"));
                 alerts.push(alert("server.recovered", AlertLevel::Recovery, summary, Vec::new()));
             }
         } else if faults.keys().any(|key| !self.faults.contains(key)) {
@@ -170,4 +175,26 @@ pub fn is_up(report: &ServerReport) -> bool {
         |problem: &Problem| ["strict", "provider-rejects", "tool-missing", "list-shrank"].contains(&problem.rule);
     report.tools.is_some()
         && report.problems.iter().all(|problem| problem.level < Level::Failure || is_of_contract(problem))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn an_undecided_check_ends_an_incident_without_claiming_a_pass() {
+        let contract = |schema| Contract::new(vec![json!({"name": "find", "inputSchema": schema})]);
+        let (old, new) = (contract(json!({"type": "object"})), contract(json!({"$ref": "elsewhere.json"})));
+        let answering = ServerReport { tools: Some(1), ..ServerReport::named("notes") };
+        let undecided = ServerReport { findings: diff(&old, &new), ..answering.clone() };
+        let broken = ServerReport { problems: vec![Problem::failure("call-failed", "no")], ..answering.clone() };
+        for (report, start) in [(undecided, "nothing fails now, but"), (answering, "it passes again")] {
+            let mut memory = Memory::default();
+            memory.alerts(&broken, Timestamp::UNIX_EPOCH);
+            let end = memory.alerts(&report, Timestamp::UNIX_EPOCH).remove(0);
+            assert_eq!((&*end.kind, end.summary.starts_with(start)), ("server.recovered", true), "{}", end.summary);
+        }
+    }
 }

@@ -60,9 +60,9 @@ fn advice(out: &mut Formatter, Upgrade { from, newest_safe, candidates, .. }: &U
     let later: Vec<&Candidate> = candidates.iter().take_while(|later| later.fit != Fit::Safe).collect();
     let Some(first) = later.iter().rfind(|later| later.fit == Fit::Breaks).or(later.last()) else { return Ok(()) };
     match (first.fit, first.findings.is_empty()) {
-        (Fit::Breaks, _) => writeln!(out, "  {} breaks them:", shown(&first.version))?,
+        (Fit::Breaks, _) => writeln!(out, "  {} breaks your tools:", shown(&first.version))?,
         (_, true) => writeln!(out, "  Could not tell: {} gave no tool list.", shown(&first.version))?,
-        (_, false) => writeln!(out, "  Could not tell whether {} does:", shown(&first.version))?,
+        (_, false) => writeln!(out, "  Could not tell whether {} keeps your tools working:", shown(&first.version))?,
     }
     write!(out, "{}", findings_text(&first.findings, 2))
 }

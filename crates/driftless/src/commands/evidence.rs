@@ -1,7 +1,7 @@
 //! `evidence`: what `score` needs to recompute a stored score.
 
 use anyhow::Context;
-use driftless_capture::shown_target;
+use driftless_capture::{is_private, shown_target};
 
 use crate::options::{self, Global};
 use crate::output::print_json;
@@ -16,8 +16,11 @@ pub struct Arguments {
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let (target, store) = (options::target(&arguments.target)?.unversioned(), global.store().await?);
     let subject = store.public_subject(&target.to_string()).await?;
-    let subject =
-        subject.with_context(|| format!("{} has no public evidence; scan it first", shown_target(&target)))?;
+    let why = match is_private(&target) {
+        true => "a command, a local file or a URL that may hold a secret never has",
+        false => "scan it first, with no --arg, --env, --header or --profile",
+    };
+    let subject = subject.with_context(|| format!("{} has no public evidence; {why}", shown_target(&target)))?;
     print_json(&store.public_evidence(&subject).await?)?;
     Ok(Status::Fine)
 }

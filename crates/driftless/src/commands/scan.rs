@@ -17,7 +17,7 @@ use serde_json::json;
 
 use crate::observation::{Observer, runnable_targets};
 use crate::options::{self, EngineOptions, Global, LaunchOptions};
-use crate::output::{error_text, print, print_json_line, report_error};
+use crate::output::{error_text, print, print_json_line, report_error, say};
 use crate::places;
 use crate::progress::Meter;
 use crate::status::Status;
@@ -73,6 +73,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     for (place, target) in targets.iter().enumerate() {
         match scans.scan(target).await {
             Ok(scores) => {
+                scores.iter().for_each(|score| note_other_version(target, score));
                 status = scores.iter().map(|score| score.status.into()).fold(status, Status::max);
                 match is_json {
                     true => print_json_line(&json_of(target, &scores))?,
@@ -89,6 +90,15 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     }
     scans.store.close().await;
     Ok(status)
+}
+
+fn note_other_version(target: &Target, score: &Score) {
+    if let Target::Package { version: Some(named), .. } = target
+        && score.version.as_ref() != Some(named)
+    {
+        let named = printable(named);
+        say(&format!("note: a score is of the whole package, not of {named}; --as-of DATE scores an earlier day"));
+    }
 }
 
 /// A listing shows the lowest score of its packages and endpoints.

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
-use anyhow::Context;
+use anyhow::{Context, bail};
 use driftless_contract::read_json;
+use driftless_contract::text::{printable, shortened};
 use driftless_report::score_text;
 use driftless_score::{Evidence, score};
 use jiff::civil::Date;
@@ -25,6 +26,9 @@ pub struct Arguments {
 pub fn run(global: &Global, arguments: &Arguments) -> anyhow::Result<Status> {
     let (is_json, name) = (global.wants_json()?, arguments.evidence.display());
     let json = read_json(&read_file(&arguments.evidence)?).with_context(|| format!("cannot use {name}"))?;
+    if let (true, Some(detail)) = (json["status"].is_u64(), json["detail"].as_str()) {
+        bail!("{name} holds an error of the API in place of evidence: {}", shortened(&printable(detail), 400));
+    }
     let evidence: Evidence = serde_json::from_value(json)
         .with_context(|| format!("{name} is not evidence, as /api/v1/evidence gives it"))?;
     let score = score(&evidence, arguments.as_of.unwrap_or(global.clock().today()));

@@ -67,6 +67,11 @@ fn only_a_break_in_a_tool_that_the_team_uses_fails() {
     team.trusting("check").exits(0).says("not depended on, in ping");
     team.write("driftless.toml", "[servers.s]\ntools = ['fnd']");
     team.trusting("check").exits(1).says("tool-missing");
+    team.write("driftless.toml", "[servers.s]\ntools = ['find']\n[servers.ss]\ntools = ['find']");
+    team.trusting("check").exits(0).says("names `ss`, which is not in the lock");
+    serve(json!([tool("find", &["text"]), tool("ping", &[])]));
+    team.write("driftless.toml", "[servers.S]\ntools = ['find']");
+    team.trusting("check").exits(3).says("did you mean `s`?");
     team.write("driftless.toml", "[servers.s]\ntool = ['find']");
     team.trusting("check").exits(2).says("driftless.toml: line 2: unknown field `tool`");
 }

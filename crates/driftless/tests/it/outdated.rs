@@ -45,10 +45,10 @@ fn it_names_the_newest_safe_release_and_the_call_that_blocks_the_next() {
     let team = team();
     let run = |options| outdated(&team, "npm:notes@1.0.0", list(&["text"], "ping"), options);
     let ran = run("").exits(1).says("notes  npm:notes  stable 100/100").says("1.0.0 → 1.1.0 keeps your tools working");
-    assert!(!ran.says("1.2.0 breaks them").says("ping  tool-removed").stdout.contains("own"));
+    assert!(!ran.says("1.2.0 breaks your tools").says("ping  tool-removed").stdout.contains("own"));
 
     team.write("driftless.toml", "[servers.notes]\ntools = ['find']");
-    run("").exits(1).says("1.0.0 → 1.2.0").says("2.0.0 breaks them").says("failing call: find {");
+    run("").exits(1).says("1.0.0 → 1.2.0").says("2.0.0 breaks your tools").says("failing call: find {");
     assert_eq!(run("--format json").json()["servers"][0]["upgrade"]["newest_safe"], "1.2.0");
 
     team.write("driftless.toml", "[servers.notes]\ntools = ['find']\nignore = ['required-added']");

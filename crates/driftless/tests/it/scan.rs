@@ -207,6 +207,10 @@ fn errors_name_the_cause_and_the_next_step() {
     let machine = broken_history();
     machine.run(&["scan", "npm:nodes"]).exits(2).says("npm:nodes is not on").says("check its spelling");
     machine.run(&["scan", "npm:notes@7.0.0"]).exits(2).says("no version 7.0.0; its latest are 1.1.0");
+    broken_history().run(&["scan", "npm:notes@1.0.0"]).says("a score is of the whole package, not of 1.0.0");
+    machine.run(&["evidence", "cmd:node server.js"]).exits(2).says("never has");
+    let refusal = machine.write("refusal.json", r#"{"status": 404, "detail": "it is not scored"}"#);
+    machine.run(&["score", &refusal]).exits(2).says("an error of the API in place of evidence: it is not scored");
     machine.run(&["scan", "notes"]).exits(2).says("write npm:NAME");
     assert!(!machine.run(&["scan", "cmd:KEY=planted node"]).exits(2).says("with --env").stderr.contains("planted"));
     machine.run(&["score", "absent.json"]).exits(2).says("cannot read absent.json");
