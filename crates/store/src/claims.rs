@@ -139,8 +139,13 @@ impl Store {
 
     /// Returns those of the rows that are still this worker's.
     pub async fn renew(&self, lease: &Lease, ids: &[i64]) -> Result<Vec<i64>> {
-        let sql =
-            format!("UPDATE schedule SET claimed_until = $1 WHERE worker = $2 AND id IN ({}) RETURNING id", list(ids));
+        // Rows are locked by rising id, as those who end several claims lock them. Any other order can deadlock.
+        let locking = if self.is_sqlite() { "" } else { "ORDER BY id FOR UPDATE" };
+        let sql = format!(
+            "UPDATE schedule SET claimed_until = $1
+             WHERE id IN (SELECT id FROM schedule WHERE worker = $2 AND id IN ({}) {locking}) RETURNING id",
+            list(ids)
+        );
         let query = sqlx::query_scalar(sqlx::AssertSqlSafe(sql)).persistent(false);
         Ok(query.bind(self.lease_end(lease)).bind(&lease.worker).fetch_all(&self.writers).await?)
     }

@@ -96,6 +96,16 @@ fn two_workers_share_a_crawl_and_never_a_job() {
 }
 
 #[test]
+fn shared_commits_and_lease_renewals_never_deadlock() {
+    let service = Service::on_postgres();
+    let urls = host_many(&service, 400);
+    let crawl = ["crawl", "--once", "--lease=3", "--endpoints=100", "--per-host=100"];
+    Ran::of(&mut service.command(&crawl, NOW)).exits(0);
+    assert_eq!(service.machine.json(&["status"])["outcomes"], json!({"captured": urls.len()}));
+    assert_eq!(service.postgres.unwrap().execute("SELECT sum(deadlocks) FROM pg_stat_database").trim(), "0");
+}
+
+#[test]
 fn our_network_being_down_is_told_from_one_endpoint_being_down() {
     let service = Service::on_sqlite();
     let mut hosts: Vec<Endpoints> = (2..6).map(Endpoints::on_host).collect();
