@@ -110,10 +110,16 @@ impl Store {
 
     /// Whether any row of this job is due, claimed or not, on a host that may be visited.
     pub async fn is_due(&self, job: Job, now: Timestamp) -> Result<bool> {
-        let query = sqlx::query(
-            "SELECT id FROM schedule WHERE job = $1 AND priority IN (0, 1, 2) AND due_at <= $2
-             AND host NOT IN (SELECT host FROM pauses WHERE ends_at > $2) LIMIT 1",
-        );
+        // The order makes Postgres use the index. Without it, it expects an early match and scans the table.
+        let first_due = PRIORITIES.map(|priority| {
+            format!(
+                "(SELECT id FROM schedule WHERE job = $1 AND priority = {} AND due_at <= $2
+                  AND host NOT IN (SELECT host FROM pauses WHERE ends_at > $2) ORDER BY due_at LIMIT 1)",
+                priority as i64
+            )
+        });
+        let sql = format!("SELECT 1 WHERE coalesce({}) IS NOT NULL", first_due.join(", "));
+        let query = sqlx::query(sqlx::AssertSqlSafe(sql));
         Ok(query.bind(job.name()).bind(now.as_millisecond()).fetch_optional(&self.readers).await?.is_some())
     }
 
@@ -139,8 +145,17 @@ impl Store {
 
     /// Returns those of the rows that are still this worker's.
     pub async fn renew(&self, lease: &Lease, ids: &[i64]) -> Result<Vec<i64>> {
-        // Rows are locked by rising id, as those who end several claims lock them. Any other order can deadlock.
-        let locking = if self.is_sqlite() { "" } else { "ORDER BY id FOR UPDATE" };
+        if self.is_sqlite() {
+            return self.renew_locking(lease, ids, "").await;
+        }
+        // Waiting for a row while holding the others would stall, or deadlock with, the jobs that are ending.
+        let mut kept = self.renew_locking(lease, ids, "FOR UPDATE SKIP LOCKED").await?;
+        let busy: Vec<i64> = ids.iter().copied().filter(|id| !kept.contains(id)).collect();
+        kept.extend(self.renew_locking(lease, &busy, "ORDER BY id FOR UPDATE").await?);
+        Ok(kept)
+    }
+
+    async fn renew_locking(&self, lease: &Lease, ids: &[i64], locking: &'static str) -> Result<Vec<i64>> {
         let sql = format!(
             "UPDATE schedule SET claimed_until = $1
              WHERE id IN (SELECT id FROM schedule WHERE worker = $2 AND id IN ({}) {locking}) RETURNING id",

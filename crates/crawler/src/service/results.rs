@@ -79,29 +79,19 @@ impl Results {
     }
 }
 
-/// Each kind of lock is taken for the whole batch before the next: claims, then records, then the feed's counter.
-/// Whoever holds the counter thus waits for nothing that another batch or a renewal holds.
 async fn store_together(service: &Service, batch: &[Arc<Ended>]) -> Result<Vec<Stored>, StoreError> {
     let (mut writer, mut stored) = (service.store.write().await?, Vec::new());
     for ended in batch {
-        let is_ours = writer.end(&ended.work, &ended.done.ending).await?;
-        stored.push(if is_ours { Stored::Whole } else { Stored::Nothing });
-    }
-    for (ended, stored) in batch.iter().zip(&mut stored).filter(|(_, stored)| **stored == Stored::Whole) {
-        *stored = write_all_but_score(&mut writer, ended).await?;
-    }
-    for (ended, _) in batch.iter().zip(&stored).filter(|(_, stored)| **stored == Stored::Whole) {
-        if let (Some((subject, records)), Some(score)) = (&ended.done.visited, &ended.score)
-            && !records.is_empty()
-        {
-            writer.save_score(subject, score, true).await?;
-        }
+        stored.push(write(&mut writer, ended).await?);
     }
     writer.commit().await?;
     Ok(stored)
 }
 
-async fn write_all_but_score(writer: &mut Writer, Ended { work, done, .. }: &Ended) -> Result<Stored, StoreError> {
+async fn write(writer: &mut Writer, Ended { work, done, score }: &Ended) -> Result<Stored, StoreError> {
+    if !writer.end(work, &done.ending).await? {
+        return Ok(Stored::Nothing);
+    }
     if let Some(until) = done.pauses_host_until {
         writer.pause(&work.host, until).await?;
     }
@@ -109,13 +99,14 @@ async fn write_all_but_score(writer: &mut Writer, Ended { work, done, .. }: &End
         writer.stop_rolling(work.claim.id).await?;
         writer.drop_if_never_scored(work.claim.id).await?;
     }
-    if let Some((subject, records)) = &done.visited
+    if let (Some((subject, records)), Some(score)) = (&done.visited, score)
         && let Some(record) = records.last()
     {
         writer.save_record(subject, record).await?;
         if writer.has_other_voids(subject, records).await? {
             return Ok(Stored::WithoutScore);
         }
+        writer.save_score(subject, score, true).await?;
     }
     Ok(Stored::Whole)
 }
