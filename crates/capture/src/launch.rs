@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use driftless_contract::Target;
-use driftless_contract::text::{counted, printable, shortened};
+use driftless_contract::text::{counted, safe_excerpt};
 use driftless_net::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::json;
 
@@ -84,7 +84,7 @@ impl Launch {
         parts.extend(self.env.keys().map(|name| format!("{name}=…")));
         parts.extend(self.headers.keys().map(|name| format!("{name}: …")));
         let id = blake3::keyed_hash(key, identity.to_string().as_bytes()).to_hex()[..32].to_owned();
-        Profile { id, text: printable(&shortened(&parts.join(", "), 300)) }
+        Profile { id, text: safe_excerpt(&parts.join(", "), 300) }
     }
 }
 

@@ -2,7 +2,7 @@
 //!
 //! A server that fails is `Ok(Err(failure))`. The outer `Err` is a fault of ours, and says nothing about the server.
 
-mod alike;
+mod comparable;
 mod connection;
 mod engine;
 mod launch;
@@ -15,7 +15,7 @@ mod replay;
 mod secrets;
 mod server;
 
-pub use alike::make_alike;
+pub use comparable::make_comparable;
 pub use connection::Connection;
 pub use driftless_install::InstallError as CaptureError;
 pub use engine::{Engine, Settings};

@@ -8,7 +8,7 @@ use crate::{CaptureError, Connection, Recipe, Server};
 
 const CAPTURES: usize = 2;
 /// A server that started once gets this many more tries at its second capture.
-const MOST_TRIES: usize = 3;
+const MAX_TRIES: usize = 3;
 
 #[derive(Debug, Clone, Default)]
 pub struct Observed {
@@ -52,7 +52,7 @@ impl Server<'_> {
             ..Observed::default()
         };
         let quiet = if first.grew { settle } else { Duration::ZERO };
-        for _ in 0..MOST_TRIES {
+        for _ in 0..MAX_TRIES {
             match self.capture(quiet).await? {
                 Ok(capture) => observed.captures.push(capture.contract),
                 Err(failure) => observed.failure = Some(failure),

@@ -1,6 +1,6 @@
 //! Makes what a process printed fit to read and to store.
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_contract::{Failure, Reason};
 
 use crate::Secrets;
@@ -25,6 +25,6 @@ pub(crate) fn cleaned(failure: Failure, secrets: &Secrets) -> Failure {
     let detail = if is_ours { failure.detail.clone() } else { secrets.scrub(&failure.detail) };
     let lines = meaningful_lines(&secrets.scrub(&failure.stderr));
     let tail = lines[lines.len().saturating_sub(LINES_SHOWN)..].iter();
-    let tail: Vec<String> = tail.map(|line| printable(&shortened(&secrets.scrub(line), 240))).collect();
-    Failure { detail: printable(&shortened(&detail, 400)), stderr: tail.join("\n"), ..failure }
+    let tail: Vec<String> = tail.map(|line| safe_excerpt(&secrets.scrub(line), 240)).collect();
+    Failure { detail: safe_excerpt(&detail, 400), stderr: tail.join("\n"), ..failure }
 }

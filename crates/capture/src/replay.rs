@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_contract::{Replay, ReplayResult};
 use driftless_diff::Witness;
 use driftless_mcp::{Fault, RpcError};
@@ -12,10 +12,10 @@ use serde_json::Value;
 
 use crate::{CaptureError, Server};
 
-const MOST_WITNESSES: usize = 24;
+const MAX_WITNESSES: usize = 24;
 const PATIENCE: Duration = Duration::from_secs(4);
 /// A server that has left this many calls unanswered gets no more.
-const MOST_SILENCES: usize = 2;
+const MAX_SILENCES: usize = 2;
 
 /// How the SDKs and the common validators word a call that does not fit.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -45,11 +45,11 @@ pub async fn replay(
     if !old.is_sandboxed() || !new.is_sandboxed() || witnesses.is_empty() {
         return Ok(Vec::new());
     }
-    let witnesses = &witnesses[..witnesses.len().min(MOST_WITNESSES)];
+    let witnesses = &witnesses[..witnesses.len().min(MAX_WITNESSES)];
     let (before, after) = tokio::try_join!(answers(old, witnesses), answers(new, witnesses))?;
     let shown = |answer: Answer| match answer {
         Answer::Done(text) | Answer::Refused(text) | Answer::Failed(text) => {
-            printable(&shortened(&new.secrets.scrub(&text).split_whitespace().collect::<Vec<_>>().join(" "), 200))
+            safe_excerpt(&new.secrets.scrub(&text).split_whitespace().collect::<Vec<_>>().join(" "), 200)
         }
         Answer::Silence => "no answer".into(),
     };
@@ -76,7 +76,7 @@ fn verdict(old: &Answer, new: &Answer) -> ReplayResult {
 async fn answers(server: &Server<'_>, witnesses: &[&Witness]) -> Result<Vec<Answer>, CaptureError> {
     let (mut answers, mut connection, mut silences) = (Vec::new(), None, 0);
     for witness in witnesses {
-        if connection.is_none() && silences < MOST_SILENCES {
+        if connection.is_none() && silences < MAX_SILENCES {
             connection = server.connect().await?.ok();
         }
         let answer = match &mut connection {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_contract::{Contract, Failure, Phase, Reason, Target};
 use driftless_install::Installed;
 use driftless_mcp::{Endpoint, Opening, SILENCE};
@@ -246,7 +246,7 @@ impl<'e> Server<'e> {
         {
             return Ok(Err(failure));
         }
-        let shown = |text: &str| printable(&shortened(&self.secrets.scrub(text), 100));
+        let shown = |text: &str| safe_excerpt(&self.secrets.scrub(text), 100);
         let capture = Capture {
             contract: self.secrets.scrub_contract(listed.contract),
             grew: listed.grew,

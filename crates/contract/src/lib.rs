@@ -2,17 +2,19 @@
 
 mod canonical;
 mod contract;
+mod drift;
 mod failure;
 mod read;
-mod sidelights;
+mod replay;
 mod target;
 pub mod text;
 mod tool_list;
 
 pub use canonical::{Hash, canonical_json};
 pub use contract::{Contract, Tool};
+pub use drift::{Dependencies, Drift, MovedDependency};
 pub use failure::{Failure, Phase, Reason};
 pub use read::{MAX_FILE_BYTES, MAX_JSON_DEPTH, ReadError, read_json, read_text};
-pub use sidelights::{Dependencies, Drift, MovedDependency, Replay, ReplayResult};
+pub use replay::{Replay, ReplayResult};
 pub use target::{Ecosystem, Package, Target, TargetError};
 pub use tool_list::{ToolListFile, read_tool_list};

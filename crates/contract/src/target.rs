@@ -5,7 +5,7 @@ use std::{fmt, path::PathBuf, str::FromStr};
 use oci_spec::distribution::Reference;
 use url::Url;
 
-use crate::text::{printable, shortened};
+use crate::text::safe_excerpt;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Ecosystem {
@@ -155,7 +155,7 @@ pub enum TargetError {
 }
 
 fn quoted(text: &str) -> String {
-    format!("`{}`", printable(&shortened(text, 80)))
+    format!("`{}`", safe_excerpt(text, 80))
 }
 
 impl FromStr for Target {

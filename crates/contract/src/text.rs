@@ -30,6 +30,11 @@ pub fn shortened(text: &str, limit: usize) -> String {
     }
 }
 
+/// The start of a server's text, safe to show on one line.
+pub fn safe_excerpt(text: &str, limit: usize) -> String {
+    printable(&shortened(text, limit))
+}
+
 /// `1 tool`, `2 tools`.
 pub fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

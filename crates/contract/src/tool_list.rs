@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::Contract;
 use crate::read::{ReadError, only, read_documents};
-use crate::text::{printable, shortened};
+use crate::text::safe_excerpt;
 
 /// What a saved tool list says.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -39,7 +39,7 @@ fn is_tool(value: &Value) -> bool {
 }
 
 fn from_document(mut document: Value) -> Result<ToolListFile, ReadError> {
-    let quoted = |text: &Value| printable(&shortened(&text.as_str().map_or_else(|| text.to_string(), Into::into), 200));
+    let quoted = |text: &Value| safe_excerpt(&text.as_str().map_or_else(|| text.to_string(), Into::into), 200);
     if let Value::Array(entries) = document {
         return from_entries(entries);
     }

@@ -11,7 +11,7 @@ use crate::path::{Path, Step};
 use crate::schema::{Id, Keyword, Kind, Outline};
 
 /// Recognising a variant only improves the wording, so it reads no further than this into a huge object.
-const MOST_KEYWORDS_READ: usize = 200;
+const MAX_KEYWORDS_READ: usize = 200;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fault {
@@ -207,7 +207,7 @@ impl<'g> Meaning<'g> {
         for depth in 0..=path.0.len() {
             let value = call.get(&path.0[..depth])?;
             let is_model = value.kind() == Kind::Object && !new.properties().is_empty();
-            for keyword in old.keywords().filter(|_| is_model).take(MOST_KEYWORDS_READ) {
+            for keyword in old.keywords().filter(|_| is_model).take(MAX_KEYWORDS_READ) {
                 let (Keyword::AnyOf(branches) | Keyword::OneOf(branches)) = keyword else { continue };
                 let is_described = |branch: &Id| !Outline::new(graph, [*branch]).properties().is_empty();
                 let (others, taken): (Vec<Id>, Vec<Id>) =
@@ -227,7 +227,7 @@ impl<'g> Meaning<'g> {
 
 /// What set a branch apart from the others, if the new schema has none of it.
 fn lost_mark<'g>(branch: &Outline<'g>, others: &Outline, new: &Outline) -> Option<(&'g str, Option<&'g str>)> {
-    let names = || branch.properties().into_iter().map(|(name, _)| name).take(MOST_KEYWORDS_READ);
+    let names = || branch.properties().into_iter().map(|(name, _)| name).take(MAX_KEYWORDS_READ);
     for name in names() {
         let listed =
             |outline: &Outline| outline.enter(&Step::Key(name.into())).listed_values().cloned().collect::<Vec<_>>();

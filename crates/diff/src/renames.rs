@@ -8,7 +8,7 @@ use crate::events::SEPARATORS;
 use crate::wording::{folded, likeness};
 
 /// Above this many pairs, only exact evidence is used, so that time stays linear in the number of tools.
-const MOST_PAIRS_COMPARED: usize = 400;
+const MAX_PAIRS_COMPARED: usize = 400;
 
 /// A key for each tool. A removed tool and an added one that alone share a key are a pair.
 type Keys = fn(&[Tool]) -> Vec<String>;
@@ -32,7 +32,7 @@ pub fn pair<'a>(mut removed: Vec<Tool<'a>>, mut added: Vec<Tool<'a>>) -> HashMap
         removed.retain(|tool| !pairs.contains_key(tool.name()));
         added.retain(|tool| !taken.contains(tool.name()));
     }
-    if removed.len() * added.len() <= MOST_PAIRS_COMPARED {
+    if removed.len() * added.len() <= MAX_PAIRS_COMPARED {
         for old in removed {
             let scored = added.iter().map(|new| resemblance(old, *new)).enumerate();
             if let Some((best, _)) = scored.filter(|(_, score)| *score >= 1.4).max_by(|a, b| a.1.total_cmp(&b.1)) {

@@ -7,7 +7,7 @@ use driftless_contract::{Contract, Tool, canonical_json};
 use serde_json::Value;
 
 use crate::input::{self, Extent};
-use crate::nameless::{self, Nameless};
+use crate::unnamed_entries::{self, UnnamedEntries};
 use crate::wording::quoted;
 use crate::{Finding, example_call, notes, renames, rules};
 
@@ -19,7 +19,7 @@ pub fn diff(old: &Contract, new: &Contract) -> Vec<Finding> {
 /// As [`diff`], but the `unsteady` tools, which varied between the runs of a capture, are `unknown`.
 pub fn diff_steady(old: &Contract, new: &Contract, unsteady: &[String]) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
-        [doubt_of_nameless(old, "old"), doubt_of_nameless(new, "new")].into_iter().flatten().collect();
+        [doubt_of_unnamed(old, "old"), doubt_of_unnamed(new, "new")].into_iter().flatten().collect();
     let (mut before, mut after) = (by_name(old), by_name(new));
     for name in unsteady.iter().collect::<std::collections::BTreeSet<_>>() {
         before.remove(name.as_str());
@@ -59,8 +59,8 @@ pub fn is_broken(old: Tool, new: Tool) -> bool {
 }
 
 /// Whether [`diff`] would give this tool a breaking finding when the new list lacks its name.
-pub fn is_broken_by_absence(old: Tool, nameless: &Nameless) -> bool {
-    malformation(old).is_none() && !nameless.may_hold(old)
+pub fn is_broken_by_absence(old: Tool, unnamed: &UnnamedEntries) -> bool {
+    malformation(old).is_none() && !unnamed.may_hold(old)
 }
 
 fn by_name(contract: &Contract) -> BTreeMap<&str, Vec<Tool<'_>>> {
@@ -71,8 +71,8 @@ fn by_name(contract: &Contract) -> BTreeMap<&str, Vec<Tool<'_>>> {
     tools
 }
 
-fn doubt_of_nameless(contract: &Contract, side: &str) -> Option<Finding> {
-    let count = nameless::entries(contract).count();
+fn doubt_of_unnamed(contract: &Contract, side: &str) -> Option<Finding> {
+    let count = unnamed_entries::entries(contract).count();
     let message = || format!("the {side} list has {} without a name", counted(count, "tool"));
     (count > 0).then(|| Finding::new(&rules::TOOL_MALFORMED, "", "", message()))
 }
@@ -102,10 +102,10 @@ fn malformation(tool: Tool) -> Option<&'static str> {
 
 fn arrivals_and_departures(removed: Vec<Tool>, added: Vec<Tool>, new: &Contract) -> Vec<Finding> {
     let new_names = renames::pair(removed.clone(), added.clone());
-    let nameless = Nameless::of([new]);
+    let unnamed = UnnamedEntries::of([new]);
     let departure = |tool: &Tool| {
         let name = tool.name();
-        if nameless.may_hold(*tool) {
+        if unnamed.may_hold(*tool) {
             return Finding::new(&rules::TOOL_MALFORMED, name, "", "an entry without a name may be this tool");
         }
         let finding = match new_names.get(name) {

@@ -1,14 +1,14 @@
 //! Puts a server's names and values into messages, bounded and on one line.
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::{safe_excerpt, shortened};
 use serde_json::Value;
 
 pub fn quoted(name: &str) -> String {
-    format!("`{}`", printable(&shortened(name, 80)))
+    format!("`{}`", safe_excerpt(name, 80))
 }
 
 pub fn literal(value: &Value) -> String {
-    printable(&shortened(&value.to_string(), 60))
+    safe_excerpt(&value.to_string(), 60)
 }
 
 /// `a`, `a and b`, `a, b, c, d, e and 4 more`.

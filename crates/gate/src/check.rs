@@ -10,7 +10,7 @@ use crate::gate::label;
 use crate::{Gate, Live, Lock, Locked, SETTINGS_FILE, calls, providers};
 
 /// Enough that waiting servers overlap, and few enough that processes and open files stay in bounds.
-pub(crate) const MOST_AT_ONCE: usize = 64;
+pub(crate) const MAX_AT_ONCE: usize = 64;
 /// Sign-ins and signatures begin to fail at a few minutes.
 const NOTABLE_SKEW_SECONDS: i64 = 30;
 
@@ -30,7 +30,7 @@ impl<'e> Gate<'e> {
             }
             report
         };
-        let servers = stream::iter(chosen.iter().copied().map(check)).buffered(MOST_AT_ONCE).collect().await;
+        let servers = stream::iter(chosen.iter().copied().map(check)).buffered(MAX_AT_ONCE).collect().await;
         let mut problems = self.configuration.problems.clone();
         for entry in self.configuration.entries.iter().filter(|entry| entry.disabled_by.is_none()) {
             let is_its = |locked: &Locked| {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use driftless_contract::text::{counted, printable, shortened};
+use driftless_contract::text::{counted, printable, safe_excerpt};
 use driftless_contract::{Contract, Hash, Tool};
 use driftless_diff::{Finding, Severity, diff, rules};
 use driftless_notify::{Alert, Level as AlertLevel};
@@ -14,7 +14,7 @@ use crate::{Gate, Live, Locked, ServerSettings};
 
 /// Every way of giving no list is one fault, so that a timeout which becomes a refusal is no new incident.
 const DOWN: &str = "down";
-const MOST_LINES: usize = 20;
+const MAX_LINES: usize = 20;
 
 /// What is kept of one server from check to check.
 #[derive(Default, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ fn of_finding(finding: &Finding) -> (String, String) {
     let key = format!("{} {}{}", finding.rule, finding.tool, finding.path);
     let call =
         finding.witness.as_ref().map(|witness| format!("; failing call: {} {}", witness.tool, witness.arguments));
-    (key.clone(), printable(&shortened(&format!("{key}: {}{}", finding.message, call.unwrap_or_default()), 500)))
+    (key.clone(), safe_excerpt(&format!("{key}: {}{}", finding.message, call.unwrap_or_default()), 500))
 }
 
 impl Memory {
@@ -105,7 +105,7 @@ impl Memory {
             at,
             subject: report.name.clone(),
             summary,
-            lines: lines.into_iter().take(MOST_LINES).collect(),
+            lines: lines.into_iter().take(MAX_LINES).collect(),
             details: report.json(),
         };
         let is_down = report.tools.is_none() && !report.was_not_tried();

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use driftless_capture::Connection;
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_contract::{Contract, Failure, Phase, Reason};
 use driftless_mcp::Fault;
 use driftless_report::check::{Level, Problem, ServerReport};
@@ -62,7 +62,7 @@ impl Live<'_> {
     }
 
     pub(crate) fn shown(&self, text: Option<&str>) -> Option<String> {
-        text.map(|text| printable(&shortened(&self.way.server.secrets.scrub(text), 100)))
+        text.map(|text| safe_excerpt(&self.way.server.secrets.scrub(text), 100))
     }
 
     pub(crate) fn describe(&self, report: &mut ServerReport) {

@@ -6,7 +6,7 @@ use driftless_report::check::{CheckReport, Level, Problem, ServerReport};
 use driftless_score::unsteady_tools;
 use futures::{StreamExt, stream};
 
-use crate::check::MOST_AT_ONCE;
+use crate::check::MAX_AT_ONCE;
 use crate::gate::{label, shadow_message};
 use crate::{Entry, Gate, Lock, Locked};
 
@@ -46,7 +46,7 @@ impl Gate<'_> {
                 label(entry.client.id(), &entry.name, active.iter().map(|other| (other.client.id(), &*other.name)));
             self.pin(name, entry, old.servers.iter().find(|locked| locked.is_for(entry)), update)
         });
-        let pinned: Vec<_> = stream::iter(pins).buffered(MOST_AT_ONCE).collect().await;
+        let pinned: Vec<_> = stream::iter(pins).buffered(MAX_AT_ONCE).collect().await;
         let mut servers = Vec::new();
         for (entry, (report, new)) in active.iter().zip(pinned) {
             if let Some(new) = new {

@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_sandbox::{Job, Mount, is_system_path};
 use tokio::process::Command;
 use tokio::sync::OnceCell;
@@ -190,7 +190,7 @@ impl Runtimes {
         if let Some(fitting) = all.iter().find(|runtime| runtime.fits(range)) {
             return Ok((fitting, None));
         }
-        let (newest, range) = (all.first().unwrap_or(default), printable(&shortened(range, 60)));
+        let (newest, range) = (all.first().unwrap_or(default), safe_excerpt(range, 60));
         Ok((
             newest,
             Some(format!("it asks for {} {range}, which is not installed, so {newest} was used", language.name())),

@@ -15,7 +15,7 @@ pub(crate) const SHELF_INSIDE: &str = "/shelf";
 /// Where package code sees its tree. It is the same for every release, since a path can end up in a schema.
 pub(crate) const TREE_INSIDE: &str = "/app";
 
-const MOST_TEXT_BYTES: u64 = 4 << 20;
+const MAX_TEXT_BYTES: u64 = 4 << 20;
 
 #[derive(Debug)]
 pub(crate) struct Tree {
@@ -75,7 +75,7 @@ impl Tree {
     }
 
     pub fn text(&self, path: impl AsRef<Path>) -> Option<String> {
-        self.start_of(path, MOST_TEXT_BYTES)
+        self.start_of(path, MAX_TEXT_BYTES)
     }
 
     pub fn json(&self, path: impl AsRef<Path>) -> Option<serde_json::Value> {

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use serde_json::{Value, json};
 
 use crate::{Fault, RpcError, Session};
@@ -93,7 +93,7 @@ impl Session {
         if !result.is_object() {
             return Err(Fault::Protocol("the answer to initialize is not an object".into()));
         }
-        self.revision = Some(printable(&shortened(result["protocolVersion"].as_str().unwrap_or(revision), 32)));
+        self.revision = Some(safe_excerpt(result["protocolVersion"].as_str().unwrap_or(revision), 32));
         (self.capabilities, self.server_info) = (result["capabilities"].take(), result["serverInfo"].take());
         // Some servers refuse the notice and list all the same.
         let _ = self.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await;

@@ -9,7 +9,7 @@ use tokio::task::JoinSet;
 use url::Url;
 
 use crate::transport::{Mailer, Transport, deliver, mailbox};
-use crate::{Fault, MOST_MESSAGE_BYTES, MOST_TOTAL_BYTES, Opening, RpcError, Session};
+use crate::{Fault, MAX_MESSAGE_BYTES, MAX_TOTAL_BYTES, Opening, RpcError, Session};
 
 const SESSION_ID: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";
@@ -43,7 +43,7 @@ async fn connect_legacy(endpoint: &Endpoint, first_id: u64) -> Result<Session, F
     headers.insert(ACCEPT, HeaderValue::from_static(EVENT_STREAM));
     let response = successful(endpoint.client.get(endpoint.url.clone(), headers).await?).await?;
     let base = response.url().clone();
-    let mut events = events(response, MOST_TOTAL_BYTES);
+    let mut events = events(response, MAX_TOTAL_BYTES);
     let address = loop {
         match events.next().await.ok_or(Fault::Closed)?? {
             (Some(name), data) if name == "endpoint" => break data,
@@ -131,7 +131,7 @@ impl Transport for Http {
                     && response.status().is_success()
                 {
                     let pause = tokio::time::sleep(std::time::Duration::from_secs(10));
-                    let _ = tokio::join!(relay(events(response, MOST_TOTAL_BYTES), &mailer, None), pause);
+                    let _ = tokio::join!(relay(events(response, MAX_TOTAL_BYTES), &mailer, None), pause);
                 }
             });
         })
@@ -172,9 +172,9 @@ async fn successful(response: Response) -> Result<Response, Fault> {
 async fn read_answer(response: Response, mailer: &Mailer, id: &Value) -> Result<(), Fault> {
     let content_type = response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok());
     if content_type.is_some_and(|value| value.to_ascii_lowercase().starts_with(EVENT_STREAM)) {
-        return relay(events(response, MOST_MESSAGE_BYTES), mailer, Some(id)).await;
+        return relay(events(response, MAX_MESSAGE_BYTES), mailer, Some(id)).await;
     }
-    let body = read_capped(response, MOST_MESSAGE_BYTES).await?;
+    let body = read_capped(response, MAX_MESSAGE_BYTES).await?;
     let mut message: Value = serde_json::from_slice(body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&body))
         .map_err(|error| Fault::Protocol(format!("the answer is not JSON: {error}")))?;
     let is_reply = |message: &Value| message.get("result").is_some() || message.get("error").is_some();

@@ -16,4 +16,4 @@ pub use http::{Endpoint, connect_http};
 pub use listing::Listed;
 pub use session::Session;
 pub use stdio::{Noise, connect_stdio};
-pub use transport::{MOST_MESSAGE_BYTES, MOST_TOTAL_BYTES};
+pub use transport::{MAX_MESSAGE_BYTES, MAX_TOTAL_BYTES};

@@ -7,11 +7,11 @@ use driftless_contract::Contract;
 use serde_json::{Value, json};
 use tokio::time::{Instant, timeout_at};
 
-use crate::{Fault, MOST_TOTAL_BYTES, RpcError, Session};
+use crate::{Fault, MAX_TOTAL_BYTES, RpcError, Session};
 
-const MOST_PAGES: usize = 1000;
+const MAX_PAGES: usize = 1000;
 /// A list that keeps changing, but not growing, is taken as it stands after this many changes or this long.
-const MOST_CHANGES: usize = 200;
+const MAX_CHANGES: usize = 200;
 const LONGEST_SETTLING: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Clone)]
@@ -34,14 +34,14 @@ impl Session {
         self.list_changed = false;
         let (mut tools, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
         let mut params = json!({});
-        for page_number in 0..MOST_PAGES {
+        for page_number in 0..MAX_PAGES {
             let mut page = match self.request("tools/list", params).await {
                 Err(fault) if page_number == 0 && self.has_no_tools(&fault) => return Ok(Contract::default()),
                 page => page?,
             };
             bytes += page.to_string().len();
-            if bytes > MOST_TOTAL_BYTES {
-                return Err(Fault::TooLarge(format!("the tool list is larger than {} MiB", MOST_TOTAL_BYTES >> 20)));
+            if bytes > MAX_TOTAL_BYTES {
+                return Err(Fault::TooLarge(format!("the tool list is larger than {} MiB", MAX_TOTAL_BYTES >> 20)));
             }
             let is_complete = page.get("resultType").is_none_or(|kind| kind == "complete");
             match page.get_mut("tools").map(Value::take) {
@@ -54,7 +54,7 @@ impl Session {
                 _ => return Err(Fault::Protocol("tools/list repeats a cursor, so the list never ends".into())),
             }
         }
-        Err(Fault::TooLarge(format!("the tool list has more than {MOST_PAGES} pages")))
+        Err(Fault::TooLarge(format!("the tool list has more than {MAX_PAGES} pages")))
     }
 
     /// A server of prompts or resources alone: it advertises those, no tools, and knows no `tools/list`.
@@ -70,7 +70,7 @@ impl Session {
         let give_up = Instant::now() + LONGEST_SETTLING;
         let mut quiet_until = Instant::now() + quiet;
         let mut listed = Listed { contract: first, grew: false, was_cut_short: false };
-        for change in 1..=MOST_CHANGES {
+        for change in 1..=MAX_CHANGES {
             let is_stale = self.await_notice(quiet_until.min(give_up)).await?;
             if !is_stale && quiet.is_zero() {
                 break;
@@ -84,7 +84,7 @@ impl Session {
             };
             let grew = contract.entries().len() > listed.contract.entries().len();
             listed = Listed { contract, grew: listed.grew || grew, ..listed };
-            if grew && change == MOST_CHANGES {
+            if grew && change == MAX_CHANGES {
                 return Err(Fault::Protocol("the tool list never stops growing".into()));
             } else if grew {
                 quiet_until = Instant::now() + quiet;

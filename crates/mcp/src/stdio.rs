@@ -9,7 +9,7 @@ use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::transport::{Mailer, Transport, deliver, mailbox};
-use crate::{Fault, MOST_MESSAGE_BYTES, MOST_TOTAL_BYTES, Session};
+use crate::{Fault, MAX_MESSAGE_BYTES, MAX_TOTAL_BYTES, Session};
 
 /// The end of what a process printed outside the protocol: banners, logs, usage text.
 #[derive(Debug, Clone, Default)]
@@ -64,8 +64,8 @@ impl Transport for Stdio {
 }
 
 async fn read_lines(output: impl AsyncRead + Unpin, mailer: &Mailer, noise: &Noise) -> Fault {
-    let codec = AnyDelimiterCodec::new_with_max_length(b"\n".to_vec(), Vec::new(), MOST_MESSAGE_BYTES);
-    let mut lines = FramedRead::new(output.take(MOST_TOTAL_BYTES as u64), codec);
+    let codec = AnyDelimiterCodec::new_with_max_length(b"\n".to_vec(), Vec::new(), MAX_MESSAGE_BYTES);
+    let mut lines = FramedRead::new(output.take(MAX_TOTAL_BYTES as u64), codec);
     while let Some(line) = lines.next().await {
         match line {
             Ok(line) => match message_in(&line) {
@@ -74,26 +74,26 @@ async fn read_lines(output: impl AsyncRead + Unpin, mailer: &Mailer, noise: &Noi
                 Err(fault) => return fault,
             },
             Err(AnyDelimiterCodecError::MaxChunkLengthExceeded) => {
-                return Fault::TooLarge(format!("it printed a line longer than {} MiB", MOST_MESSAGE_BYTES >> 20));
+                return Fault::TooLarge(format!("it printed a line longer than {} MiB", MAX_MESSAGE_BYTES >> 20));
             }
             Err(AnyDelimiterCodecError::Io(_)) => break,
         }
     }
     match lines.get_ref().limit() {
-        0 => Fault::TooLarge(format!("it printed more than {} MiB", MOST_TOTAL_BYTES >> 20)),
+        0 => Fault::TooLarge(format!("it printed more than {} MiB", MAX_TOTAL_BYTES >> 20)),
         _ => Fault::Closed,
     }
 }
 
 /// A banner with no line end shares its line with the first message, so parsing starts at each early bracket.
 fn message_in(line: &[u8]) -> Result<Option<Value>, Fault> {
-    const MOST_STARTS: usize = 8;
+    const MAX_STARTS: usize = 8;
     let is_message = |value: &Value| {
         value.get("jsonrpc").is_some()
             || (value.get("id").is_some() && (value.get("result").is_some() || value.get("error").is_some()))
     };
     let line = String::from_utf8_lossy(line);
-    for (start, _) in line.match_indices(['{', '[']).take(MOST_STARTS) {
+    for (start, _) in line.match_indices(['{', '[']).take(MAX_STARTS) {
         match serde_json::from_str::<Value>(&line[start..]) {
             // A log line may quote one of our own requests.
             Ok(value) if start > 0 && value.get("method").is_some() => break,

@@ -7,9 +7,9 @@ use tokio::sync::mpsc;
 use crate::Fault;
 
 /// The longest line, event or body.
-pub const MOST_MESSAGE_BYTES: usize = 16 << 20;
+pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 /// All that one process may print, and the size of one tool list over all its pages.
-pub const MOST_TOTAL_BYTES: usize = 64 << 20;
+pub const MAX_TOTAL_BYTES: usize = 64 << 20;
 
 pub(crate) type Inbox = mpsc::Receiver<Result<Value, Fault>>;
 pub(crate) type Mailer = mpsc::Sender<Result<Value, Fault>>;

@@ -9,11 +9,11 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Certificate, ClientBuilder, Method, Request, Response, StatusCode, redirect};
 use url::{Host, Url};
 
-use crate::{Guard, Manners};
+use crate::{Guard, Politeness};
 
 pub const USER_AGENT: &str = concat!("driftless/", env!("CARGO_PKG_VERSION"), " (MCP tool contract monitor)");
 
-const MOST_REDIRECTS: usize = 5;
+const MAX_REDIRECTS: usize = 5;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A crawl meets thousands of hosts, and must not keep a socket open to each.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -58,7 +58,7 @@ impl From<reqwest::Error> for NetError {
 pub struct Client {
     inner: reqwest::Client,
     guard: Option<Guard>,
-    manners: Option<Arc<Manners>>,
+    politeness: Option<Arc<Politeness>>,
 }
 
 impl Client {
@@ -70,7 +70,7 @@ impl Client {
     /// Like `open`, and also trusts the certificates of a PEM bundle.
     pub fn trusting(pem: &[u8]) -> Result<Self, NetError> {
         let builder = builder().tls_certs_merge(Certificate::from_pem_bundle(pem)?);
-        Ok(Self { inner: builder.build()?, guard: None, manners: None })
+        Ok(Self { inner: builder.build()?, guard: None, politeness: None })
     }
 
     /// For addresses that someone else chose. A proxy would resolve names out of the guard's sight, so none is used.
@@ -78,7 +78,7 @@ impl Client {
         Ok(Self {
             inner: builder().no_proxy().pool_idle_timeout(IDLE_TIMEOUT).dns_resolver(guard.clone()).build()?,
             guard: Some(guard),
-            manners: None,
+            politeness: None,
         })
     }
 
@@ -88,14 +88,14 @@ impl Client {
         Ok(Self {
             inner: builder().no_proxy().tls_certs_only([]).unix_socket(path).build()?,
             guard: None,
-            manners: None,
+            politeness: None,
         })
     }
 
     /// The same client, for one visit of a crawl.
     #[must_use]
-    pub fn minding(&self, manners: Arc<Manners>) -> Self {
-        Self { manners: Some(manners), ..self.clone() }
+    pub fn with_politeness(&self, politeness: Arc<Politeness>) -> Self {
+        Self { politeness: Some(politeness), ..self.clone() }
     }
 
     pub async fn get(&self, url: Url, headers: HeaderMap) -> Result<Response, NetError> {
@@ -110,7 +110,7 @@ impl Client {
         mut headers: HeaderMap,
         mut body: Option<Vec<u8>>,
     ) -> Result<Response, NetError> {
-        for _ in 0..=MOST_REDIRECTS {
+        for _ in 0..=MAX_REDIRECTS {
             let response = self.send_once(method.clone(), url.clone(), headers.clone(), body.clone()).await?;
             let location = response.headers().get(LOCATION).and_then(|location| location.to_str().ok());
             let Some(location) = location.filter(|_| response.status().is_redirection()) else {
@@ -147,11 +147,11 @@ impl Client {
     async fn execute(&self, request: Request) -> Result<Response, NetError> {
         let answer = async {
             self.check_literal(request.url())?;
-            self.manners.iter().try_for_each(|manners| manners.allow(request.url()))?;
+            self.politeness.iter().try_for_each(|politeness| politeness.allow(request.url()))?;
             Ok(self.inner.execute(request).await?)
         }
         .await;
-        self.manners.iter().for_each(|manners| manners.note(&answer));
+        self.politeness.iter().for_each(|politeness| politeness.note(&answer));
         answer
     }
 

@@ -3,11 +3,11 @@
 mod body;
 mod client;
 mod guard;
-mod manners;
+mod politeness;
 
 pub use body::{capped_stream, read_capped};
 pub use client::{Client, NetError, USER_AGENT};
 pub use guard::Guard;
 pub use ipnet::IpNet;
-pub use manners::{Blocks, Manners, Obstacle, retry_after};
+pub use politeness::{Blocks, Obstacle, Politeness, retry_after};
 pub use reqwest::{Method, Request, Response, StatusCode, header};

@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use anstyle::{AnsiColor, Style};
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_score::{Candidate, Fit, Summary, Upgrade};
 use serde::Serialize;
 
@@ -45,7 +45,7 @@ impl Outdated {
 }
 
 fn shown(text: &str) -> String {
-    printable(&shortened(text, 400))
+    safe_excerpt(text, 400)
 }
 
 fn advice(out: &mut Formatter, Upgrade { from, newest_safe, candidates, .. }: &Upgrade) -> fmt::Result {

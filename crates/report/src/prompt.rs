@@ -6,14 +6,14 @@
 use std::collections::BTreeSet;
 use std::fmt::{self, Formatter};
 
-use driftless_contract::text::{counted, printable, shortened};
+use driftless_contract::text::{counted, printable, safe_excerpt, shortened};
 use driftless_diff::{Event, events};
 use driftless_score::{Change, Kind, Score, day_of};
 use serde_json::{Value, json};
 
-const MOST_CHANGES: usize = 5;
-const MOST_EVENTS: usize = 20;
-const MOST_ITEMS: usize = 12;
+const MAX_CHANGES: usize = 5;
+const MAX_EVENTS: usize = 20;
+const MAX_ITEMS: usize = 12;
 const LONGEST_STRING: usize = 64;
 const LONGEST_LINE: usize = 1500;
 
@@ -49,16 +49,16 @@ pub fn fix_prompt(score: &Score) -> String {
 
 /// One line of JSON that cannot close a fence or hide text.
 fn quoted(value: &Value) -> String {
-    printable(&shortened(&value.to_string(), LONGEST_LINE)).replace('`', "\\u0060").replace('<', "\\u003c")
+    safe_excerpt(&value.to_string(), LONGEST_LINE).replace('`', "\\u0060").replace('<', "\\u003c")
 }
 
 fn clipped(value: &Value) -> Value {
     match value {
         Value::String(text) => shortened(text, LONGEST_STRING).into(),
-        Value::Array(items) => items.iter().take(MOST_ITEMS).map(clipped).collect(),
+        Value::Array(items) => items.iter().take(MAX_ITEMS).map(clipped).collect(),
         Value::Object(members) => members
             .iter()
-            .take(MOST_ITEMS)
+            .take(MAX_ITEMS)
             .map(|(key, value)| (shortened(key, LONGEST_STRING), clipped(value)))
             .collect(),
         other => other.clone(),
@@ -82,17 +82,17 @@ fn context(out: &mut Formatter, score: &Score, open: &[&Change]) -> fmt::Result 
         counted(tools.len(), "tool"),
         if tools.len() == 1 { "s" } else { "" },
     )?;
-    for change in open.iter().take(MOST_CHANGES) {
+    for change in open.iter().take(MAX_CHANGES) {
         let events = events(&change.findings);
         writeln!(out, "\nFrom {} to {}, on {}:\n\n```json", label(&change.from), label(&change.to), day_of(change.at))?;
-        events.iter().take(MOST_EVENTS).try_for_each(|event| writeln!(out, "{}", quoted(&described(event))))?;
+        events.iter().take(MAX_EVENTS).try_for_each(|event| writeln!(out, "{}", quoted(&described(event))))?;
         writeln!(out, "```")?;
-        if events.len() > MOST_EVENTS {
-            writeln!(out, "\nThe command under \"Verify\" lists {} more.", events.len() - MOST_EVENTS)?;
+        if events.len() > MAX_EVENTS {
+            writeln!(out, "\nThe command under \"Verify\" lists {} more.", events.len() - MAX_EVENTS)?;
         }
     }
-    if open.len() > MOST_CHANGES {
-        writeln!(out, "\nThere are {} after these.", counted(open.len() - MOST_CHANGES, "more break"))?;
+    if open.len() > MAX_CHANGES {
+        writeln!(out, "\nThere are {} after these.", counted(open.len() - MAX_CHANGES, "more break"))?;
     }
     writeln!(
         out,

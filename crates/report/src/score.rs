@@ -3,7 +3,7 @@
 use std::fmt::{self, Formatter};
 
 use anstyle::{AnsiColor, Style};
-use driftless_contract::text::{counted, printable, shortened};
+use driftless_contract::text::{counted, safe_excerpt};
 use driftless_contract::{Drift, ReplayResult};
 use driftless_score::{Change, DayKind, Kind, Score, Status, day_of};
 
@@ -12,7 +12,7 @@ use crate::failure_text;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
-const MOST_LISTED: usize = 8;
+const MAX_LISTED: usize = 8;
 
 pub fn score_text(score: &Score) -> String {
     fmt::from_fn(|out| {
@@ -28,7 +28,7 @@ pub fn score_text(score: &Score) -> String {
 }
 
 fn shown(text: &str) -> String {
-    printable(&shortened(text, 300))
+    safe_excerpt(text, 300)
 }
 
 fn headline(out: &mut Formatter, score: &Score) -> fmt::Result {
@@ -102,7 +102,7 @@ fn unusable(out: &mut Formatter, score: &Score) -> fmt::Result {
 }
 
 fn listed(items: &[String]) -> String {
-    let names: Vec<String> = items.iter().take(MOST_LISTED).map(|item| shown(item)).collect();
+    let names: Vec<String> = items.iter().take(MAX_LISTED).map(|item| shown(item)).collect();
     match items.len() - names.len() {
         0 => names.join(", "),
         more => format!("{} and {more} more", names.join(", ")),
@@ -113,10 +113,10 @@ fn doubts(out: &mut Formatter, score: &Score) -> fmt::Result {
     if !score.doubts.is_empty() {
         writeln!(out, "\n{BOLD}Could not tell{BOLD:#} {DIM}(not scored){DIM:#}")?;
     }
-    for doubt in score.doubts.iter().take(MOST_LISTED) {
+    for doubt in score.doubts.iter().take(MAX_LISTED) {
         writeln!(out, "  {}  {DIM}{}{DIM:#}", shown(&doubt.tool), shown(&doubt.why))?;
     }
-    match score.doubts.len().saturating_sub(MOST_LISTED) {
+    match score.doubts.len().saturating_sub(MAX_LISTED) {
         0 => Ok(()),
         more => writeln!(out, "  and {} in --format json", counted(more, "more tool")),
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_contract::{Contract, Tool};
-use driftless_diff::{Nameless, is_broken, is_broken_by_absence};
+use driftless_diff::{UnnamedEntries, is_broken, is_broken_by_absence};
 
 /// One capture cannot show that a list is steady.
 pub const MIN_CAPTURES: usize = 2;
@@ -20,7 +20,7 @@ pub(crate) struct Steadiness<'a> {
     captures: usize,
     /// Every distinct definition that any capture gave under each name.
     variants: BTreeMap<&'a str, Vec<Tool<'a>>>,
-    nameless: Nameless<'a>,
+    unnamed: UnnamedEntries<'a>,
     pub steady: BTreeSet<&'a str>,
 }
 
@@ -42,7 +42,7 @@ impl<'a> Steadiness<'a> {
             .filter(|(name, known)| listed_by[*name].len() == captures.len() && agree(known))
             .map(|(name, _)| *name)
             .collect();
-        Self { captures: captures.len(), variants, nameless: Nameless::of(captures), steady }
+        Self { captures: captures.len(), variants, unnamed: UnnamedEntries::of(captures), steady }
     }
 
     pub fn is_usable(&self) -> bool {
@@ -57,7 +57,7 @@ impl<'a> Steadiness<'a> {
     pub fn is_broken_in(&self, name: &str, newer: &Steadiness) -> bool {
         let breaks = |old: &Tool| match newer.variants.get(name) {
             Some(successors) => successors.iter().all(|new| !is_shared(*old, *new) && is_broken(*old, *new)),
-            None => is_broken_by_absence(*old, &newer.nameless),
+            None => is_broken_by_absence(*old, &newer.unnamed),
         };
         self.steady.contains(name) && self.variants[name].iter().all(breaks)
     }
@@ -65,7 +65,7 @@ impl<'a> Steadiness<'a> {
     /// One definition of each tool, to word the findings from.
     pub fn representative(&self) -> Contract {
         let named = self.variants.values().map(|known| known[0].json());
-        Contract::new(named.chain(self.nameless.entries()).cloned().collect())
+        Contract::new(named.chain(self.unnamed.entries()).cloned().collect())
     }
 }
 
@@ -80,7 +80,7 @@ fn is_same(one: Tool, other: Tool) -> bool {
 
 fn agree(variants: &[Tool]) -> bool {
     // Pairs are compared, so a list that repeats one name without end must not cost its square.
-    const MOST_VARIANTS: usize = 16;
-    variants.len() <= MOST_VARIANTS
+    const MAX_VARIANTS: usize = 16;
+    variants.len() <= MAX_VARIANTS
         && variants.iter().all(|one| variants.iter().all(|other| is_shared(*one, *other) || !is_broken(*one, *other)))
 }

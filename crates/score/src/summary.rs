@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::schema::{CalendarDay, Instant};
 use crate::{Change, Kind, Score, Status};
 
-const MOST_NAMES: usize = 5;
+const MAX_NAMES: usize = 5;
 const LONGEST_NAME: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -82,7 +82,7 @@ impl Change {
             restored_in: self.restored_in.clone(),
             label: self.notice.label,
             tool_count: tools.len(),
-            tools: tools.iter().take(MOST_NAMES).map(|tool| shortened(tool, LONGEST_NAME)).collect(),
+            tools: tools.iter().take(MAX_NAMES).map(|tool| shortened(tool, LONGEST_NAME)).collect(),
             rules: self.findings.iter().map(|finding| finding.rule.clone()).collect(),
         }
     }

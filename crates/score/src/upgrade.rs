@@ -13,7 +13,7 @@ use crate::steady::Steadiness;
 use crate::{Evidence, Kind, Observation, unsteady_tools};
 
 /// Each candidate costs a diff, so only the newest are tried.
-const MOST_CANDIDATES: usize = 50;
+const MAX_CANDIDATES: usize = 50;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -110,7 +110,7 @@ pub fn upgrade_counting(
         Candidate { version: later.label(), at: later.at, fit, findings }
     };
     let later = evidence.versions().into_iter().rev().take_while(|later| later.at > from.at);
-    let candidates: Vec<Candidate> = later.take(MOST_CANDIDATES).map(candidate).collect();
+    let candidates: Vec<Candidate> = later.take(MAX_CANDIDATES).map(candidate).collect();
     let newest_safe = candidates.iter().find(|candidate| candidate.fit == Fit::Safe);
     let newest_safe = newest_safe.map_or_else(|| from.label(), |candidate| candidate.version.clone());
     Upgrade { from: from.label(), tools, newest_safe, candidates }

@@ -15,7 +15,7 @@ use url::Url;
 use crate::SourceError;
 
 /// The largest real package documents are about 100 MiB.
-const MOST_DOCUMENT_BYTES: usize = 256 << 20;
+const MAX_DOCUMENT_BYTES: usize = 256 << 20;
 const ATTEMPTS: u32 = 3;
 /// A source that says when to come back is believed more often.
 const ATTEMPTS_WHEN_ASKED: u32 = 6;
@@ -86,7 +86,7 @@ impl Fetcher {
     ) -> Result<(T, Url), SourceError> {
         let unusable = |cause: String| SourceError::Unusable { name: name.into(), host: url.authority().into(), cause };
         let base = response.url().clone();
-        let body = read_capped(response, MOST_DOCUMENT_BYTES).await.map_err(|error| self.unreachable(url, &error))?;
+        let body = read_capped(response, MAX_DOCUMENT_BYTES).await.map_err(|error| self.unreachable(url, &error))?;
         if body.trim_ascii_start().starts_with(b"<") {
             return Err(unusable("it is HTML, and driftless needs the JSON API".into()));
         }
@@ -165,10 +165,10 @@ pub(crate) async fn ask(tool: &'static str, command: &mut tokio::process::Comman
 pub(crate) fn document_cache<T: Send + Sync + 'static>(
     weigh: fn(&T) -> usize,
 ) -> moka::future::Cache<String, std::sync::Arc<T>> {
-    const MOST_ENTRIES: u64 = 60_000;
+    const MAX_ENTRIES: u64 = 60_000;
     moka::future::Cache::builder()
         .weigher(move |_, document: &std::sync::Arc<T>| u32::try_from(weigh(document) + 1).unwrap_or(u32::MAX))
-        .max_capacity(MOST_ENTRIES)
+        .max_capacity(MAX_ENTRIES)
         .time_to_live(Duration::from_secs(300))
         .build()
 }

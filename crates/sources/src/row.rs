@@ -1,14 +1,14 @@
 //! One row of the registry's list, in any of the forms that the registry has used.
 
 use driftless_contract::Target;
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::listing::{field, text};
 
 const OFFICIAL_META: &str = "io.modelcontextprotocol.registry/official";
-const MOST_BYTES: usize = 256 << 10;
+const MAX_BYTES: usize = 256 << 10;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Row {
@@ -26,7 +26,7 @@ pub struct Row {
 impl Row {
     /// None for a row that is too large, is not JSON that can be read, or has no valid name.
     pub fn parse(sent: &str) -> Option<Self> {
-        let row: Value = serde_json::from_str(Some(sent).filter(|sent| sent.len() <= MOST_BYTES)?).ok()?;
+        let row: Value = serde_json::from_str(Some(sent).filter(|sent| sent.len() <= MAX_BYTES)?).ok()?;
         let server = row.get("server").unwrap_or(&row);
         let Ok(Target::Listing(name)) = format!("registry:{}", text(server, "name")?).parse() else { return None };
         // Older rows keep these facts in the server itself, or in its `version_detail`.
@@ -37,7 +37,7 @@ impl Row {
         let meta = Some(&row["_meta"]).filter(|meta| meta.is_object()).cloned().unwrap_or(json!({}));
         Some(Self {
             name,
-            version: printable(&shortened(&fact("version").unwrap_or_default(), 255)),
+            version: safe_excerpt(&fact("version").unwrap_or_default(), 255),
             status: ["deprecated", "deleted"].into_iter().find(|known| *known == status).unwrap_or("active"),
             is_latest: fact("isLatest").is_some_and(|flag| flag == "true"),
             published_at: time("publishedAt").or_else(|| time("releaseDate")),

@@ -1,6 +1,6 @@
 //! An operator withdraws an observation, in public, and its captures are kept.
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::{printable, safe_excerpt};
 use driftless_score::{Change, Evidence, Observation, Score, changes, score};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -40,7 +40,7 @@ pub enum VoidError {
     Reason,
     #[error("the target has no public score")]
     NoScore,
-    #[error("there is no observation `{}`; the score's `releases` list them", printable(&shortened(.0, 80)))]
+    #[error("there is no observation `{}`; the score's `releases` list them", safe_excerpt(.0, 80))]
     Unknown(String),
     #[error("that would change nothing")]
     NoChange,

@@ -12,7 +12,7 @@ use crate::{EntryKind, FeedEntry, Result, Writer};
 
 const RECOMPUTED: &str = "The score was computed again, with no new release or visit.";
 const OUTWEIGHED: &str = "New evidence has changed which release is blamed, or whether any is.";
-const MOST_WORDS: usize = 64;
+const MAX_WORDS: usize = 64;
 
 /// What is needed to tell how the next score differs.
 #[derive(Default, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ impl Published {
         let memory = Memory {
             releases: Some(Hash::of_bytes(&serde_json::to_vec(&releases)?)),
             breaks: score.earlier_changes.iter().chain(&score.changes).map(Change::summary).collect(),
-            words: names.flat_map(|name| words(name)).take(MOST_WORDS).collect(),
+            words: names.flat_map(|name| words(name)).take(MAX_WORDS).collect(),
             is_stale: !is_current,
         };
         Ok(Self { summary: score.summary(), memory })

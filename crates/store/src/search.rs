@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::public::brief;
 use crate::{Brief, Result, Store};
 
-const MOST_QUERY_WORDS: usize = 6;
+const MAX_QUERY_WORDS: usize = 6;
 const LONGEST_WORD: usize = 40;
 /// Fewer matches than this are fetched and sorted. With more, the sorted index soon fills a page.
 const FEW_MATCHES: i64 = 200;
@@ -155,7 +155,7 @@ impl Store {
     /// Each word with its number of matches, counted only as far as it matters. Of common words the longest is first.
     async fn rarest_first(&self, text: &str) -> Result<Vec<(i64, String)>> {
         let mut counted = Vec::new();
-        for word in words(text).take(MOST_QUERY_WORDS) {
+        for word in words(text).take(MAX_QUERY_WORDS) {
             let query = sqlx::query_scalar(
                 "SELECT count(*) FROM (SELECT 1 FROM search_words WHERE word >= $1 AND word < $2 LIMIT $3) AS few",
             );

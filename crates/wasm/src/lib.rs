@@ -15,7 +15,7 @@ use wasmtime_wasi::{I32Exit, WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 
 use crate::limits::Allowance;
 
-const MOST_MODULE_BYTES: u64 = 256 << 20;
+const MAX_MODULE_BYTES: u64 = 256 << 20;
 
 /// The binary hands over to this when it gets [`driftless_sandbox::wasi::ARGUMENT`].
 pub fn main() -> ExitCode {
@@ -30,8 +30,8 @@ pub fn main() -> ExitCode {
 fn run() -> Result<()> {
     let order = Order::received()?;
     limits::watch(order.limits);
-    if order.module.metadata()?.len() > MOST_MODULE_BYTES {
-        bail!("the module is larger than {} MiB", MOST_MODULE_BYTES >> 20);
+    if order.module.metadata()?.len() > MAX_MODULE_BYTES {
+        bail!("the module is larger than {} MiB", MAX_MODULE_BYTES >> 20);
     }
     // A server only lists its tools here, so compiling takes longer than running.
     let engine = Engine::new(Config::new().cranelift_opt_level(OptLevel::None))?;

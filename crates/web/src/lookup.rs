@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_contract::{Target, TargetError};
 use driftless_diff::Finding;
 use driftless_score::{Evidence, Fit, Observation, Score, Status, Upgrade, compare, upgrade};
@@ -157,7 +157,7 @@ impl App {
 }
 
 fn quoted(text: &str) -> String {
-    format!("`{}`", printable(&shortened(text, 80)))
+    format!("`{}`", safe_excerpt(text, 80))
 }
 
 pub fn newest_usable(evidence: &Evidence) -> Option<&Observation> {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_diff::Severity;
 use driftless_report::fix_prompt;
 use driftless_store::{Search, Store};
@@ -21,8 +21,8 @@ use crate::app::{App, Settings};
 use crate::freshness::Card;
 use crate::http::{MAX_BODY_BYTES, Result};
 
-const MOST_RESULTS: u32 = 10;
-const MOST_ITEMS: usize = 50;
+const MAX_RESULTS: u32 = 10;
+const MAX_ITEMS: usize = 50;
 const LONGEST_STRING: usize = 300;
 
 #[derive(Clone)]
@@ -66,10 +66,10 @@ fn reply(answer: Result<impl Serialize>) -> Reply {
 }
 
 fn bounded(value: Value) -> Value {
-    let text = |text: &str| printable(&shortened(text, LONGEST_STRING));
+    let text = |text: &str| safe_excerpt(text, LONGEST_STRING);
     match value {
         Value::String(string) => text(&string).into(),
-        Value::Array(items) => items.into_iter().take(MOST_ITEMS).map(bounded).collect(),
+        Value::Array(items) => items.into_iter().take(MAX_ITEMS).map(bounded).collect(),
         Value::Object(members) => {
             let member = |(key, value): (String, Value)| match bounded(value.clone()) {
                 // A call that is cut short may no longer fail.
@@ -78,7 +78,7 @@ fn bounded(value: Value) -> Value {
                 }
                 cut => (text(&key), cut),
             };
-            members.into_iter().take(MOST_ITEMS).map(member).collect()
+            members.into_iter().take(MAX_ITEMS).map(member).collect()
         }
         other => other,
     }
@@ -99,7 +99,7 @@ impl Scores {
         annotations(read_only_hint = true, open_world_hint = false)
     )]
     async fn search_servers(&self, Parameters(Words { query }): Parameters<Words>) -> Reply {
-        let found = self.0.store.search(&Search { text: &query, limit: MOST_RESULTS, ..Search::default() }).await;
+        let found = self.0.store.search(&Search { text: &query, limit: MAX_RESULTS, ..Search::default() }).await;
         let cards = found.map(|found| found.briefs.into_iter().map(|brief| Card::of(brief, self.0.now())));
         reply(cards.map(|cards| json!({"scores": cards.collect::<Vec<_>>()})).map_err(Into::into))
     }
@@ -165,7 +165,7 @@ mod tests {
     #[test]
     fn a_failing_call_is_whole_or_absent() {
         let finding = |items: usize| json!({"witness": {"arguments": {"ids": vec![0; items]}}});
-        assert_eq!(bounded(finding(MOST_ITEMS)), finding(MOST_ITEMS));
-        assert!(bounded(finding(MOST_ITEMS + 1))["witness"].is_string());
+        assert_eq!(bounded(finding(MAX_ITEMS)), finding(MAX_ITEMS));
+        assert!(bounded(finding(MAX_ITEMS + 1))["witness"].is_string());
     }
 }

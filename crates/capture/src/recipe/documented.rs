@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Recipe, is_settable, placeholder};
 
-const MOST_INPUTS: usize = 64;
+const MAX_INPUTS: usize = 64;
 const LONGEST_VALUE: usize = 1000;
 
 /// What people write where the reader is to put something of their own.
@@ -50,7 +50,7 @@ pub(super) fn from_listing(base: &Recipe, listed: &ListedPackage, every_variable
     };
     let is_needed = |input: &&Input| input.is_required || input.value.is_some();
     let mut recipe = base.clone();
-    for input in listed.arguments.iter().filter(is_needed).take(MOST_INPUTS) {
+    for input in listed.arguments.iter().filter(is_needed).take(MAX_INPUTS) {
         if input.is_option && !input.name.contains('\0') {
             let dashes = if input.name.starts_with('-') { "" } else { "--" };
             recipe.args.push(format!("{dashes}{}", input.name.chars().take(100).collect::<String>()));
@@ -61,7 +61,7 @@ pub(super) fn from_listing(base: &Recipe, listed: &ListedPackage, every_variable
     }
     let variables =
         listed.variables.iter().filter(|input| is_settable(&input.name) && (every_variable || is_needed(input)));
-    recipe.env.extend(variables.take(MOST_INPUTS).map(|input| (input.name.clone(), value(input))));
+    recipe.env.extend(variables.take(MAX_INPUTS).map(|input| (input.name.clone(), value(input))));
     let after_host = listed.url.as_deref().and_then(|url| url.split_once("://")?.1.split_once('/'));
     recipe.path = after_host.map(|(_, path)| format!("/{path}")).filter(|path| path.len() <= LONGEST_VALUE);
     recipe
@@ -80,20 +80,20 @@ pub(super) fn from_readme(base: &Recipe, readme: &str, package: &Package) -> Opt
         let words: Vec<&str> = [&entry["command"]].into_iter().chain(args).filter_map(Value::as_str).collect();
         let own = &words[words.iter().rposition(|word| names_it(word))? + 1..];
         let mut recipe = base.clone();
-        for (at, word) in own.iter().enumerate().take(MOST_INPUTS) {
+        for (at, word) in own.iter().enumerate().take(MAX_INPUTS) {
             recipe.args.push(match word.split_once('=').filter(|_| word.starts_with('-')) {
                 Some((option, value)) => format!("{}={}", usable(option, "", package), usable(value, option, package)),
                 None => usable(word, own[..at].last().filter(|last| last.starts_with('-')).unwrap_or(&""), package),
             });
         }
         for (name, value) in
-            entry["env"].as_object().into_iter().flatten().filter(|(name, _)| is_settable(name)).take(MOST_INPUTS)
+            entry["env"].as_object().into_iter().flatten().filter(|(name, _)| is_settable(name)).take(MAX_INPUTS)
         {
             recipe.env.insert(name.clone(), usable(value.as_str().unwrap_or_default(), name, package));
         }
         Some(recipe).filter(|recipe| recipe != base && words[0] != "docker")
     };
-    readme.match_indices("\"command\"").take(MOST_INPUTS).find_map(example)
+    readme.match_indices("\"command\"").take(MAX_INPUTS).find_map(example)
 }
 
 #[cfg(test)]

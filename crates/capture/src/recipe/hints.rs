@@ -36,7 +36,7 @@ patterns! {
     MISSING_CODE = r"(?i)cannot find (module|package)|ModuleNotFoundError|ImportError|bindings file|\.node\b|postinstall|SyntaxError";
 }
 
-const MOST_VARIABLES: usize = 24;
+const MAX_VARIABLES: usize = 24;
 
 /// What a failed server printed and answered.
 pub(super) struct Complaint {
@@ -107,7 +107,7 @@ impl Complaint {
             names.extend(documented.filter(|name| crate::is_secret_name(name) && !name.starts_with("YOUR")));
         }
         let mut seen = std::collections::BTreeSet::new();
-        names.into_iter().filter(|name| seen.insert(name.clone())).take(MOST_VARIABLES).collect()
+        names.into_iter().filter(|name| seen.insert(name.clone())).take(MAX_VARIABLES).collect()
     }
 
     fn reshaped(&self, name: &str, tried: Option<&String>, context: &str) -> String {
@@ -134,7 +134,7 @@ impl Complaint {
                 if list[0].to_lowercase().starts_with("missing") && !list[1].contains("--") { "--" } else { "" };
             return list[1]
                 .split(',')
-                .take(MOST_VARIABLES)
+                .take(MAX_VARIABLES)
                 .map(|name| argument(&format!("{dashes}{}", name.trim())))
                 .collect();
         }
@@ -144,7 +144,7 @@ impl Complaint {
         if let Some(usage) = USAGE.captures(&self.text) {
             let required = OPTIONAL_PART.replace_all(&usage[1], "");
             let parts = USAGE_PART.captures_iter(&required).filter(|part| !part[2].contains("command"));
-            let parts: Vec<_> = parts.take(MOST_VARIABLES).map(|part| argument(&part[0])).collect();
+            let parts: Vec<_> = parts.take(MAX_VARIABLES).map(|part| argument(&part[0])).collect();
             if !parts.is_empty() {
                 return parts;
             }
@@ -153,7 +153,7 @@ impl Complaint {
             return vec![argument("folder")];
         }
         let demands = self.text.lines().filter(|line| DEMAND.is_match(line));
-        demands.filter_map(|line| Some(argument(OPTION.find(line)?.as_str()))).take(MOST_VARIABLES).collect()
+        demands.filter_map(|line| Some(argument(OPTION.find(line)?.as_str()))).take(MAX_VARIABLES).collect()
     }
 
     fn subcommand(&self) -> Option<&'static str> {

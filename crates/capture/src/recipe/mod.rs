@@ -7,7 +7,7 @@ mod search;
 
 use std::collections::BTreeMap;
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_install::Depth;
 use driftless_mcp::Opening;
 use serde::{Deserialize, Serialize};
@@ -38,7 +38,7 @@ impl Recipe {
     pub(crate) fn note(&self) -> Option<String> {
         let variables = self.env.keys().map(|name| format!("{name}=…"));
         let words: Vec<String> = variables.chain([self.executable.clone()]).chain(self.args.clone()).collect();
-        (words.len() > 1).then(|| format!("started as: {}", printable(&shortened(&words.join(" "), 300))))
+        (words.len() > 1).then(|| format!("started as: {}", safe_excerpt(&words.join(" "), 300)))
     }
 }
 

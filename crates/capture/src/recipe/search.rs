@@ -10,9 +10,9 @@ use super::hints::Complaint;
 use super::{Recipe, documented};
 use crate::Plan;
 
-const MOST_ATTEMPTS: usize = 10;
-const MOST_TIMEOUTS: usize = 2;
-const MOST_EXECUTABLES: usize = 3;
+const MAX_ATTEMPTS: usize = 10;
+const MAX_TIMEOUTS: usize = 2;
+const MAX_EXECUTABLES: usize = 3;
 
 pub(crate) struct Search {
     package: Package,
@@ -41,7 +41,7 @@ impl Search {
                 names.iter().find(|name| **name == kept.executable).or(names.first()).cloned().into_iter().collect();
         }
         let mut fresh_starts = VecDeque::new();
-        for (place, executable) in names.into_iter().take(MOST_EXECUTABLES).enumerate() {
+        for (place, executable) in names.into_iter().take(MAX_EXECUTABLES).enumerate() {
             let bare = Recipe { executable: executable.clone(), ..Recipe::default() };
             let from_listing =
                 |every_variable| listed.map(|listed| documented::from_listing(&bare, listed, every_variable));
@@ -69,7 +69,7 @@ impl Search {
     }
 
     pub fn next_recipe(&mut self) -> Option<Recipe> {
-        while self.tried.len() < MOST_ATTEMPTS && self.timeouts < MOST_TIMEOUTS {
+        while self.tried.len() < MAX_ATTEMPTS && self.timeouts < MAX_TIMEOUTS {
             self.is_first_line &= self.tried.is_empty() || !self.remedies.is_empty();
             let mut recipe = self.remedies.pop_front().or_else(|| self.fresh_starts.pop_front())?;
             if recipe.depth == Depth::Thorough {
@@ -110,7 +110,7 @@ impl Search {
         }
         self.timeouts += match failure.reason {
             Reason::Timeout => 1,
-            Reason::LimitExceeded => MOST_TIMEOUTS,
+            Reason::LimitExceeded => MAX_TIMEOUTS,
             _ => 0,
         };
         // The end of the first line of answers is as far as the server got.

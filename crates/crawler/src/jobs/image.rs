@@ -1,7 +1,7 @@
 //! Asks an image's registry for its tags. A stranger chose the address, so it is guarded as an endpoint's is.
 
 use driftless_contract::Package;
-use driftless_net::{Manners, NetError};
+use driftless_net::{NetError, Politeness};
 use driftless_sources::SourceError;
 use driftless_sources::oci::{Repository, TagHistory};
 use driftless_store::{Job, Subject};
@@ -18,7 +18,7 @@ pub(super) async fn tags(
     package: &Package,
 ) -> Result<Result<TagHistory, Done>, CrawlError> {
     let history = async {
-        let repository = Repository::new(package, service.client.minding(Manners::new(service.blocks())))?;
+        let repository = Repository::new(package, service.client.with_politeness(Politeness::new(service.blocks())))?;
         let scan = ImageScan { package, repository, named: None, rows: Vec::new() };
         service.scanner().tag_history(subject, scan).await
     };

@@ -8,6 +8,7 @@ mod sync;
 mod visit;
 
 use driftless_contract::Target;
+use driftless_contract::text::safe_excerpt;
 use driftless_store::{Ending, Job, Priority, Record, Subject, Work};
 use jiff::Timestamp;
 use serde::{Serialize, de::DeserializeOwned};
@@ -47,7 +48,7 @@ impl Done {
     /// Our own fault: nothing is recorded, and the job is tried again later.
     pub fn fault(job: Job, work: &Work, now: Timestamp, cause: &str) -> Self {
         let due_at = timetable::after_fault(job, work.faults, now);
-        let fault = Some(driftless_contract::text::printable(&driftless_contract::text::shortened(cause, 500)));
+        let fault = Some(safe_excerpt(cause, 500));
         // A job that rests stops its score, which only a run from scratch starts again.
         let memory = work.memory.clone().filter(|_| due_at.is_some());
         let ending = Ending { job, due_at, priority: work.priority, fault, note: None, memory };

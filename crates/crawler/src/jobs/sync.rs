@@ -18,12 +18,12 @@ const INTERVAL: SignedDuration = SignedDuration::from_hours(1);
 const FULL_INTERVAL: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// Covers a registry whose clock is behind ours, and rows that it commits late.
 const OVERLAP: SignedDuration = SignedDuration::from_mins(10);
-const MOST_PAGES: usize = 100_000;
+const MAX_PAGES: usize = 100_000;
 /// A full list that lacks a tenth of its rows, and more than a few, may be cut short. It is believed when it repeats.
 const FEW_ROWS: usize = 20;
-const MOST_DOUBTS: u32 = 5;
+const MAX_DOUBTS: u32 = 5;
 /// So that one listing cannot fill the schedule.
-const MOST_MEMBERS: usize = 20;
+const MAX_MEMBERS: usize = 20;
 const LONGEST_TARGET: usize = 2000;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -60,7 +60,7 @@ pub(super) async fn run(service: &Service, work: &Work) -> Result<Done, CrawlErr
 
     let mut unsettled = BTreeSet::new();
     let mut read = read_pages(service, registry, &mut pass, &mut unsettled, memory.synced_at.is_some()).await;
-    if read.is_ok() && pass.since.is_none() && memory.synced_at.is_some() && memory.doubts < MOST_DOUBTS {
+    if read.is_ok() && pass.since.is_none() && memory.synced_at.is_some() && memory.doubts < MAX_DOUBTS {
         let unseen = service.store.unseen_listings(pass.started_at).await?;
         if unseen > (pass.rows / 10).max(FEW_ROWS) {
             memory.doubts += 1;
@@ -119,7 +119,7 @@ async fn read_pages(
         pass.rows += page.rows.len();
         match page.next_cursor {
             None => return Ok(()),
-            Some(cursor) if cursors.len() < MOST_PAGES && cursors.insert(cursor.clone()) => pass.cursor = Some(cursor),
+            Some(cursor) if cursors.len() < MAX_PAGES && cursors.insert(cursor.clone()) => pass.cursor = Some(cursor),
             Some(_) => return Err(CrawlError::Machine("the registry's pages never end".into())),
         }
     }
@@ -143,7 +143,7 @@ async fn settle(writer: &mut Writer, name: &str, now: Timestamp) -> Result<(), S
     let (version, status, body) = writer.listing_in_force(name).await?;
     let listing = Listing::from_json(&serde_json::from_str(&body)?);
     let mut members = Vec::new();
-    for target in listing.targets().into_iter().filter(|_| status != "deleted").take(MOST_MEMBERS) {
+    for target in listing.targets().into_iter().filter(|_| status != "deleted").take(MAX_MEMBERS) {
         let kind = if matches!(target, Target::Hosted(_)) { Kind::Hosted } else { Kind::Package };
         if target.to_string().len() <= LONGEST_TARGET {
             members.push(writer.subject(&target.to_string(), kind, "", "").await?);

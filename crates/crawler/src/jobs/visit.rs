@@ -2,7 +2,7 @@
 
 use driftless_capture::{Launch, Observed, Server};
 use driftless_contract::Reason;
-use driftless_net::{Manners, NetError, Obstacle};
+use driftless_net::{NetError, Obstacle, Politeness};
 use driftless_score::day_of;
 use driftless_store::{Job, Record, Standing, Subject, Work};
 use jiff::{SignedDuration, Timestamp};
@@ -19,7 +19,7 @@ const CONFIRMING_GAPS: [SignedDuration; CONFIRMING_CAPTURES] =
 const LONGEST_CONFIRMATION: SignedDuration = SignedDuration::from_hours(24);
 const ONE_OUTAGE: SignedDuration = SignedDuration::from_hours(12);
 /// After this many requests to come back later, the endpoint is recorded as unreachable.
-const MOST_DEFERRALS: u32 = 3;
+const MAX_DEFERRALS: u32 = 3;
 const LONGEST_DEFERRAL: SignedDuration = SignedDuration::from_hours(7 * 24);
 /// One endpoint must not be able to shut us out of a host that carries thousands.
 const LONGEST_HOST_PAUSE: SignedDuration = SignedDuration::from_mins(10);
@@ -46,7 +46,7 @@ pub(super) async fn run(service: &Service, work: &Work, subject: Subject, url: &
                 .clamp(SignedDuration::from_secs(1), LONGEST_DEFERRAL);
             let (now, deferrals) = (service.clock.now(), recall::<u32>(work));
             (done.ending.due_at, done.pauses_host_until) = (Some(now + wait), Some(now + wait.min(LONGEST_HOST_PAUSE)));
-            if deferrals < MOST_DEFERRALS {
+            if deferrals < MAX_DEFERRALS {
                 done.ending.note = Some("deferred: the host asked us to come back later".into());
                 return Ok(done.remembering(&(deferrals + 1)));
             }
@@ -86,9 +86,13 @@ async fn look(
 ) -> Result<(Observed, Option<Obstacle>), CrawlError> {
     let mut is_second_try = false;
     loop {
-        let manners = Manners::new(service.blocks());
-        let server =
-            Server::endpoint(&service.engine, service.client.minding(manners.clone()), url, &Launch::default());
+        let politeness = Politeness::new(service.blocks());
+        let server = Server::endpoint(
+            &service.engine,
+            service.client.with_politeness(politeness.clone()),
+            url,
+            &Launch::default(),
+        );
         let observed = match is_confirming {
             true => server.capture(server.settle * 2).await?.map_or_else(Observed::from, |capture| Observed {
                 captures: vec![capture.contract],
@@ -96,18 +100,18 @@ async fn look(
             }),
             false => server.observe().await?,
         };
-        let has_error_status = manners.last_status().is_some_and(|status| !status.is_success());
+        let has_error_status = politeness.last_status().is_some_and(|status| !status.is_success());
         let silence =
             observed.failure.as_ref().filter(|failure| matches!(failure.reason, Reason::Unreachable | Reason::Timeout));
-        match silence.filter(|_| !has_error_status && manners.obstacle().is_none()) {
+        match silence.filter(|_| !has_error_status && politeness.obstacle().is_none()) {
             Some(failure) => service.network.rule_out_outage(service, &work.host, failure).await?,
             None => {
-                manners.last_status().iter().for_each(|_| service.network.note_answer());
+                politeness.last_status().iter().for_each(|_| service.network.note_answer());
                 is_second_try = true;
             }
         }
         if std::mem::replace(&mut is_second_try, true) {
-            return Ok((observed, manners.obstacle()));
+            return Ok((observed, politeness.obstacle()));
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use driftless_capture::{CaptureError, Outcome, Recipe, Server, make_alike, replay};
+use driftless_capture::{CaptureError, Outcome, Recipe, Server, make_comparable, replay};
 use driftless_contract::{Contract, Failure, Phase, Reason, Replay};
 use driftless_score::{Change, changes};
 use driftless_store::{Record, Standing};
@@ -73,7 +73,7 @@ impl<'a> History<'a> {
             |tool: &str| new.observation.captures.iter().flat_map(Contract::tools).any(|one| one.name() == tool);
         let (settle, lacks_tools) = (self.scanner.engine.settings.settle, !change.tools().into_iter().all(is_listed));
         if let [Ok(before), Ok(after)] = &mut servers
-            && let Some(difference) = make_alike(before, after, lacks_tools).await?
+            && let Some(difference) = make_comparable(before, after, lacks_tools).await?
         {
             return Ok(Trial::Unlike(difference));
         }

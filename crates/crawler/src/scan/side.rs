@@ -8,7 +8,7 @@ use driftless_store::Record;
 
 use super::{CONFIRMING_CAPTURES, unconfirmed};
 
-const MOST_FAILURES: usize = 2;
+const MAX_FAILURES: usize = 2;
 
 pub(super) struct Side<'e> {
     server: Option<Server<'e>>,
@@ -37,7 +37,7 @@ impl<'e> Side<'e> {
 
     /// Returns false once there is nothing more to do.
     pub async fn capture(&mut self) -> Result<bool, CaptureError> {
-        let has_work = self.captures.len() < CONFIRMING_CAPTURES && self.failures.len() <= MOST_FAILURES;
+        let has_work = self.captures.len() < CONFIRMING_CAPTURES && self.failures.len() <= MAX_FAILURES;
         let Some(server) = self.server.as_ref().filter(|_| has_work) else { return Ok(false) };
         match server.capture(self.waits_long.unwrap_or(self.quiet)).await? {
             Ok(capture) if capture.was_cut_short && self.must_stay_up => {

@@ -16,7 +16,7 @@ use super::{Lane, Service};
 /// Lets several jobs end, so that one transaction claims their successors.
 const GATHERING: Duration = Duration::from_millis(25);
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(5);
-const MOST_FAILED_OPENINGS: u32 = 60;
+const MAX_FAILED_OPENINGS: u32 = 60;
 
 /// Opens the queue again after any error: the database may have restarted, or the queue may have been deleted.
 /// Returns only when it has not opened for a long time.
@@ -30,7 +30,7 @@ pub(super) async fn supervise(service: &Arc<Service>, lanes: &[Arc<Lane>]) -> Bo
                 tracing::warn!("the queue failed, and will be opened again: {error}");
                 failed_openings = 0;
             }
-            Err(error) if failed_openings == MOST_FAILED_OPENINGS => return error,
+            Err(error) if failed_openings == MAX_FAILED_OPENINGS => return error,
             Err(error) => {
                 tracing::warn!("cannot open the queue: {error}");
                 failed_openings += 1;

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use driftless_contract::Failure;
-use driftless_net::{Client, Manners, Method};
+use driftless_net::{Client, Method, Politeness};
 use futures::future::join_all;
 use url::Url;
 
@@ -55,7 +55,7 @@ impl Network {
 /// Asks endpoints that answered last time. The registry may be on our side of an outage, so it is only a stand-in.
 async fn is_up(service: &Service, host: &str) -> Result<bool, CrawlError> {
     let healthy = service.store.healthy_endpoints(host, WITNESSES as i64).await?;
-    let guest = service.client.minding(Manners::new(service.blocks()));
+    let guest = service.client.with_politeness(Politeness::new(service.blocks()));
     let mut witnesses: Vec<(Client, Url)> =
         healthy.iter().filter_map(|url| Some((guest.clone(), url.parse().ok()?))).collect();
     if let Some(registry) = service.engine.settings.registry.as_ref().filter(|_| witnesses.len() < WITNESSES) {

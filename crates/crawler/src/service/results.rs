@@ -10,7 +10,7 @@ use super::{Service, locked};
 use crate::jobs::Done;
 
 /// Keeps a transaction short, since requests wait behind it.
-const MOST_AT_ONCE: usize = 32;
+const MAX_AT_ONCE: usize = 32;
 const POSTGRES_TRANSACTIONS: usize = 2;
 
 pub(super) struct Ended {
@@ -72,7 +72,7 @@ impl Results {
     /// In the order in which a renewal of leases locks the same rows.
     fn next_batch(&self) -> Vec<Waiting> {
         let mut waiting = locked(&self.waiting);
-        let count = waiting.len().min(MOST_AT_ONCE);
+        let count = waiting.len().min(MAX_AT_ONCE);
         let mut batch: Vec<Waiting> = waiting.drain(..count).collect();
         batch.sort_by_key(|(ended, _)| ended.work.claim.id);
         batch

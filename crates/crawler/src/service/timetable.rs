@@ -8,7 +8,7 @@ const HOUR: i64 = 3600;
 /// The rest of the day is left for retries, so that a late visit still falls on its own day.
 const VISITING_SECONDS: i64 = 22 * HOUR;
 /// About a day of tries.
-const MOST_FAULTS: u32 = 8;
+const MAX_FAULTS: u32 = 8;
 
 fn place(target: &str, period: i64) -> i64 {
     i64::from_str_radix(&Hash::of_bytes(target.as_bytes()).as_str()[..12], 16).unwrap_or_default() % period
@@ -35,7 +35,7 @@ pub(crate) fn days_after_failures(failures: usize) -> i64 {
 pub(crate) fn after_fault(job: Job, earlier_faults: u32, now: Timestamp) -> Option<Timestamp> {
     let is_chore = matches!(job, Job::Sync | Job::Roll);
     let wait = (60 * 4_i64.pow(earlier_faults.min(8))).min(if is_chore { HOUR } else { 6 * HOUR });
-    (is_chore || earlier_faults + 1 < MOST_FAULTS).then(|| now + SignedDuration::from_secs(wait))
+    (is_chore || earlier_faults + 1 < MAX_FAULTS).then(|| now + SignedDuration::from_secs(wait))
 }
 
 #[cfg(test)]

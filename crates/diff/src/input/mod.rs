@@ -14,10 +14,10 @@ use crate::logic::{Answer, Doubt, Json, Term, Why};
 use crate::meaning::Meaning;
 use crate::path::Path;
 use crate::schema::{Graph, GraphError, Outline};
-use crate::{Finding, limits, natural, rules};
+use crate::{Finding, example_call, limits, rules};
 
 /// Witnesses that the checker may refuse before a tool is given up.
-const MOST_UNCONFIRMED: usize = 4;
+const MAX_UNCONFIRMED: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
@@ -110,7 +110,7 @@ impl<'g> Comparison<'g> {
                 Ok(true) => self.report(way, goal, call, &blame),
                 refusal => self.unconfirmed(&blame.path, refusal),
             }
-            if self.doubts.len() > MOST_UNCONFIRMED {
+            if self.doubts.len() > MAX_UNCONFIRMED {
                 return true;
             }
             self.meaning.set_aside(&blame);
@@ -146,7 +146,7 @@ impl<'g> Comparison<'g> {
 
     fn report(&mut self, way: Way, goal: Term, call: Json, blame: &Blame<'g>) {
         let graph = self.meaning.graph;
-        let polished = natural::polish(graph, &call, |candidate| {
+        let polished = example_call::polish(graph, &call, |candidate| {
             self.meaning.logic.holds(goal, candidate)
                 && self
                     .blame(way, candidate)
@@ -154,7 +154,7 @@ impl<'g> Comparison<'g> {
         });
         let call = if polished != call && self.confirm(&polished, blame) == Ok(true) { polished } else { call };
         let finding = describe::finding(&mut self.meaning, self.tool, blame, &call);
-        self.breaks.push(finding.with_call(Some(natural::in_declared_order(graph, &call))));
+        self.breaks.push(finding.with_call(Some(example_call::in_declared_order(graph, &call))));
     }
 
     fn unconfirmed(&mut self, path: &Path, refusal: Result<bool, Unchecked>) {

@@ -13,7 +13,7 @@ use crate::path::{Path, Step};
 use crate::schema::Kind;
 
 /// How far the search may descend into nested values and branches. It bounds the stack.
-const MOST_LEVELS: usize = 5000;
+const MAX_LEVELS: usize = 5000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Answer {
@@ -138,7 +138,7 @@ impl Logic {
     }
 
     fn search(&mut self, kind: Kind, terms: Vec<Term>) -> Answer {
-        if self.memory.levels == MOST_LEVELS || !self.spend(4) {
+        if self.memory.levels == MAX_LEVELS || !self.spend(4) {
             return Why::TooMuchWork.into();
         }
         self.memory.levels += 1;

@@ -90,7 +90,7 @@ impl Wanted {
 
     /// The last resort, for patterns that no automaton can express: likely strings, repeated and slightly edited.
     fn pattern_guesses(&self, mut seeds: Vec<String>) -> impl Iterator<Item = String> {
-        const MOST_GUESSES: usize = 400;
+        const MAX_GUESSES: usize = 400;
         seeds.extend(self.patterns.iter().filter_map(|(pattern, _)| jsonschema_regex::pattern_witness(pattern)));
         seeds.extend(["", "a", "1", "Aa1!", " "].map(String::from));
         seeds.retain(|seed| seed.len() < 1000);
@@ -102,7 +102,7 @@ impl Wanted {
             let edits = |c: &char| [format!("{stem}{c}"), format!("{seed}{c}"), format!("{c}{seed}")];
             letters.iter().take(40).flat_map(edits).collect::<Vec<_>>()
         });
-        repeated.into_iter().chain(edited).take(MOST_GUESSES)
+        repeated.into_iter().chain(edited).take(MAX_GUESSES)
     }
 
     fn language(&self, wide: bool) -> Language<'_> {

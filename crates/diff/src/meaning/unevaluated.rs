@@ -9,7 +9,7 @@ use crate::logic::{Node, Term};
 use crate::schema::{Id, Keyword, Kind};
 
 /// Conditional patterns and `contains` keywords are tried in every combination, so their number is capped.
-const MOST_CONDITIONS: usize = 10;
+const MAX_CONDITIONS: usize = 10;
 
 /// What the other keywords evaluate, each with the conditions under which they do.
 #[derive(Default)]
@@ -25,7 +25,7 @@ impl<'g> Meaning<'g> {
     pub(super) fn unevaluated(&mut self, id: Id, kind: Kind, rest: Id) -> Term {
         let (mut reach, rest) = (self.reach(id, kind), self.valid(rest));
         let always = reach.classes.remove(&Term::TRUE).unwrap_or_default();
-        if reach.classes.len() > MOST_CONDITIONS {
+        if reach.classes.len() > MAX_CONDITIONS {
             self.logic.give_up();
             return Term::FALSE;
         }

@@ -17,7 +17,7 @@ use crate::wording::{literal, quoted};
 use crate::{Finding, limits, rules};
 
 /// The branches of a union whose annotations are compared.
-const MOST_BRANCHES: usize = 200;
+const MAX_BRANCHES: usize = 200;
 
 /// `breaks` are the tool's other findings, whose edits are not noted again.
 pub fn findings(old: Tool, new: Tool, breaks: &[Finding]) -> Vec<Finding> {
@@ -89,7 +89,7 @@ impl Notes<'_> {
         // Each branch of a union has annotations of its own, so one that is still there somewhere has not changed.
         let changed = |key: &str| {
             let [was, now] = [old, new].map(|side| {
-                side.annotations(key).filter(|value| !value.is_null()).take(MOST_BRANCHES).collect::<Vec<_>>()
+                side.annotations(key).filter(|value| !value.is_null()).take(MAX_BRANCHES).collect::<Vec<_>>()
             });
             match (was.iter().find(|value| !now.contains(value)), now.iter().find(|value| !was.contains(value))) {
                 (None, _) if !was.is_empty() => (None, None),

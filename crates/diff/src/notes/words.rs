@@ -1,12 +1,12 @@
 //! A word diff of two descriptions.
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::{safe_excerpt, shortened};
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices};
 
 /// Unchanged words shown on each side of a change.
 const CONTEXT: usize = 4;
 /// Longer stretches of change are shown as replaced whole, since aligning them takes quadratic time.
-const MOST_WORDS_ALIGNED: usize = 2000;
+const MAX_WORDS_ALIGNED: usize = 2000;
 const LONGEST_CHANGE: usize = 400;
 const LONGEST_MESSAGE: usize = 2000;
 
@@ -21,7 +21,7 @@ pub fn diff(old: &str, new: &str) -> Option<String> {
     let shared_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
     let end = shared_end.saturating_sub(CONTEXT + 1);
     let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
-    let operations = if old.len().max(new.len()) <= MOST_WORDS_ALIGNED {
+    let operations = if old.len().max(new.len()) <= MAX_WORDS_ALIGNED {
         capture_diff_slices(Algorithm::Myers, old, new)
     } else {
         vec![DiffOp::Replace { old_index: 0, old_len: old.len(), new_index: 0, new_len: new.len() }]
@@ -42,7 +42,7 @@ pub fn diff(old: &str, new: &str) -> Option<String> {
             );
         }
     }
-    Some(printable(&shortened(&parts.join(" "), LONGEST_MESSAGE)))
+    Some(safe_excerpt(&parts.join(" "), LONGEST_MESSAGE))
 }
 
 #[cfg(test)]

@@ -7,8 +7,8 @@ use regex_automata::util::start;
 use regex_automata::{Anchored, MatchKind};
 use regex_syntax::hir::{Class, Dot, Hir, HirKind, Repetition};
 
-const MOST_NFA_BYTES: usize = 4 << 20;
-const MOST_CACHE_BYTES: usize = 8 << 20;
+const MAX_NFA_BYTES: usize = 4 << 20;
+const MAX_CACHE_BYTES: usize = 8 << 20;
 
 /// Sorted, inclusive ranges of characters.
 pub type CharSet = Vec<(char, char)>;
@@ -38,10 +38,10 @@ impl Automaton {
 
     fn of_whole_string(pattern: &Hir, steps: &mut usize) -> Option<Self> {
         let config = regex_automata::nfa::thompson::Config::new().which_captures(WhichCaptures::None);
-        let nfa = Compiler::new().configure(config.nfa_size_limit(Some(MOST_NFA_BYTES))).build_from_hir(pattern).ok();
-        *steps += nfa.as_ref().map_or(MOST_NFA_BYTES, |nfa| nfa.memory_usage()) / 8;
+        let nfa = Compiler::new().configure(config.nfa_size_limit(Some(MAX_NFA_BYTES))).build_from_hir(pattern).ok();
+        *steps += nfa.as_ref().map_or(MAX_NFA_BYTES, |nfa| nfa.memory_usage()) / 8;
         // Clearing a full cache would invalidate the states that a search holds, so it fails instead.
-        let config = DFA::config().cache_capacity(MOST_CACHE_BYTES).minimum_cache_clear_count(Some(0));
+        let config = DFA::config().cache_capacity(MAX_CACHE_BYTES).minimum_cache_clear_count(Some(0));
         let dfa = DFA::builder().configure(config.match_kind(MatchKind::All)).build_from_nfa(nfa?).ok()?;
         let mut sets = Vec::new();
         collect_sets(pattern, &mut sets);

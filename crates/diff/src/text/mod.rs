@@ -16,7 +16,7 @@ pub use product::{Language, Search};
 
 /// Longer patterns are not compiled.
 const LONGEST_PATTERN: usize = 20_000;
-const MOST_BACKTRACKS: usize = 20_000;
+const MAX_BACKTRACKS: usize = 20_000;
 
 /// The compiled patterns of one comparison, and the work that they have cost.
 #[derive(Default)]
@@ -37,11 +37,11 @@ impl Matchers {
         if let Some(truth) = self.with_automaton(pattern, |automaton| automaton.matches(text)) {
             return Some(truth);
         }
-        self.steps += MOST_BACKTRACKS / 10 + text.len();
+        self.steps += MAX_BACKTRACKS / 10 + text.len();
         let compile = || {
             self.steps += 50_000;
             let mut builder = fancy_regex::RegexBuilder::new(&translated(pattern)?);
-            builder.backtrack_limit(MOST_BACKTRACKS).build().ok()
+            builder.backtrack_limit(MAX_BACKTRACKS).build().ok()
         };
         self.backtrackers.entry(pattern.clone()).or_insert_with(compile).as_ref()?.is_match(text).ok()
     }

@@ -11,7 +11,7 @@ use super::automaton::{Automaton, CharSet};
 use crate::limits;
 
 /// The steps that one search may take.
-const MOST_STEPS: usize = 3_000_000;
+const MAX_STEPS: usize = 3_000_000;
 /// Several strings are offered, because the caller may have demands that no automaton expresses.
 const STRINGS_OFFERED: usize = 12;
 
@@ -102,7 +102,7 @@ impl Product {
             set.get(set.partition_point(|range| range.1 < c)).is_some_and(|range| range.0 <= c)
         };
         let mut classes = HashSet::default();
-        if self.steps <= MOST_STEPS {
+        if self.steps <= MAX_STEPS {
             letters.retain(|&c| classes.insert(sets.iter().map(|set| holds(set, c)).collect::<Vec<_>>()));
         }
         letters
@@ -115,7 +115,7 @@ impl Product {
         let mut queue = VecDeque::from([(self.number(start, &mut states)?, 0, None)]);
         let mut trail: Vec<(Option<usize>, char)> = Vec::new();
         let (mut seen, mut found) = (HashSet::default(), Vec::new());
-        let mut allowance = MOST_STEPS;
+        let mut allowance = MAX_STEPS;
         while let Some((state, length, last)) = queue.pop_front() {
             if states.all[state].wanted && length >= shortest {
                 let letters: Vec<char> =

@@ -1,9 +1,9 @@
 //! Tests of the binary as a user runs it, with the real installers, sandbox and databases.
 
-mod alike;
 mod audit;
 mod capture;
 mod check;
+mod comparable;
 mod crawl;
 mod crawl_days;
 mod crawl_faults;

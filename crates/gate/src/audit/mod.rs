@@ -20,7 +20,7 @@ use crate::reply::{Reply, call, excerpt};
 use crate::{Gate, Live, Way};
 
 /// A server that has left this many calls unanswered gets no more.
-const MOST_SILENCES: usize = 5;
+const MAX_SILENCES: usize = 5;
 
 /// How a refusal is worded. It is asked only of the answer to a bad call.
 static COMPLAINT: LazyLock<Regex> = LazyLock::new(|| {
@@ -75,8 +75,8 @@ impl<'e> Gate<'e> {
         if let Some(live) = audit.live.take() {
             live.close().await;
         }
-        if audit.silences >= MOST_SILENCES {
-            let message = format!("it left {MOST_SILENCES} calls unanswered, so the audit stopped");
+        if audit.silences >= MAX_SILENCES {
+            let message = format!("it left {MAX_SILENCES} calls unanswered, so the audit stopped");
             audit.report.problems.push(Problem::new(Level::Unknown, "unfinished", message));
         } else if audit.made > 0 && !audit.has_had_a_result {
             let message = "no call gave a result, so little was tested; --call gives a tool a real one";
@@ -89,9 +89,9 @@ impl<'e> Gate<'e> {
 impl Audit<'_, '_> {
     /// None when the server is of no more use.
     async fn send(&mut self, probe: &Probe) -> Option<Reply> {
-        if self.live.is_none() && self.silences < MOST_SILENCES {
+        if self.live.is_none() && self.silences < MAX_SILENCES {
             self.live = self.gate.connect(self.way.clone(), self.report).await;
-            self.silences = if self.live.is_some() { self.silences } else { MOST_SILENCES };
+            self.silences = if self.live.is_some() { self.silences } else { MAX_SILENCES };
         }
         let reply =
             call(&mut self.live.as_mut()?.connection.session, &probe.tool, &probe.arguments, self.patience).await;

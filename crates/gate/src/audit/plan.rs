@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::probes::{Probe, Purpose, probes};
 
-const MOST_READS: usize = 4;
+const MAX_READS: usize = 4;
 
 /// What the user has asked for.
 #[derive(Default)]
@@ -102,7 +102,7 @@ impl Plan {
             // A read without arguments is the likeliest to show everything.
             reads.sort_by_key(|(.., call)| call.as_object().map_or(0, |members| members.len()));
             let reads: Vec<Probe> =
-                reads.iter().take(MOST_READS).map(|(read, _, call)| probe(*read, Purpose::PairedRead, call)).collect();
+                reads.iter().take(MAX_READS).map(|(read, _, call)| probe(*read, Purpose::PairedRead, call)).collect();
             match reads.is_empty() {
                 true => plan.note(
                     "not-probed",

@@ -5,7 +5,7 @@ use driftless_diff::{accepts, example_call};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-const MOST_PARAMETERS: usize = 12;
+const MAX_PARAMETERS: usize = 12;
 /// The length of a string where the schema sets no limit, and the longest that is ever sent.
 const OVERSIZED: usize = 100_000;
 
@@ -75,7 +75,7 @@ pub(super) fn probes(tool: &str, schema: &Value, good: &Value) -> Vec<Probe> {
     let most = probe(Purpose::Good, full.clone())
         .filter(|most| most.is_valid && least.as_ref().is_none_or(|least| least.arguments != full));
     let mut probes: Vec<Probe> = least.into_iter().chain(most).collect();
-    for (name, property) in properties.iter().take(MOST_PARAMETERS) {
+    for (name, property) in properties.iter().take(MAX_PARAMETERS) {
         let is_text = full[name].is_string() || property["type"] == "string";
         // Neither can be coerced into the right type, as `"1"` can into a number.
         let wrong = if is_text { json!({"wrong": "type"}) } else { json!("wrong type") };

@@ -5,7 +5,7 @@ mod flow;
 mod redirect;
 mod tokens;
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::{safe_excerpt, shortened};
 use driftless_net::header::{ACCEPT, HeaderMap, HeaderValue};
 use driftless_net::{Client, Method, NetError, read_capped};
 use serde_json::Value;
@@ -30,7 +30,7 @@ pub enum OAuthError {
 }
 
 fn refused(why: impl AsRef<str>) -> OAuthError {
-    OAuthError::Refused(printable(&shortened(why.as_ref(), 400)))
+    OAuthError::Refused(safe_excerpt(why.as_ref(), 400))
 }
 
 /// The JSON of a successful answer. A body may hold a secret, so a POST follows no redirect.

@@ -18,11 +18,11 @@ const OPAQUE: &str = ".wh..wh..opq";
 /// What an empty file or folder is taken to cost, so that millions of them count.
 const BYTES_PER_ENTRY: u64 = 1024;
 /// Long names and extended headers are read into memory.
-const MOST_HEADER_BYTES: u64 = 1 << 20;
+const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 /// Fails with `FileTooLarge` once `allowance` is spent.
 pub(super) fn apply(blob: File, root: &Path, allowance: &mut u64) -> io::Result<()> {
-    let readable = Cell::new(MOST_HEADER_BYTES);
+    let readable = Cell::new(MAX_HEADER_BYTES);
     let mut archive = Archive::new(Rationed { inner: decompressed(blob)?, readable: &readable });
     let mut layer = Layer { root, written: HashSet::new(), allowance };
     for entry in archive.entries()? {
@@ -31,7 +31,7 @@ pub(super) fn apply(blob: File, root: &Path, allowance: &mut u64) -> io::Result<
         readable.set(entry.size());
         layer.add(&mut entry)?;
         io::copy(&mut entry, &mut io::sink())?;
-        readable.set(MOST_HEADER_BYTES);
+        readable.set(MAX_HEADER_BYTES);
     }
     Ok(())
 }

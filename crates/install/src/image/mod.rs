@@ -9,7 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 use driftless_contract::{Failure, Package, Phase, Reason};
 use driftless_sandbox::Limits;
 use driftless_sources::SourceError;
@@ -130,7 +130,7 @@ fn unpacked(tree: Tree, layers: &[(String, PathBuf)], most_bytes: u64) -> Result
             Err(error) if error.kind() == io::ErrorKind::FileTooLarge => return Err(too_large(most_bytes)),
             Err(error) if is_our_shortage(&error) => return Err(error.into()),
             Err(error) => {
-                let cause = printable(&shortened(&error.to_string(), 200));
+                let cause = safe_excerpt(&error.to_string(), 200);
                 return Err(Stop::failed(Phase::Fetch, format!("a layer cannot be unpacked: {cause}")));
             }
         }

@@ -5,8 +5,8 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 
 /// As many as the kernel follows.
-const MOST_LINKS: usize = 40;
-const MOST_DEPTH: usize = 128;
+const MAX_LINKS: usize = 40;
+const MAX_DEPTH: usize = 128;
 
 fn steps_reversed(path: &Path) -> impl Iterator<Item = OsString> {
     let steps = path.components().filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
@@ -34,7 +34,7 @@ pub(super) fn resolve(root: &Path, path: &Path) -> io::Result<PathBuf> {
             }
             Err(error) => return Err(error),
         }
-        if links > MOST_LINKS || reached.iter().count() > MOST_DEPTH {
+        if links > MAX_LINKS || reached.iter().count() > MAX_DEPTH {
             return Err(io::Error::other("a path has too many links or folders"));
         }
     }

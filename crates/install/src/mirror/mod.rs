@@ -20,7 +20,7 @@ pub(crate) use pypi::Source;
 use crate::InstallError;
 use crate::cache::Shelf;
 
-const MOST_FILE_BYTES: usize = 2 << 30;
+const MAX_FILE_BYTES: usize = 2 << 30;
 
 pub(crate) fn address() -> String {
     format!("http://127.0.0.1:{MIRROR_PORT}/")

@@ -15,7 +15,7 @@ use driftless_sources::npm::Manifest;
 use futures::TryStreamExt;
 use serde::Serialize;
 
-use super::{MOST_FILE_BYTES, View, address};
+use super::{MAX_FILE_BYTES, View, address};
 
 /// A dependency from outside the index is swapped for a package of this scope, so that a request for it names it.
 const REFUSED_SCOPE: &str = "@driftless-refused/";
@@ -86,7 +86,7 @@ async fn tarball(view: Arc<View>, package: &Package, file: &str) -> Result<Respo
     let index = view.indexes.npm().await.map_err(|error| view.note(error))?;
     let response = index.tarball(package, version).await.map_err(|error| view.note(error))?;
     let name = package.to_string();
-    let body = capped_stream(response, MOST_FILE_BYTES).inspect_err(move |error| {
+    let body = capped_stream(response, MAX_FILE_BYTES).inspect_err(move |error| {
         view.note_cut_download(&name, error);
     });
     Ok(Body::from_stream(body).into_response())

@@ -20,7 +20,7 @@ use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 use tower_http::services::ServeFile;
 
-use super::{MOST_FILE_BYTES, View};
+use super::{MAX_FILE_BYTES, View};
 
 /// The least preferred tag that every Python 3 accepts, so that any real wheel that fits is chosen first.
 const STAND_IN_TAG: &str = "py30-none-any";
@@ -100,7 +100,7 @@ async fn save(view: &View, file: &File, folder: &std::path::Path) -> Result<(), 
     let partial = std::fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));
     let (partial, path) = partial.map_err(|error| view.note(error))?.into_parts();
     let (mut partial, mut digest) = (tokio::fs::File::from_std(partial), Sha256::new());
-    let mut chunks = std::pin::pin!(capped_stream(response, MOST_FILE_BYTES));
+    let mut chunks = std::pin::pin!(capped_stream(response, MAX_FILE_BYTES));
     while let Some(chunk) = chunks.next().await {
         let chunk = chunk.map_err(|error| view.note_cut_download(&file.name, &error))?;
         digest.update(&chunk);

@@ -15,7 +15,7 @@ use crate::installer::Workshop;
 use crate::tree::{SHELF_INSIDE, TREE_INSIDE, Tree};
 use crate::{Contents, Depth, InstallError, Installed, Program, mirror};
 
-const MOST_BUILDS: usize = 32;
+const MAX_BUILDS: usize = 32;
 
 pub(crate) async fn install(workshop: &Workshop<'_>) -> Result<Installed, Stop> {
     if workshop.request.depth == Depth::Quick && Program::Bun.path().is_some() {
@@ -62,7 +62,7 @@ async fn with_npm(workshop: &Workshop<'_>) -> Result<Installed, Stop> {
     tree.remove_file("node_modules/.package-lock.json")?;
     let (mut notes, mut failed_scripts) = (Vec::new(), Vec::new());
     // One at a time: a script that only fails for want of a network must not keep an add-on from being built.
-    for name in &contents.scripted[contents.scripted.len().saturating_sub(MOST_BUILDS)..] {
+    for name in &contents.scripted[contents.scripted.len().saturating_sub(MAX_BUILDS)..] {
         let mut job = npm_job(workshop, &tree, &["rebuild", "--foreground-scripts", "--offline", name])?;
         let headers = workshop.runtime.prefix().display().to_string();
         job.set(&[

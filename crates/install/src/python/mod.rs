@@ -14,7 +14,7 @@ use crate::tree::{SHELF_INSIDE, Tree};
 use crate::{Depth, Installed, Program, mirror};
 
 /// How often Fetch may hand over to Build, for one release and all its build requirements.
-const MOST_BUILDS: u32 = 8;
+const MAX_BUILDS: u32 = 8;
 const SERVER_EXTRAS: [&str; 2] = ["mcp", "server"];
 const PRECOMPILE: &str = include_str!("precompile.py");
 
@@ -23,7 +23,7 @@ pub(crate) async fn install(workshop: &Workshop<'_>) -> Result<Installed, Stop> 
     // uv only warns of an extra that a package lacks.
     let extras = if depth == Depth::Thorough { format!("[{}]", SERVER_EXTRAS.join(",")) } else { String::new() };
     let requirement = format!("{}{extras}=={}", request.package.name(), request.release.version);
-    let tree = environment(workshop, &[requirement], &mut { MOST_BUILDS }).await?;
+    let tree = environment(workshop, &[requirement], &mut { MAX_BUILDS }).await?;
     precompile(workshop, &tree).await?;
     let (contents, extras) = contents::read(&tree, request.package);
     let can_go_deeper = depth == Depth::Quick && extras.iter().any(|extra| SERVER_EXTRAS.contains(&&**extra));
@@ -66,7 +66,7 @@ async fn environment(workshop: &Workshop<'_>, requirements: &[String], builds_le
             (Ok(()), _) => return Ok(tree),
             (Err(Stop::Failed(_)), Some(source)) => {
                 let too_many =
-                    || Stop::failed(Phase::Build, format!("it needs over {MOST_BUILDS} source distributions built"));
+                    || Stop::failed(Phase::Build, format!("it needs over {MAX_BUILDS} source distributions built"));
                 *builds_left = builds_left.checked_sub(1).ok_or_else(too_many)?;
                 Box::pin(build::wheel(workshop, source, builds_left)).await?;
             }

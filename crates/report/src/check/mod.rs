@@ -5,7 +5,7 @@ mod junit;
 mod text;
 
 use driftless_contract::Hash;
-use driftless_contract::text::{counted, printable, shortened};
+use driftless_contract::text::{counted, safe_excerpt};
 use driftless_diff::{Finding, Severity};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -43,7 +43,7 @@ pub struct Problem {
 
 impl Problem {
     pub fn new(level: Level, rule: &'static str, message: impl AsRef<str>) -> Self {
-        Self { rule, level, tool: String::new(), message: printable(&shortened(message.as_ref(), 1000)) }
+        Self { rule, level, tool: String::new(), message: safe_excerpt(message.as_ref(), 1000) }
     }
 
     pub fn failure(rule: &'static str, message: impl AsRef<str>) -> Self {
@@ -56,7 +56,7 @@ impl Problem {
 
     #[must_use]
     pub fn of_tool(self, tool: &str) -> Self {
-        Self { tool: printable(&shortened(tool, 200)), ..self }
+        Self { tool: safe_excerpt(tool, 200), ..self }
     }
 }
 

@@ -1,7 +1,7 @@
 //! One line for each server and then the details, for a terminal and for a pull request.
 
 use anstyle::{AnsiColor, Style};
-use driftless_contract::text::{counted, printable, shortened};
+use driftless_contract::text::{counted, printable, safe_excerpt};
 
 use super::{CheckReport, Level, Problem, ServerReport};
 use crate::diff::findings_text;
@@ -30,7 +30,7 @@ impl Problem {
 
 impl ServerReport {
     pub(super) fn shown_name(&self) -> String {
-        printable(&shortened(&self.name, 60))
+        safe_excerpt(&self.name, 60)
     }
 
     /// The name is padded to `width`.

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-use driftless_contract::text::{counted, printable, shortened};
+use driftless_contract::text::{counted, safe_excerpt};
 use driftless_diff::{Event, Finding, Severity, Witness, events};
 
 use super::DiffReport;
@@ -57,7 +57,7 @@ pub(super) fn plain_details(event: &Event) -> String {
 }
 
 pub(super) fn bounded(text: &str, limit: usize) -> String {
-    printable(&shortened(text, limit))
+    safe_excerpt(text, limit)
 }
 
 /// `get_weather /units`, or `8 tools /ref`.

@@ -15,7 +15,7 @@ use crate::{Catalog, Release, Row, SourceError};
 
 /// How many of the highest tags are compared with `latest`.
 const CANDIDATES_FOR_LATEST: usize = 10;
-const MOST_NEW_TAGS: usize = 30;
+const MAX_NEW_TAGS: usize = 30;
 
 /// A tag with its date, and its digest if it was ever pulled.
 #[derive(Debug, Clone)]
@@ -114,7 +114,7 @@ impl Repository {
             }
         };
         fresh.retain(|seen| known.captured.iter().all(|captured| captured.tag != seen.tag));
-        fresh.drain(..fresh.len().saturating_sub(MOST_NEW_TAGS));
+        fresh.drain(..fresh.len().saturating_sub(MAX_NEW_TAGS));
 
         let (versions, others): (Vec<Seen>, Vec<Seen>) =
             known.captured.iter().cloned().chain(fresh).partition(|seen| version_of(&seen.tag).is_some());

@@ -4,11 +4,11 @@ use oci_spec::image::{Arch, Config, Descriptor, Os};
 use serde::{Deserialize, de::DeserializeOwned};
 
 use super::Repository;
-use super::repository::MOST_DOCUMENT_BYTES;
+use super::repository::MAX_DOCUMENT_BYTES;
 use crate::SourceError;
 
-const MOST_NESTED_INDEXES: usize = 3;
-const MOST_LAYERS: usize = 256;
+const MAX_NESTED_INDEXES: usize = 3;
+const MAX_LAYERS: usize = 256;
 
 #[derive(Debug)]
 pub struct Image {
@@ -52,7 +52,7 @@ impl Repository {
         let foreign = || self.unusable(format!("it is not built for linux/{} or for WASI", Arch::default()));
         let (digest, body) = self.manifest(reference).await?;
         let mut found: IndexOrManifest = self.parse(&body)?;
-        for _ in 0..MOST_NESTED_INDEXES {
+        for _ in 0..MAX_NESTED_INDEXES {
             let Some(entries) = &found.manifests else { break };
             let entry = best_entry(entries).ok_or_else(foreign)?.digest().to_string();
             found = self.parse(&self.manifest(&entry).await?.1)?;
@@ -60,8 +60,8 @@ impl Repository {
         let Some((config, layers)) = found.config.zip(found.layers) else {
             return Err(self.unusable("its manifest describes no image"));
         };
-        if config.size() > MOST_DOCUMENT_BYTES as u64 || layers.len() > MOST_LAYERS {
-            return Err(self.unusable(format!("it has over {MOST_LAYERS} layers, or a configuration over 4 MiB")));
+        if config.size() > MAX_DOCUMENT_BYTES as u64 || layers.len() > MAX_LAYERS {
+            return Err(self.unusable(format!("it has over {MAX_LAYERS} layers, or a configuration over 4 MiB")));
         }
         let mut body = Vec::new();
         self.copy_blob(&config, &mut body).await.map_err(|error| self.unusable(error))??;

@@ -19,8 +19,8 @@ use crate::SourceError;
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";
 /// The size of manifest that the specification asks every registry to take.
-pub(super) const MOST_DOCUMENT_BYTES: usize = 4 << 20;
-const MOST_TAG_PAGES: usize = 50;
+pub(super) const MAX_DOCUMENT_BYTES: usize = 4 << 20;
+const MAX_TAG_PAGES: usize = 50;
 
 /// Cloning is cheap, and shares the token.
 #[derive(Debug, Clone)]
@@ -65,7 +65,7 @@ impl Repository {
 
     pub async fn tags(&self) -> Result<Vec<String>, SourceError> {
         let (mut tags, mut url) = (Vec::new(), self.url("tags/list?n=1000")?);
-        for _ in 0..MOST_TAG_PAGES {
+        for _ in 0..MAX_TAG_PAGES {
             let response = self.send(Method::GET, &url).await?;
             let link = response.headers().get(LINK).and_then(|link| link.to_str().ok());
             let next = link.and_then(|link| url.join(link.split_once('<')?.1.split_once('>')?.0).ok());
@@ -91,7 +91,7 @@ impl Repository {
     /// A manifest or an index, with its digest.
     pub(super) async fn manifest(&self, reference: &str) -> Result<(String, Vec<u8>), SourceError> {
         let response = self.send(Method::GET, &self.url(&format!("manifests/{reference}"))?).await?;
-        let body = read_capped(response, MOST_DOCUMENT_BYTES).await.map_err(|error| self.failed(error))?;
+        let body = read_capped(response, MAX_DOCUMENT_BYTES).await.map_err(|error| self.failed(error))?;
         let digest = digest_of(Sha256::new_with_prefix(&body));
         if reference.contains(':') && reference != digest {
             return Err(self.unusable("a manifest does not match its digest"));
@@ -179,7 +179,7 @@ impl Repository {
     }
 
     async fn json(&self, response: Response) -> Result<Value, SourceError> {
-        let body = read_capped(response, MOST_DOCUMENT_BYTES).await.map_err(|error| self.failed(error))?;
+        let body = read_capped(response, MAX_DOCUMENT_BYTES).await.map_err(|error| self.failed(error))?;
         serde_json::from_slice(&body).map_err(|error| self.unusable(error))
     }
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use driftless_contract::text::{counted, printable, shortened};
+use driftless_contract::text::{counted, safe_excerpt};
 use driftless_store::StoreError;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -29,7 +29,7 @@ impl Problem {
             r#type: "about:blank",
             title: status.canonical_reason().unwrap_or_default(),
             status: status.as_u16(),
-            detail: printable(&shortened(detail.as_ref(), 500)),
+            detail: safe_excerpt(detail.as_ref(), 500),
             retry_after: None,
         }
     }

@@ -14,7 +14,7 @@ use crate::http::{Call, Result};
 use crate::show::{Text, grouped};
 use crate::stats::{Counts, Stats};
 
-const MOST_BARS: usize = 10;
+const MAX_BARS: usize = 10;
 
 struct Bar {
     key: String,
@@ -43,7 +43,7 @@ fn bars(counts: &Counts, total: usize) -> Vec<Bar> {
         percent: percent(*count, total),
         width: (1000.0 * *count as f64 / total.max(1) as f64).ceil() / 10.0,
     };
-    counts.into_iter().take(MOST_BARS).map(bar).collect()
+    counts.into_iter().take(MAX_BARS).map(bar).collect()
 }
 
 #[derive(Template)]

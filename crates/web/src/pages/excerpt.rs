@@ -6,8 +6,8 @@ use driftless_diff::Finding;
 use serde_json::{Map, Value, json};
 use similar::{ChangeTag, TextDiff};
 
-const MOST_LINES: usize = 24;
-const MOST_COMPARED_LINES: usize = 2000;
+const MAX_LINES: usize = 24;
+const MAX_COMPARED_LINES: usize = 2000;
 const LONGEST_LINE: usize = 160;
 const CONTEXT_LINES: usize = 4;
 
@@ -43,13 +43,13 @@ impl Excerpt {
     }
 
     fn between(before: &str, after: &str) -> Self {
-        let [before, after] = [before, after].map(|text| text.lines().take(MOST_COMPARED_LINES).collect::<Vec<_>>());
+        let [before, after] = [before, after].map(|text| text.lines().take(MAX_COMPARED_LINES).collect::<Vec<_>>());
         // A comma that came or went with a neighbour is no change.
         let [old, new] =
             [&before, &after].map(|lines| lines.iter().map(|line| line.trim_end_matches(',')).collect::<Vec<_>>());
         let (diff, mut excerpt) = (TextDiff::from_slices(&old, &new), Self::default());
         let line = |text: &str, is_changed| Line { text: shortened(text, LONGEST_LINE), is_changed };
-        let context = if before.len().max(after.len()) <= MOST_LINES { MOST_LINES } else { CONTEXT_LINES };
+        let context = if before.len().max(after.len()) <= MAX_LINES { MAX_LINES } else { CONTEXT_LINES };
         for (place, group) in diff.grouped_ops(context).iter().enumerate() {
             if place > 0 {
                 excerpt.before.push(line("…", false));
@@ -61,8 +61,8 @@ impl Excerpt {
                 excerpt.after.extend(change.new_index().map(|at| line(after[at], is_changed)));
             }
         }
-        for side in [&mut excerpt.before, &mut excerpt.after].into_iter().filter(|side| side.len() > MOST_LINES) {
-            side.splice(MOST_LINES.., [line("…", false)]);
+        for side in [&mut excerpt.before, &mut excerpt.after].into_iter().filter(|side| side.len() > MAX_LINES) {
+            side.splice(MAX_LINES.., [line("…", false)]);
         }
         excerpt
     }

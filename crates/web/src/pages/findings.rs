@@ -6,8 +6,8 @@ use driftless_diff::{Event, Finding, Severity, events};
 
 use super::excerpt::Excerpt;
 
-const MOST_ENTRIES: usize = 30;
-const MOST_TOOLS: usize = 12;
+const MAX_ENTRIES: usize = 30;
+const MAX_TOOLS: usize = 12;
 const LONGEST_TEXT: usize = 600;
 
 pub struct Findings {
@@ -39,8 +39,8 @@ impl Findings {
             Entry {
                 rule: event.rule.clone(),
                 severity: event.severity.as_str(),
-                tools: tools.iter().take(MOST_TOOLS).map(|tool| shortened(tool, 100)).collect(),
-                more_tools: tools.len().saturating_sub(MOST_TOOLS),
+                tools: tools.iter().take(MAX_TOOLS).map(|tool| shortened(tool, 100)).collect(),
+                more_tools: tools.len().saturating_sub(MAX_TOOLS),
                 path: shortened(&event.path, 100),
                 message: shortened(&event.message, LONGEST_TEXT),
                 excerpt: (event.severity == Severity::Breaking).then(|| Excerpt::of(first, old, new)).flatten(),
@@ -50,8 +50,8 @@ impl Findings {
         };
         let events = events(findings);
         Self {
-            entries: events.iter().take(MOST_ENTRIES).map(entry).collect(),
-            left_off: events.len().saturating_sub(MOST_ENTRIES),
+            entries: events.iter().take(MAX_ENTRIES).map(entry).collect(),
+            left_off: events.len().saturating_sub(MAX_ENTRIES),
         }
     }
 }

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use driftless_contract::{Tool, canonical_json};
 use driftless_score::{Change, Observation, unsteady_tools};
 
-const MOST_VERSIONS: usize = 10;
-const MOST_TOOLS: usize = 200;
+const MAX_VERSIONS: usize = 10;
+const MAX_TOOLS: usize = 200;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cell {
@@ -69,7 +69,7 @@ impl Grid {
             columns.push(Some(column));
             before = Some(tools);
         }
-        let first = versions.len().saturating_sub(MOST_VERSIONS);
+        let first = versions.len().saturating_sub(MAX_VERSIONS);
         let names: BTreeSet<&str> = columns[first..].iter().flatten().flat_map(BTreeMap::keys).copied().collect();
         let row = |name: &&str| {
             let cell = |column: &Option<BTreeMap<&str, Cell>>| {
@@ -79,7 +79,7 @@ impl Grid {
         };
         let mut rows: Vec<_> = names.iter().map(row).collect();
         rows.sort_by_key(|(_, cells)| cells.iter().copied().min());
-        rows.truncate(MOST_TOOLS);
+        rows.truncate(MAX_TOOLS);
         let versions = versions[first..].iter().map(|version| version.label()).collect();
         Self { versions, left_off: names.len() - rows.len(), rows, tallies }
     }

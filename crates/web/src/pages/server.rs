@@ -18,8 +18,8 @@ use crate::lookup::{ListingScores, public_target};
 use crate::show::{Dated, Strip, Text, note_words};
 
 const CHART_DAYS: usize = 90;
-const MOST_BREAKS: usize = 10;
-const MOST_RELEASES: usize = 20;
+const MAX_BREAKS: usize = 10;
+const MAX_RELEASES: usize = 20;
 
 struct Break {
     change: Change,
@@ -81,7 +81,7 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
         // What has been captured but not yet scored is not shown.
         evidence.observations.retain(|one| driftless_score::day_of(one.at) <= score.as_of);
         let changes: Vec<&Change> = score.earlier_changes.iter().chain(&score.changes).collect();
-        let breaks = changes.iter().rev().take(MOST_BREAKS).map(|change| shown(change, &score, &evidence)).collect();
+        let breaks = changes.iter().rev().take(MAX_BREAKS).map(|change| shown(change, &score, &evidence)).collect();
         let (chart, grid) =
             (Chart::of(history(&evidence, score.as_of, CHART_DAYS)), Grid::of(&evidence.versions(), &changes));
         render(&ServerPage { card, score, breaks, chart, grid, corrections, note, origin, disputes })
@@ -139,7 +139,7 @@ impl ServerPage {
     }
 
     fn timeline(&self) -> impl Iterator<Item = &Release> {
-        self.score.releases.iter().rev().take(MOST_RELEASES)
+        self.score.releases.iter().rev().take(MAX_RELEASES)
     }
 
     fn broke_in(&self, release: &Release) -> bool {

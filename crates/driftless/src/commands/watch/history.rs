@@ -13,7 +13,7 @@ use crate::options::Global;
 use crate::output::{print, print_json};
 
 const BOLD: Style = Style::new().bold();
-const MOST_CHANGES: u32 = 200;
+const MAX_CHANGES: u32 = 200;
 
 #[derive(Serialize)]
 struct History {
@@ -49,7 +49,7 @@ pub async fn show(
             clock_skew_seconds: store.last_skew(watcher, &key).await?,
             recurring: hours.iter().filter(|hour| recurs(hour, checks, up)).map(|hour| hour.hour).collect(),
             hours,
-            changes: store.tool_changes(watcher, &key, tool, MOST_CHANGES).await?,
+            changes: store.tool_changes(watcher, &key, tool, MAX_CHANGES).await?,
         });
     }
     store.close().await;

@@ -38,7 +38,7 @@ pub enum Obstacle {
 
 /// Watches the requests of one visit.
 #[derive(Debug, Default)]
-pub struct Manners {
+pub struct Politeness {
     blocks: Blocks,
     seen: Mutex<Seen>,
 }
@@ -49,7 +49,7 @@ struct Seen {
     last_status: Option<StatusCode>,
 }
 
-impl Manners {
+impl Politeness {
     pub fn new(blocks: Blocks) -> Arc<Self> {
         Arc::new(Self { blocks, seen: Mutex::default() })
     }

@@ -1,46 +1,12 @@
-//! Facts that are shown beside a score and never count toward it.
+//! Dependency drift. It is shown beside a score, and never counts toward it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::Failure;
-
-/// What two releases really did with a witness.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct Replay {
-    /// The older release.
-    pub from: String,
-    pub tool: String,
-    pub arguments: Value,
-    pub result: ReplayResult,
-    /// The start of each release's answer.
-    pub old_answer: String,
-    pub new_answer: String,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ReplayResult {
-    /// The new release refuses the call and the old one does not.
-    Confirmed,
-    /// The new release still carries the call out, though its contract no longer allows it.
-    Tolerated,
-    Unclear,
-}
-
-impl fmt::Display for ReplayResult {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::Confirmed => "confirmed",
-            Self::Tolerated => "tolerated",
-            Self::Unclear => "unclear",
-        })
-    }
-}
 
 /// Every installed package by name. npm can install several versions of one.
 pub type Dependencies = BTreeMap<String, BTreeSet<String>>;

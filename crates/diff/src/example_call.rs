@@ -9,7 +9,7 @@ use crate::path::{Path, Step};
 use crate::schema::{Graph, Outline};
 
 /// Edits that are tried on one call.
-const MOST_ATTEMPTS: usize = 300;
+const MAX_ATTEMPTS: usize = 300;
 /// Calls larger than this many bytes are shown as they were found.
 const LARGEST_POLISHED: usize = 8 << 10;
 
@@ -39,7 +39,7 @@ pub fn example_call(schema: &Value) -> Option<Value> {
 /// Simplifies a call against the old schema for as long as it still `serves`.
 pub(crate) fn polish(graph: &Graph, call: &Json, mut serves: impl FnMut(&Json) -> bool) -> Json {
     let mut call = call.clone();
-    let mut attempts = if call.size().is_some_and(|size| size <= LARGEST_POLISHED) { MOST_ATTEMPTS } else { 0 };
+    let mut attempts = if call.size().is_some_and(|size| size <= LARGEST_POLISHED) { MAX_ATTEMPTS } else { 0 };
     let mut queue = vec![(Path::default(), Outline::new(graph, [graph.old]))];
     while let Some((path, outline)) = queue.pop().filter(|_| attempts > 0) {
         let Some(value) = call.get(&path.0).cloned() else { continue };

@@ -1,19 +1,19 @@
 //! Only releases that are run in the same way are compared.
 
-use driftless_contract::text::{printable, shortened};
+use driftless_contract::text::safe_excerpt;
 
 use crate::server::Kind;
 use crate::{CaptureError, Recipe, Server};
 
 /// Gives two releases one way of starting, or says how they differ. `lacks_tools` is whether the newer lists fewer.
-pub async fn make_alike<'e>(
+pub async fn make_comparable<'e>(
     old: &mut Server<'e>,
     new: &mut Server<'e>,
     lacks_tools: bool,
 ) -> Result<Option<String>, CaptureError> {
     // Tools may be registered only when a download has worked, which it cannot in the sandbox.
     if let Some(name) = new.failed_scripts().iter().find(|name| lacks_tools && !old.failed_scripts().contains(name)) {
-        return Ok(Some(format!("there the install script of {} fails offline", printable(&shortened(name, 100)))));
+        return Ok(Some(format!("there the install script of {} fails offline", safe_excerpt(name, 100))));
     }
     let Some((old_recipe, new_recipe)) = old.recipe().cloned().zip(new.recipe().cloned()) else { return Ok(None) };
     // An executable that was renamed is still the server. One that both have must be the one compared.

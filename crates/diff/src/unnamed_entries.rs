@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use driftless_contract::{Contract, Tool, canonical_json};
 use serde_json::Value;
 
-/// The nameless entries of some lists, one for each input schema.
-pub struct Nameless<'a>(BTreeMap<String, &'a Value>);
+/// The unnamed entries of some lists, one for each input schema.
+pub struct UnnamedEntries<'a>(BTreeMap<String, &'a Value>);
 
-impl<'a> Nameless<'a> {
+impl<'a> UnnamedEntries<'a> {
     pub fn of(contracts: impl IntoIterator<Item = &'a Contract>) -> Self {
         let keyed = |entry: &'a Value| Some((canonical_json(entry.get("inputSchema")?), entry));
         Self(contracts.into_iter().flat_map(entries).filter_map(keyed).collect())
