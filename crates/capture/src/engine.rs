@@ -63,7 +63,7 @@ impl Engine {
     }
 
     /// Held while installing or starting, so that no server times out because we starved it.
-    pub(crate) async fn core(&self) -> Option<SemaphorePermit<'_>> {
+    pub(crate) async fn reserve_core(&self) -> Option<SemaphorePermit<'_>> {
         self.cores.acquire().await.ok()
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use driftless_contract::Target;
 use driftless_contract::text::{counted, safe_excerpt};
 use driftless_net::header::{HeaderMap, HeaderName, HeaderValue};
-use serde_json::json;
+use serde_json::{Value, json};
 
 /// Any value here may be a secret, so this has no `Debug`.
 #[derive(Clone, Default)]
@@ -37,10 +37,7 @@ impl Launch {
     pub fn parse(args: &[String], variables: &[String], headers: &[String]) -> Result<Self, LaunchError> {
         let mut launch = Self { args: args.to_vec(), ..Self::default() };
         for variable in variables {
-            let inherited = || Some((&**variable, std::env::var(variable).ok()?));
-            let given = variable.split_once('=').map(|(name, value)| (name, value.to_owned()));
-            let (name, value) =
-                given.or_else(inherited).filter(|(name, _)| !name.is_empty()).ok_or(LaunchError::Variable)?;
+            let (name, value) = parse_variable(variable).ok_or(LaunchError::Variable)?;
             launch.env.insert(name.into(), value);
         }
         for header in headers {
@@ -64,28 +61,48 @@ impl Launch {
 
     /// A label stands in for the values, so that a profile outlives a token.
     pub fn private_profile(&self, target: &Target, label: Option<&str>, key: &[u8; 32]) -> Profile {
+        let identity = match label {
+            Some(label) => json!(label),
+            None => self.identity(target),
+        };
+        let id = blake3::keyed_hash(key, identity.to_string().as_bytes()).to_hex()[..32].to_owned();
+        Profile { id, text: self.describe(label) }
+    }
+
+    fn identity(&self, target: &Target) -> Value {
         let mut headers: Vec<_> = self.headers.iter().map(|(name, value)| (name.as_str(), value.as_bytes())).collect();
         headers.sort();
         // The same command line is another server in another folder.
-        let folder =
-            matches!(target, Target::Command(_) | Target::Wasm(_)).then(|| std::env::current_dir().unwrap_or_default());
-        let identity = match label {
-            Some(label) => json!(label),
-            None => json!([
-                target.unversioned().to_string(),
-                folder.map(|folder| folder.display().to_string()),
-                self.args,
-                self.env,
-                headers
-            ]),
+        let folder = match target {
+            Target::Command(_) | Target::Wasm(_) => {
+                Some(std::env::current_dir().unwrap_or_default().display().to_string())
+            }
+            _ => None,
         };
-        let mut parts: Vec<String> = label.map(str::to_owned).into_iter().collect();
-        parts.extend((!self.args.is_empty()).then(|| counted(self.args.len(), "argument")));
+        json!([target.unversioned().to_string(), folder, self.args, self.env, headers])
+    }
+
+    fn describe(&self, label: Option<&str>) -> String {
+        let mut parts: Vec<String> = Vec::new();
+        if let Some(label) = label {
+            parts.push(label.to_owned());
+        }
+        if !self.args.is_empty() {
+            parts.push(counted(self.args.len(), "argument"));
+        }
         parts.extend(self.env.keys().map(|name| format!("{name}=…")));
         parts.extend(self.headers.keys().map(|name| format!("{name}: …")));
-        let id = blake3::keyed_hash(key, identity.to_string().as_bytes()).to_hex()[..32].to_owned();
-        Profile { id, text: safe_excerpt(&parts.join(", "), 300) }
+        safe_excerpt(&parts.join(", "), 300)
     }
+}
+
+/// Takes `NAME=VALUE`, or the name of a variable of this process.
+fn parse_variable(variable: &str) -> Option<(&str, String)> {
+    let (name, value) = match variable.split_once('=') {
+        Some((name, value)) => (name, value.to_owned()),
+        None => (variable, std::env::var(variable).ok()?),
+    };
+    (!name.is_empty()).then_some((name, value))
 }
 
 #[cfg(test)]

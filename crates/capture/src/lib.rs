@@ -2,6 +2,7 @@
 //!
 //! A server that fails is `Ok(Err(failure))`. The outer `Err` is a fault of ours, and says nothing about the server.
 
+mod command;
 mod comparable;
 mod connection;
 mod engine;
@@ -15,6 +16,7 @@ mod replay;
 mod secrets;
 mod server;
 
+pub use command::OwnCommand;
 pub use comparable::make_comparable;
 pub use connection::Connection;
 pub use driftless_install::InstallError as CaptureError;
@@ -25,7 +27,7 @@ pub use recipe::Recipe;
 pub use release::{Plan, Started, dependency_cutoff};
 pub use replay::replay;
 pub use secrets::{REDACTED, Secrets, is_private, is_secret_name, shown_target};
-pub use server::{Capture, OwnCommand, Server};
+pub use server::{Capture, Server};
 
 /// What the server did, unless a fault of ours kept us from finding out.
 pub type Outcome<T> = Result<Result<T, driftless_contract::Failure>, CaptureError>;

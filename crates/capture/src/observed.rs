@@ -6,7 +6,7 @@ use driftless_contract::{Contract, Dependencies, Failure};
 
 use crate::{CaptureError, Connection, Recipe, Server};
 
-const CAPTURES: usize = 2;
+const CAPTURES_PER_OBSERVATION: usize = 2;
 /// A server that started once gets this many more tries at its second capture.
 const MAX_TRIES: usize = 3;
 
@@ -57,7 +57,7 @@ impl Server<'_> {
                 Ok(capture) => observed.captures.push(capture.contract),
                 Err(failure) => observed.failure = Some(failure),
             }
-            if observed.captures.len() == CAPTURES {
+            if observed.captures.len() == CAPTURES_PER_OBSERVATION {
                 return Ok(Observed { failure: None, ..observed });
             }
         }

@@ -5,7 +5,7 @@ use driftless_contract::{Failure, Reason};
 
 use crate::Secrets;
 
-const LINES_SHOWN: usize = 12;
+const MAX_LINES_SHOWN: usize = 12;
 
 /// Without colours, blank lines and the frames of stack traces.
 pub(crate) fn meaningful_lines(output: &str) -> Vec<String> {
@@ -18,13 +18,13 @@ pub(crate) fn meaningful_lines(output: &str) -> Vec<String> {
     plain.lines().filter(|line| !is_frame(line)).map(|line| line.trim_end().to_owned()).collect()
 }
 
-/// Secrets go before anything is cut, or half of one could remain.
+/// Secrets are removed before anything is cut, or half of one could remain.
 pub(crate) fn cleaned(failure: Failure, secrets: &Secrets) -> Failure {
     // These sentences are ours, and an argument that happens to be one of their words gives nothing away.
     let is_ours = matches!(failure.reason, Reason::LimitExceeded | Reason::Timeout);
     let detail = if is_ours { failure.detail.clone() } else { secrets.scrub(&failure.detail) };
     let lines = meaningful_lines(&secrets.scrub(&failure.stderr));
-    let tail = lines[lines.len().saturating_sub(LINES_SHOWN)..].iter();
-    let tail: Vec<String> = tail.map(|line| safe_excerpt(&secrets.scrub(line), 240)).collect();
+    let skipped = lines.len().saturating_sub(MAX_LINES_SHOWN);
+    let tail: Vec<String> = lines[skipped..].iter().map(|line| safe_excerpt(&secrets.scrub(line), 240)).collect();
     Failure { detail: safe_excerpt(&detail, 400), stderr: tail.join("\n"), ..failure }
 }

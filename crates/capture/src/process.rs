@@ -1,13 +1,19 @@
 //! A server's process, inside the sandbox or not. Dropping it ends the process and its children.
 
 use std::process::Stdio;
+use std::time::Duration;
 
 use driftless_mcp::{Noise, Session, connect_stdio};
-use driftless_sandbox::{Exit, Job, Limits, Listener, Running, Sandbox, SandboxError, wasi};
+use driftless_sandbox::{Exit, Job, Limits, Listener, RunningJob, Sandbox, SandboxError, wasi};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio_util::task::AbortOnDropHandle;
+
+/// How long the rest of stderr is waited for, once the process has been ended.
+const STDERR_TIMEOUT: Duration = Duration::from_secs(1);
+
+type Streams = (ChildStdin, ChildStdout, ChildStderr);
 
 pub(crate) struct Process {
     kind: Kind,
@@ -18,8 +24,8 @@ pub(crate) struct Process {
 }
 
 enum Kind {
-    Sandboxed(Box<Running>),
-    Plain(Child, Option<Pid>),
+    Sandboxed(Box<RunningJob>),
+    Plain { child: Child, group: Option<Pid> },
 }
 
 impl Process {
@@ -29,9 +35,9 @@ impl Process {
         Ok(Self::attach(Kind::Sandboxed(Box::new(running)), streams, first_id))
     }
 
-    pub fn wasi(order: &wasi::Order, first_id: u64) -> Result<(Self, Session), SandboxError> {
-        let (mut process, session) = Self::plain(&mut order.command()?, first_id)?;
-        process.wasi_limits = Some(order.limits);
+    pub fn wasi(invocation: &wasi::Invocation, first_id: u64) -> Result<(Self, Session), SandboxError> {
+        let (mut process, session) = Self::plain(&mut invocation.command()?, first_id)?;
+        process.wasi_limits = Some(invocation.limits);
         Ok((process, session))
     }
 
@@ -39,26 +45,19 @@ impl Process {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
         let mut child = command.spawn()?;
         let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
-            (Some(input), Some(output), Some(errors)) => {
-                Ok(Self::attach(Kind::Plain(child, group), (input, output, errors), first_id))
-            }
-            _ => Err(std::io::ErrorKind::BrokenPipe.into()),
-        }
+        let streams = take_streams(&mut child).ok_or(std::io::ErrorKind::BrokenPipe)?;
+        Ok(Self::attach(Kind::Plain { child, group }, streams, first_id))
     }
 
-    fn attach(
-        kind: Kind,
-        (input, output, mut errors): (ChildStdin, ChildStdout, ChildStderr),
-        first_id: u64,
-    ) -> (Self, Session) {
+    fn attach(kind: Kind, streams: Streams, first_id: u64) -> (Self, Session) {
+        let (input, output, mut errors) = streams;
         let noise = Noise::default();
         let session = connect_stdio(input, output, noise.clone(), first_id);
-        let kept = noise.clone();
+        let stderr_noise = noise.clone();
         let reader = tokio::spawn(async move {
             let mut chunk = vec![0; 16 << 10];
             while let Ok(read @ 1..) = errors.read(&mut chunk).await {
-                kept.push(&chunk[..read]);
+                stderr_noise.push(&chunk[..read]);
             }
         });
         (Self { kind, wasi_limits: None, noise, stderr: Some(AbortOnDropHandle::new(reader)) }, session)
@@ -68,8 +67,12 @@ impl Process {
     pub async fn next_listener(&mut self) -> Result<Result<Listener, Exit>, SandboxError> {
         match &mut self.kind {
             Kind::Sandboxed(running) => running.next_listener().await,
-            Kind::Plain(child, _) => {
-                Ok(Err(self.wasi_limits.into_iter().fold(child.wait().await?.into(), wasi::explained)))
+            Kind::Plain { child, .. } => {
+                let mut exit = Exit::from(child.wait().await?);
+                if let Some(limits) = self.wasi_limits {
+                    exit = wasi::decode_exit(exit, limits);
+                }
+                Ok(Err(exit))
             }
         }
     }
@@ -83,19 +86,24 @@ impl Process {
     }
 
     /// Ends the process, and returns the last of what it printed outside the protocol.
-    pub async fn last_words(mut self) -> String {
-        let (noise, stderr) = (self.noise.clone(), self.stderr.take());
+    pub async fn stop_and_read_output(mut self) -> String {
+        let noise = self.noise.clone();
+        let stderr = self.stderr.take();
         drop(self);
         if let Some(stderr) = stderr {
-            let _ = tokio::time::timeout(std::time::Duration::from_secs(1), stderr).await;
+            let _ = tokio::time::timeout(STDERR_TIMEOUT, stderr).await;
         }
         noise.text()
     }
 }
 
+fn take_streams(child: &mut Child) -> Option<Streams> {
+    Some((child.stdin.take()?, child.stdout.take()?, child.stderr.take()?))
+}
+
 impl Drop for Process {
     fn drop(&mut self) {
-        if let Kind::Plain(_, Some(group)) = self.kind {
+        if let Kind::Plain { group: Some(group), .. } = self.kind {
             // The group is gone already if all of it has exited.
             let _ = kill_process_group(group, Signal::KILL);
         }

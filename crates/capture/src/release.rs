@@ -41,25 +41,30 @@ impl<'a> Plan<'a> {
 pub struct Started<'e> {
     /// Holds the installed files.
     pub server: Option<Server<'e>>,
-    first: Result<Connection, Failure>,
+    first_run: Result<Connection, Failure>,
 }
 
 impl<'e> Started<'e> {
     /// The recipe, if it worked.
     pub fn recipe(&self) -> Option<&Recipe> {
-        self.server.as_ref().filter(|_| self.first.is_ok())?.recipe()
+        if self.first_run.is_err() {
+            return None;
+        }
+        self.server.as_ref()?.recipe()
     }
 
     /// For a release that is known to list all its tools at once.
     pub fn skip_waiting(&mut self) {
-        self.server.iter_mut().for_each(|server| server.settle = Duration::ZERO);
+        if let Some(server) = &mut self.server {
+            server.settle = Duration::ZERO;
+        }
     }
 
     pub async fn observe(self) -> Result<Observed, CaptureError> {
         let recipe = self.recipe().cloned();
-        let mut observed = match (self.first, &self.server) {
+        let mut observed = match (self.first_run, &self.server) {
             (Ok(connection), Some(server)) => server.observe_from(connection).await?,
-            (first, _) => Observed { failure: first.err(), ..Observed::default() },
+            (first_run, _) => Observed { failure: first_run.err(), ..Observed::default() },
         };
         if let Some(installed) = self.server.as_ref().and_then(Server::installed) {
             observed.dependencies = installed.contents.dependencies.clone();
@@ -71,19 +76,11 @@ impl<'e> Started<'e> {
 }
 
 impl<'e> Server<'e> {
-    pub fn recipe(&self) -> Option<&Recipe> {
-        if let Kind::Release(_, recipe) = &self.kind { Some(recipe) } else { None }
-    }
-
-    pub fn installed(&self) -> Option<&Installed> {
-        if let Kind::Release(installed, _) = &self.kind { Some(installed) } else { None }
-    }
-
     /// The same release and recipe, installed as npx would install it.
     pub async fn as_users_get(&self, plan: Plan<'_>) -> Outcome<Self> {
         let mut server = self.clone();
         if let Kind::Release(installed, _) = &mut server.kind
-            && !installed.is_as_users_get()
+            && !installed.matches_user_install()
         {
             match self.engine.install(plan, Depth::Thorough).await? {
                 Ok(thorough) => *installed = thorough,
@@ -96,7 +93,8 @@ impl<'e> Server<'e> {
 
 impl Engine {
     async fn install(&self, plan: Plan<'_>, depth: Depth) -> Outcome<Arc<Installed>> {
-        let (settings, _core) = (&self.settings, self.core().await);
+        let _core = self.reserve_core().await;
+        let settings = &self.settings;
         let installed = match &plan.release.origin {
             Some(origin) => pull(&settings.cache, plan.package, origin, settings.install_limits).await?,
             None => {
@@ -118,42 +116,51 @@ impl Engine {
     }
 
     pub async fn start(&self, plan: Plan<'_>) -> Result<Started<'_>, CaptureError> {
-        let mut installed = match self.install(plan, plan.recipe.map(|recipe| recipe.depth).unwrap_or_default()).await?
-        {
+        let depth = plan.recipe.map(|recipe| recipe.depth).unwrap_or_default();
+        let mut installed = match self.install(plan, depth).await? {
             Ok(installed) => installed,
-            Err(failure) => return Ok(Started { server: None, first: Err(failure) }),
+            Err(failure) => return Ok(Started { server: None, first_run: Err(failure) }),
         };
         let listed = self.listed_entry(plan, &installed).await;
-        let mut search = Search::new(plan, &installed, listed.as_ref());
+        let mut search = Search::new(plan.package, &installed, plan.launch, plan.recipe, listed.as_ref());
         let mut server = self.release_server(plan, installed.clone(), Recipe::default());
         while let Some(recipe) = search.next_recipe() {
-            if recipe.depth == Depth::Thorough && installed.can_go_deeper {
+            if recipe.depth == Depth::Thorough && installed.thorough_may_help {
                 match self.install(plan, Depth::Thorough).await? {
                     Ok(thorough) => installed = thorough,
-                    Err(failure) => return Ok(Started { server: Some(server), first: Err(failure) }),
+                    Err(failure) => return Ok(Started { server: Some(server), first_run: Err(failure) }),
                 }
             }
             server.kind = Kind::Release(installed.clone(), recipe.clone());
             match server.open(Opening::Initialize).await? {
-                Ok(connection) => return Ok(Started { server: Some(server), first: Ok(connection) }),
+                Ok(connection) => return Ok(Started { server: Some(server), first_run: Ok(connection) }),
                 Err(failure) => search.learn(&recipe, failure),
             }
         }
         let nothing_to_run = || Failure::new(Phase::Start, Reason::StartFailed, "the package has no executable");
-        let failure = server.presentable(search.into_failure().unwrap_or_else(nothing_to_run));
-        Ok(Started { server: Some(server), first: Err(failure) })
+        let failure = server.diagnose_and_scrub(search.into_failure().unwrap_or_else(nothing_to_run));
+        Ok(Started { server: Some(server), first_run: Err(failure) })
     }
 
     /// From the caller, else the package's own `server.json`, else the registry listing that the package claims.
     async fn listed_entry(&self, plan: Plan<'_>, installed: &Installed) -> Option<ListedPackage> {
         let entry = |listing: Listing| listing.entry_for(plan.package).cloned();
         let contents = &installed.contents;
-        let known = plan.listed.cloned().or_else(|| entry(Listing::from_json(contents.server_json.as_ref()?)));
-        if known.is_some() || plan.recipe.is_some() {
-            return known;
+        if let Some(listed) = plan.listed {
+            return Some(listed.clone());
         }
-        let in_readme = || contents.readme.split_once("mcp-name:")?.1.split_whitespace().next();
-        let name = plan.release.listing_name.as_deref().or_else(in_readme)?;
-        entry(self.settings.registry.as_ref()?.latest(name).await.ok()?)
+        let packaged = contents.server_json.as_ref().and_then(|json| entry(Listing::from_json(json)));
+        if packaged.is_some() || plan.recipe.is_some() {
+            return packaged;
+        }
+        let name = plan.release.listing_name.as_deref().or_else(|| listing_name_in(&contents.readme))?;
+        let registry = self.settings.registry.as_ref()?;
+        let listing = registry.latest(name).await.ok()?;
+        entry(listing)
     }
+}
+
+fn listing_name_in(readme: &str) -> Option<&str> {
+    let (_, rest) = readme.split_once("mcp-name:")?;
+    rest.split_whitespace().next()
 }

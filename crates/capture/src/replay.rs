@@ -13,9 +13,9 @@ use serde_json::Value;
 use crate::{CaptureError, Server};
 
 const MAX_WITNESSES: usize = 24;
-const PATIENCE: Duration = Duration::from_secs(4);
+const CALL_TIMEOUT: Duration = Duration::from_secs(4);
 /// A server that has left this many calls unanswered gets no more.
-const MAX_SILENCES: usize = 2;
+const MAX_UNANSWERED_CALLS: usize = 2;
 
 /// How the SDKs and the common validators word a call that does not fit.
 static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
@@ -28,11 +28,11 @@ static REFUSAL: LazyLock<Regex> = LazyLock::new(|| {
 #[derive(Debug, Clone, PartialEq)]
 enum Answer {
     Done(String),
-    /// Turned away for its shape.
+    /// Rejected for its name or its arguments.
     Refused(String),
-    /// Taken, but it went wrong, as most calls do with no network.
+    /// Accepted, but it went wrong, as most calls do with no network.
     Failed(String),
-    Silence,
+    Missing,
 }
 
 /// Does nothing unless both servers are in the sandbox, since a call can have any effect.
@@ -49,9 +49,11 @@ pub async fn replay(
     let (before, after) = tokio::try_join!(answers(old, witnesses), answers(new, witnesses))?;
     let shown = |answer: Answer| match answer {
         Answer::Done(text) | Answer::Refused(text) | Answer::Failed(text) => {
-            safe_excerpt(&new.secrets.scrub(&text).split_whitespace().collect::<Vec<_>>().join(" "), 200)
+            let scrubbed = new.secrets.scrub(&text);
+            let one_line = scrubbed.split_whitespace().collect::<Vec<_>>().join(" ");
+            safe_excerpt(&one_line, 200)
         }
-        Answer::Silence => "no answer".into(),
+        Answer::Missing => "no answer".into(),
     };
     let replays = witnesses.iter().zip(before.into_iter().zip(after)).map(|(witness, (before, after))| Replay {
         from: from.into(),
@@ -74,20 +76,24 @@ fn verdict(old: &Answer, new: &Answer) -> ReplayResult {
 }
 
 async fn answers(server: &Server<'_>, witnesses: &[&Witness]) -> Result<Vec<Answer>, CaptureError> {
-    let (mut answers, mut connection, mut silences) = (Vec::new(), None, 0);
+    let mut answers = Vec::new();
+    let mut connection = None;
+    let mut unanswered = 0;
     for witness in witnesses {
-        if connection.is_none() && silences < MAX_SILENCES {
+        if connection.is_none() && unanswered < MAX_UNANSWERED_CALLS {
             connection = server.connect().await?.ok();
         }
         let answer = match &mut connection {
             Some(connection) => {
                 let call = connection.session.call_tool(&witness.tool, &witness.arguments);
-                read_answer(tokio::time::timeout(PATIENCE, call).await.unwrap_or(Err(Fault::TimedOut)))
+                let reply = tokio::time::timeout(CALL_TIMEOUT, call).await.unwrap_or(Err(Fault::TimedOut));
+                read_answer(reply)
             }
-            None => Answer::Silence,
+            None => Answer::Missing,
         };
-        if answer == Answer::Silence {
-            (connection, silences) = (None, silences + 1);
+        if answer == Answer::Missing {
+            connection = None;
+            unanswered += 1;
         }
         answers.push(answer);
     }
@@ -108,6 +114,6 @@ fn read_answer(reply: Result<Value, Fault>) -> Answer {
             Answer::Refused(message.clone())
         }
         Err(Some(error)) => by_wording(error.message.clone()),
-        Err(None) => Answer::Silence,
+        Err(None) => Answer::Missing,
     }
 }

@@ -13,13 +13,20 @@ use crate::Launch;
 pub const REDACTED: &str = "REDACTED";
 
 /// Anything shorter is in ordinary text by chance.
-const SHORTEST: usize = 4;
-const SHORTEST_IN_TOOLS: usize = 8;
+const MIN_LENGTH: usize = 4;
+const MIN_LENGTH_IN_TOOLS: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Secrets {
-    /// Longest first, each with whether it is also taken out of tool lists.
-    values: Vec<(String, bool)>,
+    /// Longest first, so that no value is cut up by the removal of one that it contains.
+    values: Vec<Secret>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Secret {
+    text: String,
+    /// Whether it is also taken out of tool lists.
+    applies_to_tools: bool,
 }
 
 pub fn is_secret_name(name: &str) -> bool {
@@ -38,16 +45,35 @@ fn looks_random(segment: &str) -> bool {
     segment.len() >= 20 && longest_run >= 12 && has(char::is_ascii_digit) && has(char::is_ascii_alphabetic)
 }
 
+/// The value as it is, and as a server may repeat it: in JSON, in a URL, in a form, and in Base64.
+fn encodings(value: &str) -> [String; 5] {
+    let quoted = Value::from(value).to_string();
+    [
+        value.to_owned(),
+        quoted[1..quoted.len() - 1].to_owned(),
+        utf8_percent_encode(value, NON_ALPHANUMERIC).to_string(),
+        url::form_urlencoded::byte_serialize(value.as_bytes()).collect(),
+        BASE64_STANDARD.encode(value),
+    ]
+}
+
+fn redact<'a>(text: &str, secrets: impl Iterator<Item = &'a Secret>) -> String {
+    let mut text = text.to_owned();
+    for secret in secrets {
+        text = text.replace(secret.text.as_str(), REDACTED);
+    }
+    text
+}
+
 impl Secrets {
     pub fn of(target: &Target, launch: &Launch) -> Self {
         let mut secrets = Self::default();
         secrets.add_arguments(&launch.args);
-        launch.env.iter().for_each(|(name, value)| secrets.add(name, value));
+        for (name, value) in &launch.env {
+            secrets.add(name, value);
+        }
         for (name, value) in &launch.headers {
-            let value = String::from_utf8_lossy(value.as_bytes());
-            secrets.add(name.as_str(), &value);
-            let parts = value.split([' ', ';']).skip(1).chain(value.split([' ', ';', '=']).skip(1));
-            parts.for_each(|part| secrets.add(name.as_str(), part));
+            secrets.add_header(name.as_str(), &String::from_utf8_lossy(value.as_bytes()));
         }
         match target {
             Target::Hosted(url) => secrets.add_url(url),
@@ -57,13 +83,26 @@ impl Secrets {
         secrets
     }
 
+    /// Also adds the parts of the value, such as the token after `Bearer`, or each cookie.
+    fn add_header(&mut self, name: &str, value: &str) {
+        self.add(name, value);
+        for part in value.split([' ', ';']).skip(1) {
+            self.add(name, part);
+        }
+        for part in value.split([' ', ';', '=']).skip(1) {
+            self.add(name, part);
+        }
+    }
+
     fn add_arguments(&mut self, arguments: &[String]) {
         let mut previous = "";
         for argument in arguments {
             match argument.split_once(['=', ' ']) {
                 Some((name, value)) if !name.contains('/') => {
                     self.add(name, value);
-                    value.rsplit([' ', '=']).take(1).for_each(|last| self.add(name, last));
+                    if let Some(last) = value.rsplit([' ', '=']).next() {
+                        self.add(name, last);
+                    }
                 }
                 _ if is_option(argument) => {}
                 _ => self.add(previous, argument),
@@ -75,28 +114,24 @@ impl Secrets {
     fn add_url(&mut self, url: &Url) {
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
         self.add("password", &decoded(url.password().unwrap_or(url.username())));
-        url.query_pairs().for_each(|(name, value)| self.add(&name, &value));
-        url.path().split('/').filter(|segment| looks_random(segment)).for_each(|segment| self.add("key", segment));
+        for (name, value) in url.query_pairs() {
+            self.add(&name, &value);
+        }
+        for segment in url.path().split('/').filter(|segment| looks_random(segment)) {
+            self.add("key", segment);
+        }
     }
 
     /// A file that exists is no secret, and neither is a tool's own word, such as `search`, given as a setting.
     pub fn add(&mut self, name: &str, value: &str) {
-        let is_named = is_secret_name(name);
-        if value.len() < SHORTEST || (!is_named && Path::new(value).exists()) {
+        let has_secret_name = is_secret_name(name);
+        if value.len() < MIN_LENGTH || (!has_secret_name && Path::new(value).exists()) {
             return;
         }
         let is_word = value.len() < 20 && value.chars().all(|c| c.is_ascii_lowercase() || "_,".contains(c));
-        let in_tools = value.len() >= SHORTEST_IN_TOOLS && (is_named || !is_word);
-        let quoted = Value::from(value).to_string();
-        let spellings = [
-            value.to_owned(),
-            quoted[1..quoted.len() - 1].to_owned(),
-            utf8_percent_encode(value, NON_ALPHANUMERIC).to_string(),
-            url::form_urlencoded::byte_serialize(value.as_bytes()).collect(),
-            BASE64_STANDARD.encode(value),
-        ];
-        self.values.extend(spellings.map(|spelling| (spelling, in_tools)));
-        self.values.sort_by(|one, other| (other.0.len(), other).cmp(&(one.0.len(), one)));
+        let applies_to_tools = value.len() >= MIN_LENGTH_IN_TOOLS && (has_secret_name || !is_word);
+        self.values.extend(encodings(value).map(|text| Secret { text, applies_to_tools }));
+        self.values.sort_by(|one, other| (other.text.len(), other).cmp(&(one.text.len(), one)));
         self.values.dedup();
         if let Some(url) = Url::parse(value).ok().filter(Url::has_host) {
             self.add_url(&url);
@@ -104,7 +139,7 @@ impl Secrets {
     }
 
     pub fn scrub(&self, text: &str) -> String {
-        self.values.iter().fold(text.to_owned(), |text, (value, _)| text.replace(value, REDACTED))
+        redact(text, self.values.iter())
     }
 
     pub fn scrub_contract(&self, contract: Contract) -> Contract {
@@ -114,16 +149,15 @@ impl Secrets {
                 && contract.tools().any(|tool| tool.name() == value)
         };
         let mut secrets = self.clone();
-        secrets.values.retain(|(value, in_tools)| *in_tools && !names_a_tool(value));
-        match secrets.values.is_empty() {
-            false => Contract::new(contract.entries().iter().map(|entry| secrets.scrub_json(entry)).collect()),
-            true => contract,
+        secrets.values.retain(|secret| secret.applies_to_tools && !names_a_tool(&secret.text));
+        if secrets.values.is_empty() {
+            return contract;
         }
+        Contract::new(contract.entries().iter().map(|entry| secrets.scrub_json(entry)).collect())
     }
 
     pub fn scrub_json(&self, json: &Value) -> Value {
-        let strong = self.values.iter().filter(|(_, in_tools)| *in_tools);
-        let scrub = |text: &String| strong.clone().fold(text.clone(), |text, (value, _)| text.replace(value, REDACTED));
+        let scrub = |text: &String| redact(text, self.values.iter().filter(|secret| secret.applies_to_tools));
         match json {
             Value::String(text) => scrub(text).into(),
             Value::Array(items) => items.iter().map(|item| self.scrub_json(item)).collect(),
@@ -141,26 +175,37 @@ pub fn is_private(target: &Target) -> bool {
 /// A target of the user's own without the parts that may be secrets.
 pub fn shown_target(target: &Target) -> String {
     match target {
-        Target::Hosted(url) => {
-            let mut shown = url.clone();
-            let _ = (shown.set_username(""), shown.set_password(None));
-            let path = url.path().split('/').map(|segment| if looks_random(segment) { REDACTED } else { segment });
-            shown.set_path(&path.collect::<Vec<_>>().join("/"));
-            if url.query().is_some() {
-                let pairs = url
-                    .query_pairs()
-                    .map(|(name, value)| (if value.is_empty() { REDACTED.into() } else { name }, REDACTED));
-                shown.query_pairs_mut().clear().extend_pairs(pairs);
-            }
-            shown.into()
-        }
-        Target::Command(words) => {
-            let is_plain = |at: usize, word: &str| at == 0 || is_option(word) || Path::new(word).exists();
-            let shown = words.iter().enumerate().map(|(at, word)| if is_plain(at, word) { word } else { REDACTED });
-            Target::Command(shown.map(str::to_owned).collect()).to_string()
-        }
+        Target::Hosted(url) => redacted_url(url).into(),
+        Target::Command(words) => Target::Command(redacted_command(words)).to_string(),
         other => other.to_string(),
     }
+}
+
+fn redacted_url(url: &Url) -> Url {
+    let mut shown = url.clone();
+    let _ = shown.set_username("");
+    let _ = shown.set_password(None);
+    let path = url.path().split('/').map(|segment| if looks_random(segment) { REDACTED } else { segment });
+    shown.set_path(&path.collect::<Vec<_>>().join("/"));
+    if url.query().is_some() {
+        let mut query = shown.query_pairs_mut();
+        query.clear();
+        for (name, value) in url.query_pairs() {
+            // A name with no value may itself be the secret.
+            let name = if value.is_empty() { REDACTED } else { &*name };
+            query.append_pair(name, REDACTED);
+        }
+    }
+    shown
+}
+
+fn redacted_command(words: &[String]) -> Vec<String> {
+    let mut shown = Vec::new();
+    for (index, word) in words.iter().enumerate() {
+        let is_public = index == 0 || is_option(word) || Path::new(word).exists();
+        shown.push(if is_public { word.clone() } else { REDACTED.to_owned() });
+    }
+    shown
 }
 
 #[cfg(test)]

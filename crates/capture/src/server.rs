@@ -1,30 +1,28 @@
 //! Something that can be captured again and again: an installed release, an endpoint, or the user's own command.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use driftless_contract::text::safe_excerpt;
-use driftless_contract::{Contract, Failure, Phase, Reason, Target};
+use driftless_contract::{Contract, Failure, Reason, Target};
 use driftless_install::Installed;
 use driftless_mcp::{Endpoint, Opening, SILENCE};
 use driftless_net::Client;
-use driftless_sandbox::{Job, Limits, Mount, SandboxError, is_system_path, wasi};
-use tokio::process::Command;
+use driftless_sandbox::{Job, Limits, SandboxError, wasi};
 use url::Url;
 
-use crate::connection::Approach;
+use crate::connection::ConnectOptions;
 use crate::output::cleaned;
 use crate::process::Process;
 use crate::recipe::{diagnosed, placeholder_file};
-use crate::{CaptureError, Connection, Engine, Launch, Outcome, Recipe, Secrets};
+use crate::{CaptureError, Connection, Engine, Launch, Outcome, OwnCommand, Recipe, Secrets};
 
 /// Each run numbers its requests from a new thousand, so that a server's log tells the runs apart.
 const IDS_PER_RUN: u64 = 1000;
 /// Beyond the time to start, for late tools and for replays.
-const LONGEST_STAY: Duration = Duration::from_secs(180);
+const EXTRA_RUN_TIME: Duration = Duration::from_secs(180);
 
 #[derive(Debug, Clone)]
 pub struct Capture {
@@ -38,14 +36,6 @@ pub struct Capture {
 }
 
 #[derive(Clone)]
-pub struct OwnCommand {
-    pub words: Vec<String>,
-    /// The current folder, if none.
-    pub folder: Option<PathBuf>,
-    pub is_sandboxed: bool,
-}
-
-#[derive(Clone)]
 pub(crate) enum Kind {
     Release(Arc<Installed>, Recipe),
     Endpoint(Endpoint),
@@ -53,10 +43,10 @@ pub(crate) enum Kind {
     Module(PathBuf),
 }
 
-enum Runner {
+enum Runner<'a> {
     Sandbox(Job),
-    Wasi(wasi::Order),
-    Host,
+    Wasi(wasi::Invocation),
+    Host(&'a OwnCommand),
 }
 
 #[derive(Clone)]
@@ -99,6 +89,14 @@ impl<'e> Server<'e> {
         Self::new(engine, Kind::Module(path.into()), &Target::Wasm(path.into()), launch)
     }
 
+    pub fn recipe(&self) -> Option<&Recipe> {
+        if let Kind::Release(_, recipe) = &self.kind { Some(recipe) } else { None }
+    }
+
+    pub fn installed(&self) -> Option<&Installed> {
+        if let Kind::Release(installed, _) = &self.kind { Some(installed) } else { None }
+    }
+
     /// Only such a server may be sent calls that could change something.
     pub fn is_sandboxed(&self) -> bool {
         matches!(self.kind, Kind::Release(..) | Kind::Module(_) | Kind::Command(OwnCommand { is_sandboxed: true, .. }))
@@ -113,10 +111,10 @@ impl<'e> Server<'e> {
         {
             opened = self.open(Opening::Discover).await?.or(opened);
         }
-        Ok(opened.map_err(|failure| self.presentable(failure)))
+        Ok(opened.map_err(|failure| self.diagnose_and_scrub(failure)))
     }
 
-    pub(crate) fn presentable(&self, failure: Failure) -> Failure {
+    pub(crate) fn diagnose_and_scrub(&self, failure: Failure) -> Failure {
         cleaned(diagnosed(failure), &self.secrets)
     }
 
@@ -135,47 +133,59 @@ impl<'e> Server<'e> {
         }
     }
 
+    /// Sets `took` to the time that a process took to list its tools, or to fail.
     async fn open_once(&self, opening: Opening, took: &mut Duration) -> Outcome<Connection> {
         let first_id = 1 + IDS_PER_RUN * self.runs.fetch_add(1, Ordering::Relaxed);
-        let time = self.engine.settings.limits.time;
-        let limits = Limits { time: time + LONGEST_STAY, ..self.engine.settings.limits };
-        let mut path = None;
+        let timeout = self.engine.settings.limits.time;
+        let limits = Limits { time: timeout + EXTRA_RUN_TIME, ..self.engine.settings.limits };
         let runner = match &self.kind {
-            Kind::Endpoint(endpoint) => return Ok(Connection::to_endpoint(endpoint, first_id, time).await),
-            Kind::Release(installed, recipe) => {
-                path = recipe.path.as_deref();
-                let job = self.release_job(installed, recipe, limits)?;
-                match job.command.first().and_then(|program| installed.module(program)) {
-                    Some(module) => {
-                        Runner::Wasi(wasi::Order { module, arguments: job.command[1..].into(), env: job.env, limits })
-                    }
-                    None => Runner::Sandbox(job),
-                }
+            Kind::Endpoint(endpoint) => return Ok(Connection::to_endpoint(endpoint, first_id, timeout).await),
+            Kind::Release(installed, recipe) => self.release_runner(installed, recipe, limits)?,
+            Kind::Command(command) if command.is_sandboxed => {
+                Runner::Sandbox(command.sandbox_job(self.engine, &self.launch, limits).await?)
             }
-            Kind::Command(command) if command.is_sandboxed => Runner::Sandbox(self.command_job(command, limits).await?),
-            Kind::Command(_) => Runner::Host,
+            Kind::Command(command) => Runner::Host(command),
             Kind::Module(module) => {
                 let Launch { args: arguments, env, .. } = self.launch.clone();
-                Runner::Wasi(wasi::Order { module: module.clone(), arguments, env, limits })
+                Runner::Wasi(wasi::Invocation { module: module.clone(), arguments, env, limits })
             }
         };
         let (_core, started) = match runner {
             Runner::Sandbox(job) => {
-                let (sandbox, core) = (&self.engine.installer().await?.sandbox, self.engine.core().await);
+                let sandbox = &self.engine.installer().await?.sandbox;
+                let core = self.engine.reserve_core().await;
                 (core, Ok(Process::sandboxed(sandbox, &job, first_id).await?))
             }
             Runner::Wasi(_) if !self.engine.settings.runs_wasm => return Err(SandboxError::NoWasm.into()),
-            Runner::Wasi(order) => (self.engine.core().await, Ok(Process::wasi(&order, first_id)?)),
-            Runner::Host => (None, self.start_plainly(&self.kind, first_id)),
+            Runner::Wasi(invocation) => {
+                let core = self.engine.reserve_core().await;
+                (core, Ok(Process::wasi(&invocation, first_id)?))
+            }
+            Runner::Host(command) => (None, command.start_on_host(&self.launch, &self.withheld, first_id)),
         };
-        let approach = Approach { opening, path, headers: &self.launch.headers, first_id, time };
+        let path = self.recipe().and_then(|recipe| recipe.path.as_deref());
+        let options = ConnectOptions { opening, path, headers: &self.launch.headers, first_id, timeout };
         let began = Instant::now();
         let opened = match started {
-            Ok((process, session)) => Connection::to_process(process, session, approach).await,
+            Ok((process, session)) => Connection::to_process(process, session, options).await,
             Err(failure) => Ok(Err(failure)),
         };
         *took = began.elapsed();
         opened
+    }
+
+    fn release_runner(
+        &self,
+        installed: &Installed,
+        recipe: &Recipe,
+        limits: Limits,
+    ) -> Result<Runner<'static>, CaptureError> {
+        let job = self.release_job(installed, recipe, limits)?;
+        let Some(module) = job.command.first().and_then(|program| installed.module(program)) else {
+            return Ok(Runner::Sandbox(job));
+        };
+        let arguments = job.command[1..].to_vec();
+        Ok(Runner::Wasi(wasi::Invocation { module, arguments, env: job.env, limits }))
     }
 
     fn release_job(&self, installed: &Installed, recipe: &Recipe, limits: Limits) -> Result<Job, CaptureError> {
@@ -184,45 +194,10 @@ impl<'e> Server<'e> {
         let given = [&*recipe.args, &self.launch.args].concat();
         let arguments = if given.is_empty() { installed.default_arguments() } else { &given };
         let mut job = installed.job([&command, arguments].concat(), limits)?;
-        job.env.extend(recipe.env.clone().into_iter().chain(self.launch.env.clone()));
+        job.env.extend(recipe.env.clone());
+        job.env.extend(self.launch.env.clone());
         job.files.push(placeholder_file());
         Ok(job)
-    }
-
-    async fn command_job(&self, command: &OwnCommand, limits: Limits) -> Result<Job, CaptureError> {
-        let mut job = Job::new(command.words.iter().chain(&self.launch.args), limits);
-        job.folder = std::path::absolute(command.folder.as_deref().unwrap_or(".".as_ref()))?;
-        if job.folder.parent().is_none() || job.folder == Path::new("/tmp") {
-            let cause = "--sandbox shows the current folder, which cannot be / or /tmp; run it in the server's folder";
-            return Err(SandboxError::Failed(cause.into()).into());
-        }
-        self.engine.installer().await?.runtimes.lend_to_command(&mut job).await;
-        if !is_system_path(&job.folder) {
-            job.mounts.insert(0, Mount::in_place(&job.folder));
-        }
-        job.reads_private_mounts = job.folder.metadata()?.permissions().mode() & 0o005 != 0o005;
-        job.env.extend(self.launch.env.clone());
-        Ok(job)
-    }
-
-    fn start_plainly(&self, kind: &Kind, first_id: u64) -> Result<(Process, driftless_mcp::Session), Failure> {
-        let failed = |reason, detail: String| Failure::new(Phase::Start, reason, detail);
-        let Kind::Command(OwnCommand { words, folder, .. }) = kind else {
-            return Err(failed(Reason::StartFailed, "only the user's own command runs outside the sandbox".into()));
-        };
-        let mut command = Command::new(&words[0]);
-        for name in &self.withheld {
-            command.env_remove(name);
-        }
-        command.args(&words[1..]).args(&self.launch.args).envs(&self.launch.env);
-        if let Some(folder) = folder {
-            command.current_dir(folder);
-        }
-        Process::plain(&mut command, first_id).map_err(|error| {
-            let reason =
-                if error.kind() == std::io::ErrorKind::NotFound { Reason::NotFound } else { Reason::StartFailed };
-            failed(reason, format!("{} cannot be run: {error}", words[0]))
-        })
     }
 
     /// One more run. `quiet` is how long the list must stay as it is.
@@ -234,15 +209,18 @@ impl<'e> Server<'e> {
     }
 
     pub(crate) async fn finish(&self, mut connection: Connection, quiet: Duration) -> Outcome<Capture> {
-        // An endpoint was up before we came, so it has late tools only if it builds its list for each session.
+        // An endpoint was already running, so it has late tools only if it builds its list for each session.
         let is_settled = matches!(self.kind, Kind::Endpoint(_)) && !connection.session.may_change_its_list();
         let quiet = if is_settled { Duration::ZERO } else { quiet };
         let listed = match connection.session.settle(connection.contract.clone(), quiet).await {
             Ok(listed) => listed,
-            Err(fault) => return Ok(Err(self.presentable(connection.failed(fault).await?))),
+            Err(fault) => {
+                let failure = connection.into_failure(fault).await?;
+                return Ok(Err(self.diagnose_and_scrub(failure)));
+            }
         };
         if listed.was_cut_short
-            && let Some(failure) = connection.passed_limit().await?
+            && let Some(failure) = connection.exceeded_limit().await?
         {
             return Ok(Err(failure));
         }

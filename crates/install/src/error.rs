@@ -23,34 +23,35 @@ pub enum InstallError {
 
 /// Either reason for an install to end early.
 #[derive(Debug)]
-pub(crate) enum Stop {
+pub(crate) enum AttemptError {
     Failed(Failure),
-    Ours(InstallError),
+    Internal(InstallError),
 }
 
-impl<E: Into<InstallError>> From<E> for Stop {
+impl<E: Into<InstallError>> From<E> for AttemptError {
     fn from(error: E) -> Self {
-        Self::Ours(error.into())
+        Self::Internal(error.into())
     }
 }
 
-impl Stop {
+impl AttemptError {
     pub fn failed(phase: Phase, detail: impl Into<String>) -> Self {
         Self::Failed(Failure::new(phase, Reason::InstallFailed, detail))
     }
 
-    /// Passes only a job that ended well.
-    pub fn unless_done(phase: Phase, what: &str, Finished { exit, output }: Finished) -> Result<(), Self> {
-        let is_installer = phase == Phase::Fetch;
+    /// Ok only for a job that exited with status 0.
+    pub fn check_exit(phase: Phase, what: &str, Finished { exit, output }: Finished) -> Result<(), Self> {
+        let is_fetch = phase == Phase::Fetch;
+        let reports_full_disk = output.contains("ENOSPC") || output.contains("No space left on device");
         let reason = match &exit {
             Exit::Code(0) => return Ok(()),
             // No package code runs in a fetch, so a slow one means a slow index.
-            Exit::NotStarted(_) | Exit::Signal(_) | Exit::Over(Limit::Time, _) if is_installer => {
+            Exit::NotStarted(_) | Exit::Signal(_) | Exit::Over(Limit::Time, _) if is_fetch => {
                 return Err(InstallError::Installer(format!("{what} {exit}")).into());
             }
             Exit::Over(Limit::Time, _) => Reason::Timeout,
             Exit::Over(..) => Reason::LimitExceeded,
-            _ if is_installer && (output.contains("ENOSPC") || output.contains("No space left on device")) => {
+            _ if is_fetch && reports_full_disk => {
                 return Err(io::Error::from(io::ErrorKind::StorageFull).into());
             }
             _ => Reason::InstallFailed,

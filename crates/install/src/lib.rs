@@ -3,6 +3,7 @@
 //! Fetch runs no package code, and reaches only our mirror of the index. Build runs package code, with no network
 //! and on a private copy. What comes out is mounted read-only.
 
+mod attempt;
 mod cache;
 mod error;
 mod image;
@@ -12,6 +13,8 @@ mod mirror;
 mod npm;
 mod programs;
 mod python;
+mod remove;
+mod request;
 mod runtimes;
 mod tree;
 
@@ -19,6 +22,7 @@ pub use cache::Cache;
 pub use error::InstallError;
 pub use image::pull;
 pub use installed::{Contents, Executable, Installed};
-pub use installer::{Depth, Installer, Request};
+pub use installer::Installer;
 pub use programs::Program;
+pub use request::{Depth, Request};
 pub use runtimes::{Language, Runtime, Runtimes};

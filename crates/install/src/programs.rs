@@ -9,7 +9,7 @@ use driftless_sandbox::{Job, Mount};
 
 use crate::InstallError;
 
-const TOOLS_INSIDE: &str = "/opt/tools";
+const TOOLS_MOUNT: &str = "/opt/tools";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Program {
@@ -37,22 +37,23 @@ impl Program {
     }
 
     /// Puts the program on the job's `PATH`.
-    pub(crate) fn lend_to(self, job: &mut Job) -> Result<(), InstallError> {
+    pub(crate) fn expose_to(self, job: &mut Job) -> Result<(), InstallError> {
         let path = self.path().ok_or(InstallError::Missing(self.name()))?;
-        job.mounts.push(Mount::read_only(path, Path::new(TOOLS_INSIDE).join(self.name())));
-        job.path.push(TOOLS_INSIDE.into());
+        job.mounts.push(Mount::read_only(path, Path::new(TOOLS_MOUNT).join(self.name())));
+        job.path.push(TOOLS_MOUNT.into());
         Ok(())
     }
 }
 
-/// `locate` makes the program print its own path, for when only a shim is on `PATH`.
-fn find(name: &str, locate: &[&str]) -> Option<PathBuf> {
-    let behind_shim = || {
-        let printed = Command::new(name).args(locate).current_dir("/").stdin(Stdio::null()).output().ok()?.stdout;
-        Some(PathBuf::from(String::from_utf8(printed).ok()?.trim()))
-    };
-    let real = |path: PathBuf| path.canonicalize().ok().filter(|path| is_binary_named(path, name));
-    which::which_all(name).ok()?.find_map(real).or_else(|| real(behind_shim()?))
+/// `self_path_arguments` make the program print its own path, for when only a shim is on `PATH`.
+fn find(name: &str, self_path_arguments: &[&str]) -> Option<PathBuf> {
+    let real_binary = |path: PathBuf| path.canonicalize().ok().filter(|path| is_binary_named(path, name));
+    if let Some(path) = which::which_all(name).ok()?.find_map(real_binary) {
+        return Some(path);
+    }
+    let output = Command::new(name).args(self_path_arguments).current_dir("/").stdin(Stdio::null()).output().ok()?;
+    let printed = String::from_utf8(output.stdout).ok()?;
+    real_binary(PathBuf::from(printed.trim()))
 }
 
 fn is_binary_named(path: &Path, name: &str) -> bool {

@@ -26,7 +26,7 @@ impl Language {
     }
 
     /// The system's Python comes first: it is the one that the system's compilers and headers match.
-    fn defaults(self) -> &'static [&'static str] {
+    fn default_executables(self) -> &'static [&'static str] {
         match self {
             Self::Node => &["node"],
             Self::Python => &["/usr/bin/python3", "python3"],
@@ -34,7 +34,7 @@ impl Language {
     }
 
     /// Arguments that print the version, and then the real executable.
-    fn introduction(self) -> &'static [&'static str] {
+    fn probe_arguments(self) -> &'static [&'static str] {
         const PYTHON: &str = "import sys;print('%d.%d.%d'%sys.version_info[:3],sys.executable)";
         match self {
             Self::Node => &["-p", "process.versions.node+' '+process.execPath"],
@@ -43,15 +43,18 @@ impl Language {
     }
 
     /// The executables that version managers hold, and those under `DRIFTLESS_RUNTIMES`.
-    fn others(self) -> Vec<PathBuf> {
-        let (executable, homes): (_, &[&str]) = match self {
+    fn other_executables(self) -> Vec<PathBuf> {
+        let (executable, manager_folders): (_, &[&str]) = match self {
             Self::Node => ("bin/node", &[".nvm/versions/node", ".volta/tools/image/node", ".asdf/installs/nodejs"]),
             Self::Python => ("bin/python3", &[".local/share/uv/python", ".pyenv/versions", ".asdf/installs/python"]),
         };
         let home = std::env::home_dir().unwrap_or_default();
         let mise = format!(".local/share/mise/installs/{}", self.name().to_lowercase());
-        let mut folders: Vec<PathBuf> = homes.iter().chain([&&*mise]).map(|folder| home.join(folder)).collect();
-        folders.extend(std::env::var_os("DRIFTLESS_RUNTIMES").iter().flat_map(std::env::split_paths));
+        let mut folders: Vec<PathBuf> =
+            manager_folders.iter().chain([&&*mise]).map(|folder| home.join(folder)).collect();
+        if let Some(extra) = std::env::var_os("DRIFTLESS_RUNTIMES") {
+            folders.extend(std::env::split_paths(&extra));
+        }
         let installations = folders.iter().filter_map(|folder| folder.read_dir().ok()).flatten().flatten();
         let mut found: Vec<PathBuf> = installations.map(|entry| entry.path().join(executable)).collect();
         if self == Self::Python {
@@ -76,11 +79,11 @@ impl fmt::Display for Runtime {
 }
 
 impl Runtime {
-    async fn introduce(language: Language, program: &Path) -> Option<Self> {
+    async fn probe(language: Language, program: &Path) -> Option<Self> {
         let mut command = Command::new(program);
-        let printed =
-            command.args(language.introduction()).current_dir("/").stdin(Stdio::null()).output().await.ok()?;
-        let printed = String::from_utf8(printed.stdout).ok()?;
+        command.args(language.probe_arguments()).current_dir("/").stdin(Stdio::null());
+        let output = command.output().await.ok()?;
+        let printed = String::from_utf8(output.stdout).ok()?;
         let (version, executable) = printed.trim().split_once(' ')?;
         let version = version.split('.').map(|number| number.parse().ok()).collect::<Option<_>>()?;
         Some(Self { language, version, executable: Path::new(executable).canonicalize().ok()? })
@@ -95,33 +98,46 @@ impl Runtime {
     }
 
     /// A range that cannot be read excludes nothing.
-    fn fits(&self, range: &str) -> bool {
+    fn satisfies(&self, range: &str) -> bool {
         let version = self.version_text();
         let verdict = match self.language {
-            Language::Node => (range.parse::<nodejs_semver::Range>().ok())
-                .zip(version.parse().ok())
-                .map(|(range, version)| range.satisfies(&version)),
-            Language::Python => (range.parse::<pep440_rs::VersionSpecifiers>().ok())
-                .zip(version.parse().ok())
-                .map(|(range, version)| range.contains(&version)),
+            Language::Node => satisfies_npm_range(&version, range),
+            Language::Python => satisfies_python_range(&version, range),
         };
         verdict.unwrap_or(true)
     }
 
     /// Shows the job the runtime's own files and no more: its prefix may be a home folder.
-    pub(crate) fn lend_to(&self, job: &mut Job) {
+    pub(crate) fn expose_to(&self, job: &mut Job) {
         job.path.extend(self.executable.parent().map(Path::to_owned));
         if is_system_path(&self.executable) {
             return;
         }
-        let (lib, include) = (self.prefix().join("lib"), self.prefix().join("include"));
+        let lib = self.prefix().join("lib");
+        let include = self.prefix().join("include");
         let folders = match self.language {
             Language::Node if !self.prefix().join("conda-meta").exists() => vec![include.join("node")],
             Language::Node | Language::Python => vec![lib, include],
         };
-        let paths = folders.iter().filter(|folder| folder.exists() && !is_system_path(folder));
-        job.mounts.extend(paths.chain([&self.executable]).map(|path| Mount::in_place(path)));
+        for folder in &folders {
+            if folder.exists() && !is_system_path(folder) {
+                job.mounts.push(Mount::in_place(folder));
+            }
+        }
+        job.mounts.push(Mount::in_place(&self.executable));
     }
+}
+
+fn satisfies_npm_range(version: &str, range: &str) -> Option<bool> {
+    let range: nodejs_semver::Range = range.parse().ok()?;
+    let version: nodejs_semver::Version = version.parse().ok()?;
+    Some(range.satisfies(&version))
+}
+
+fn satisfies_python_range(version: &str, range: &str) -> Option<bool> {
+    let range: pep440_rs::VersionSpecifiers = range.parse().ok()?;
+    let version: pep440_rs::Version = version.parse().ok()?;
+    Some(range.contains(&version))
 }
 
 /// Each is looked for on first use.
@@ -134,22 +150,23 @@ pub struct Runtimes {
 impl Runtimes {
     pub async fn default_for(&self, language: Language) -> Result<&Runtime, InstallError> {
         let find = || async {
-            for program in language.defaults() {
-                if let Some(runtime) = Runtime::introduce(language, Path::new(program)).await {
+            for program in language.default_executables() {
+                if let Some(runtime) = Runtime::probe(language, Path::new(program)).await {
                     return Some(runtime);
                 }
             }
             None
         };
-        self.default[language as usize].get_or_init(find).await.as_ref().ok_or(InstallError::Missing(language.name()))
+        let runtime = self.default[language as usize].get_or_init(find).await;
+        runtime.as_ref().ok_or(InstallError::Missing(language.name()))
     }
 
     /// Newest first.
     pub async fn all(&self, language: Language) -> &[Runtime] {
         let find = || async {
-            let others = language.others();
-            let introductions = others.iter().map(|program| Runtime::introduce(language, program));
-            let mut all: Vec<Runtime> = futures::future::join_all(introductions).await.into_iter().flatten().collect();
+            let others = language.other_executables();
+            let probes = others.iter().map(|program| Runtime::probe(language, program));
+            let mut all: Vec<Runtime> = futures::future::join_all(probes).await.into_iter().flatten().collect();
             all.extend(self.default_for(language).await.ok().cloned());
             all.sort_by(|one, other| other.version.cmp(&one.version));
             all.dedup_by(|one, other| one.version == other.version);
@@ -159,20 +176,24 @@ impl Runtimes {
     }
 
     /// Shows a job the Node and Python on `PATH`, and the program that it names, where these are not the system's.
-    pub async fn lend_to_command(&self, job: &mut Job) {
+    pub async fn expose_to_command(&self, job: &mut Job) {
         let name = job.command.first().cloned().unwrap_or_default();
-        let mut is_lent = false;
+        let mut names_a_runtime = false;
         for (language, names) in [(Language::Node, ["node", "node"]), (Language::Python, ["python3", "python"])] {
-            if let Some(runtime) = Runtime::introduce(language, Path::new(names[0])).await {
-                runtime.lend_to(job);
+            if let Some(runtime) = Runtime::probe(language, Path::new(names[0])).await {
+                runtime.expose_to(job);
                 if names.contains(&&*name) {
-                    (job.command[0], is_lent) = (runtime.executable.display().to_string(), true);
+                    job.command[0] = runtime.executable.display().to_string();
+                    names_a_runtime = true;
                 }
             }
         }
-        let found = which::which_in(&name, std::env::var_os("PATH"), &job.folder).ok();
-        if let Some(found) = found.filter(|found| !is_lent && !is_system_path(found) && !found.starts_with(&job.folder))
-        {
+        if names_a_runtime {
+            return;
+        }
+        let Ok(found) = which::which_in(&name, std::env::var_os("PATH"), &job.folder) else { return };
+        let is_visible = is_system_path(&found) || found.starts_with(&job.folder);
+        if !is_visible {
             job.mounts.push(Mount::in_place(&found));
             job.command[0] = found.display().to_string();
         }
@@ -185,15 +206,14 @@ impl Runtimes {
         range: Option<&str>,
     ) -> Result<(&Runtime, Option<String>), InstallError> {
         let default = self.default_for(language).await?;
-        let Some(range) = range.filter(|range| !default.fits(range)) else { return Ok((default, None)) };
+        let Some(range) = range.filter(|range| !default.satisfies(range)) else { return Ok((default, None)) };
         let all = self.all(language).await;
-        if let Some(fitting) = all.iter().find(|runtime| runtime.fits(range)) {
+        if let Some(fitting) = all.iter().find(|runtime| runtime.satisfies(range)) {
             return Ok((fitting, None));
         }
-        let (newest, range) = (all.first().unwrap_or(default), safe_excerpt(range, 60));
-        Ok((
-            newest,
-            Some(format!("it asks for {} {range}, which is not installed, so {newest} was used", language.name())),
-        ))
+        let newest = all.first().unwrap_or(default);
+        let range = safe_excerpt(range, 60);
+        let warning = format!("it asks for {} {range}, which is not installed, so {newest} was used", language.name());
+        Ok((newest, Some(warning)))
     }
 }

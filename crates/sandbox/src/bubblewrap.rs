@@ -10,10 +10,11 @@ use command_fds::{CommandFdExt, FdMapping};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 
+use crate::host::Host;
 use crate::image_root::{self, make_mount_point};
-use crate::view::{parents, stand_ins, system_arguments};
+use crate::system_files::{parent_arguments, synthetic_files, system_arguments};
 use crate::wire::{CONTROL_FD, MIRROR_SOCKET, SCRATCH_FOLDERS};
-use crate::{Job, Mount, Sandbox, warden};
+use crate::{Job, Mount, warden};
 
 const WARDEN: &str = "/run/warden";
 
@@ -24,7 +25,8 @@ struct Bubblewrap {
 }
 
 impl Bubblewrap {
-    fn pass(&mut self, fd: impl Into<OwnedFd>) -> String {
+    /// Returns the number that the descriptor has in bubblewrap.
+    fn pass_fd(&mut self, fd: impl Into<OwnedFd>) -> String {
         self.inherited.push(fd.into());
         (CONTROL_FD as usize + self.inherited.len() - 1).to_string()
     }
@@ -32,7 +34,7 @@ impl Bubblewrap {
     /// The host's end of a new channel, whose other end bubblewrap gets through this option.
     fn channel(&mut self, option: &str) -> io::Result<tokio::net::UnixStream> {
         let (ours, theirs) = UnixStream::pair()?;
-        let fd = self.pass(theirs);
+        let fd = self.pass_fd(theirs);
         self.command.args([option, &fd]);
         ours.set_nonblocking(true)?;
         tokio::net::UnixStream::from_std(ours)
@@ -40,75 +42,105 @@ impl Bubblewrap {
 
     fn mount(&mut self, mount: &Mount) {
         let option = if mount.is_writable { "--bind" } else { "--ro-bind" };
-        self.command.args(parents(&mount.inside)).arg(option).arg(&mount.host).arg(&mount.inside);
+        self.command.args(parent_arguments(&mount.inside)).arg(option).arg(&mount.host).arg(&mount.inside);
     }
 
-    fn files(&mut self, sandbox: &Sandbox, job: &Job) -> io::Result<()> {
+    fn build_file_system(&mut self, host: &Host, job: &Job) -> io::Result<()> {
         self.command.args(system_arguments());
-        let mut prefix = "";
         if let Some(root) = &job.root {
-            ["/proc", "/dev", "/tmp"].iter().try_for_each(|folder| make_mount_point(root, folder, true))?;
-            self.mount(&Mount::read_only(root, image_root::INSIDE));
-            // The warden reads its own /proc before it moves in.
-            self.command.args(["--cap-add", "CAP_SYS_CHROOT", "--proc", "/proc"]);
-            prefix = image_root::INSIDE;
+            self.mount_image(root)?;
         }
-        let inside = |path: &str| format!("{prefix}{path}");
-        self.command.args(["--proc", &inside("/proc"), "--dev", &inside("/dev")]);
-        // It reads as zeros too, but cannot be mapped, which would give memory that the meter cannot see.
-        self.command.args(["--dev-bind", "/dev/full", &inside("/dev/zero")]);
-        for folder in SCRATCH_FOLDERS {
-            if sandbox.sizes_tmpfs {
-                self.command.args(["--size", &job.limits.disk.to_string()]);
-            }
-            self.command.args(["--perms", "1777", "--tmpfs", &inside(folder)]);
+        self.mount_proc_and_dev(job);
+        self.mount_scratch_folders(host, job);
+        let (uid, gid) = host.job_user();
+        for (path, text) in synthetic_files(uid, gid).iter().chain(&job.files) {
+            self.add_file(job, path, text)?;
         }
-        let (uid, gid) = sandbox.user();
-        for (path, text) in stand_ins(uid, gid).iter().chain(&job.files) {
-            let (reader, mut writer) = io::pipe()?;
-            writer.write_all(text.as_bytes())?;
-            let fd = self.pass(reader);
-            job.root.iter().try_for_each(|root| make_mount_point(root, path, false))?;
-            let option = if job.root.is_some() { "--ro-bind-data" } else { "--file" };
-            self.command.args(["--perms", "0644", option, &fd, &inside(path)]);
-        }
-        self.mount(&Mount::read_only(&sandbox.warden, WARDEN));
+        self.mount(&Mount::read_only(&host.warden, WARDEN));
         if let Some(socket) = &job.mirror {
             self.mount(&Mount::read_only(socket, MIRROR_SOCKET));
         }
-        job.mounts.iter().for_each(|mount| self.mount(mount));
-        self.command.args(["--remount-ro", &inside("/dev"), "--remount-ro", "/", "--chdir", "/"]);
+        for mount in &job.mounts {
+            self.mount(mount);
+        }
+        self.command.args(["--remount-ro", &in_job_root(job, "/dev"), "--remount-ro", "/", "--chdir", "/"]);
+        Ok(())
+    }
+
+    fn mount_image(&mut self, root: &Path) -> io::Result<()> {
+        for folder in ["/proc", "/dev", "/tmp"] {
+            make_mount_point(root, folder, true)?;
+        }
+        self.mount(&Mount::read_only(root, image_root::MOUNT));
+        // The warden reads its own /proc before it calls chroot.
+        self.command.args(["--cap-add", "CAP_SYS_CHROOT", "--proc", "/proc"]);
+        Ok(())
+    }
+
+    fn mount_proc_and_dev(&mut self, job: &Job) {
+        self.command.args(["--proc", &in_job_root(job, "/proc"), "--dev", &in_job_root(job, "/dev")]);
+        // It reads as zeros too, but cannot be mapped, which would give memory that the meter cannot see.
+        self.command.args(["--dev-bind", "/dev/full", &in_job_root(job, "/dev/zero")]);
+    }
+
+    fn mount_scratch_folders(&mut self, host: &Host, job: &Job) {
+        for folder in SCRATCH_FOLDERS {
+            if host.can_size_tmpfs {
+                self.command.args(["--size", &job.limits.disk.to_string()]);
+            }
+            self.command.args(["--perms", "1777", "--tmpfs", &in_job_root(job, folder)]);
+        }
+    }
+
+    fn add_file(&mut self, job: &Job, path: &str, text: &str) -> io::Result<()> {
+        let (reader, mut writer) = io::pipe()?;
+        writer.write_all(text.as_bytes())?;
+        let fd = self.pass_fd(reader);
+        if let Some(root) = &job.root {
+            make_mount_point(root, path, false)?;
+        }
+        let option = if job.root.is_some() { "--ro-bind-data" } else { "--file" };
+        self.command.args(["--perms", "0644", option, &fd, &in_job_root(job, path)]);
         Ok(())
     }
 }
 
-/// `for_warden` holds the control socket and then the doors.
-pub(crate) async fn spawn(sandbox: &Sandbox, job: &Job, for_warden: Vec<OwnedFd>) -> io::Result<Child> {
-    let mut bwrap = Bubblewrap { command: Command::new(&sandbox.bwrap), inherited: for_warden };
+/// Where bubblewrap must put something for the job to see it at `path`.
+fn in_job_root(job: &Job, path: &str) -> String {
+    let prefix = if job.root.is_some() { image_root::MOUNT } else { "" };
+    format!("{prefix}{path}")
+}
+
+/// `warden_fds` holds the control socket and then the forwarding sockets.
+pub(crate) async fn spawn(host: &Host, job: &Job, warden_fds: Vec<OwnedFd>) -> io::Result<Child> {
+    let mut bwrap = Bubblewrap { command: Command::new(&host.bwrap), inherited: warden_fds };
     bwrap.command.args(["--unshare-user", "--unshare-all", "--hostname", "sandbox", "--new-session", "--as-pid-1"]);
     bwrap.command.args(["--die-with-parent", "--cap-drop", "ALL"]);
-    bwrap.files(sandbox, job)?;
+    bwrap.build_file_system(host, job)?;
     // Root writes the new namespace's map of users itself, so that the warden can become `nobody` in it.
-    let mut mapping = None;
-    if sandbox.is_root {
+    let mut user_map_channels = None;
+    if host.is_root {
         for capability in ["CAP_SETUID", "CAP_SETGID", "CAP_DAC_READ_SEARCH"] {
             bwrap.command.args(["--cap-add", capability]);
         }
-        mapping = Some((bwrap.channel("--info-fd")?, bwrap.channel("--userns-block-fd")?));
+        let info = bwrap.channel("--info-fd")?;
+        let unblock = bwrap.channel("--userns-block-fd")?;
+        user_map_channels = Some((info, unblock));
     }
     let Bubblewrap { mut command, inherited } = bwrap;
     let numbered = |(parent_fd, child_fd): (OwnedFd, RawFd)| FdMapping { parent_fd, child_fd };
-    command.fd_mappings(inherited.into_iter().zip(CONTROL_FD..).map(numbered).collect()).map_err(io::Error::other)?;
+    let mappings = inherited.into_iter().zip(CONTROL_FD..).map(numbered).collect();
+    command.fd_mappings(mappings).map_err(io::Error::other)?;
     command.args(["--", WARDEN, warden::ARGUMENT]).env_clear();
     // A group of its own keeps Ctrl-C from ending it, which would look like a crash of the server.
     command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
     let child = command.spawn()?;
     drop(command);
-    if let Some((info, mut gate)) = mapping
+    if let Some((info, mut unblock)) = user_map_channels
         && let Some(pid) = child_pid(info).await?
     {
         map_every_user(&Path::new("/proc").join(pid.to_string()))?;
-        gate.write_all(b"\n").await?;
+        unblock.write_all(b"\n").await?;
     }
     Ok(child)
 }
@@ -123,11 +155,14 @@ async fn child_pid(info: tokio::net::UnixStream) -> io::Result<Option<u64>> {
 fn map_every_user(process: &Path) -> io::Result<()> {
     for name in ["uid_map", "gid_map"] {
         let ours = std::fs::read_to_string(Path::new("/proc/self").join(name))?;
-        let identity = ours.lines().filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [first, _, count] => Some(format!("{first} {first} {count}\n")),
-            _ => None,
-        });
-        std::fs::write(process.join(name), identity.collect::<String>())?;
+        let mut identity_map = String::new();
+        for line in ours.lines() {
+            let fields: Vec<&str> = line.split_whitespace().collect();
+            if let [first, _, count] = fields[..] {
+                identity_map.push_str(&format!("{first} {first} {count}\n"));
+            }
+        }
+        std::fs::write(process.join(name), identity_map)?;
     }
     Ok(())
 }

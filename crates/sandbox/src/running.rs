@@ -1,4 +1,4 @@
-//! The host's hold on a job. Dropping it ends every process inside.
+//! The host's handle to a running job. Dropping it ends every process inside.
 
 use std::collections::BTreeMap;
 use std::os::fd::OwnedFd;
@@ -12,8 +12,14 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWriteExt, BufRead
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::{Instant, timeout_at};
 
-use crate::wire::{DOOR_FDS, Event, Order};
-use crate::{Exit, Job, Limit, Limits, Sandbox, SandboxError, bubblewrap};
+use crate::host::Host;
+use crate::wire::{Event, FORWARDING_FDS, JobSpec};
+use crate::{Exit, Job, Limit, Limits, SandboxError, bubblewrap};
+
+/// How long bubblewrap gets to exit before it is killed.
+const EXIT_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long after the job's time limit the host stops waiting for the warden.
+const DEADLINE_MARGIN: Duration = Duration::from_secs(10);
 
 /// A port that the job listens on, and the host socket that leads to it.
 #[derive(Debug, Clone)]
@@ -29,57 +35,66 @@ pub struct Finished {
     pub output: String,
 }
 
-/// Lets bubblewrap see the warden out. Killed first, it would leave the warden to an init that may never reap it.
-struct Bubblewrap(Option<Child>);
+/// Lets bubblewrap reap the warden. Killed first, it would leave the warden to an init that may never reap it.
+struct WaitOnDrop(Option<Child>);
 
-impl Drop for Bubblewrap {
+impl Drop for WaitOnDrop {
     fn drop(&mut self) {
         if let (Some(mut child), Ok(runtime)) = (self.0.take(), tokio::runtime::Handle::try_current()) {
-            runtime.spawn(async move { tokio::time::timeout(Duration::from_secs(5), child.wait()).await });
+            runtime.spawn(async move { tokio::time::timeout(EXIT_TIMEOUT, child.wait()).await });
         }
     }
 }
 
-pub struct Running {
-    child: Bubblewrap,
+pub struct RunningJob {
+    child: WaitOnDrop,
     stdin: Option<ChildStdin>,
     stdout: Option<ChildStdout>,
     stderr: Option<ChildStderr>,
     /// The warden ends when this closes, which it does even if driftless is killed.
     control: Lines<BufReader<tokio::net::UnixStream>>,
-    doors: TempDir,
+    socket_folder: TempDir,
     limits: Limits,
     /// In case the warden's own clock is starved.
     deadline: Instant,
     exit: Option<Exit>,
 }
 
-impl Running {
-    pub(crate) async fn start(sandbox: &Sandbox, job: &Job) -> Result<Self, SandboxError> {
+impl RunningJob {
+    pub(crate) async fn start(host: &Host, job: &Job) -> Result<Self, SandboxError> {
         let (ours, theirs) = UnixStream::pair()?;
-        let doors =
+        let socket_folder =
             tempfile::Builder::new().prefix("driftless-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
-        let mut for_warden = vec![OwnedFd::from(theirs)];
-        for door in 0..DOOR_FDS.len() {
-            for_warden.push(UnixListener::bind(doors.path().join(door.to_string()))?.into());
+        let mut warden_fds = vec![OwnedFd::from(theirs)];
+        for index in 0..FORWARDING_FDS.len() {
+            let listener = UnixListener::bind(forwarding_socket(&socket_folder, index))?;
+            warden_fds.push(listener.into());
         }
-        let mut child = bubblewrap::spawn(sandbox, job, for_warden).await?;
+        let mut child = bubblewrap::spawn(host, job, warden_fds).await?;
+
         ours.set_nonblocking(true)?;
         let mut control = tokio::net::UnixStream::from_std(ours)?;
-        let order = serde_json::to_string(&order(job)).map_err(std::io::Error::other)?;
+        let spec = serde_json::to_string(&spec_of(job)).map_err(std::io::Error::other)?;
         // If bubblewrap has failed, what it printed explains more than the broken pipe would.
-        let _ = control.write_all(format!("{order}\n").as_bytes()).await;
-        let deadline = Instant::now() + job.limits.time + Duration::from_secs(10);
-        let control = BufReader::new(control).lines();
-        let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-        let child = Bubblewrap(Some(child));
-        let mut running =
-            Self { child, stdin, stdout, stderr, control, doors, limits: job.limits, deadline, exit: None };
-        match running.event().await {
+        let _ = control.write_all(format!("{spec}\n").as_bytes()).await;
+
+        let mut running = Self {
+            deadline: Instant::now() + job.limits.time + DEADLINE_MARGIN,
+            control: BufReader::new(control).lines(),
+            stdin: child.stdin.take(),
+            stdout: child.stdout.take(),
+            stderr: child.stderr.take(),
+            child: WaitOnDrop(Some(child)),
+            socket_folder,
+            limits: job.limits,
+            exit: None,
+        };
+        match running.next_event().await {
             Some(Event::Ready) => Ok(running),
             _ => {
                 drop(running.child.0.take());
-                Err(SandboxError::broken(&tail(running.stderr.take()).await))
+                let stderr = read_tail(running.stderr.take()).await;
+                Err(SandboxError::broken(&stderr))
             }
         }
     }
@@ -94,9 +109,10 @@ impl Running {
             if let Some(exit) = &self.exit {
                 return Ok(Err(exit.clone()));
             }
-            match self.event().await {
-                Some(Event::Listening { port, door }) => {
-                    return Ok(Ok(Listener { port, socket: self.doors.path().join(door.to_string()) }));
+            match self.next_event().await {
+                Some(Event::Listening { port, socket_index }) => {
+                    let socket = forwarding_socket(&self.socket_folder, socket_index);
+                    return Ok(Ok(Listener { port, socket }));
                 }
                 Some(Event::Ended(exit)) => self.exit = Some(exit),
                 _ => return Err(SandboxError::Failed("it was ended from outside".into())),
@@ -115,7 +131,8 @@ impl Running {
 
     pub(crate) async fn finish(mut self) -> Result<Finished, SandboxError> {
         drop(self.stdin.take());
-        let (stdout, stderr) = (tail(self.stdout.take()), tail(self.stderr.take()));
+        let stdout = read_tail(self.stdout.take());
+        let stderr = read_tail(self.stderr.take());
         let ended = async move {
             let exit = self.ended().await;
             let Self { mut child, control, .. } = self;
@@ -130,7 +147,7 @@ impl Running {
         Ok(Finished { exit: exit?, output: stdout + &stderr })
     }
 
-    async fn event(&mut self) -> Option<Event> {
+    async fn next_event(&mut self) -> Option<Event> {
         match timeout_at(self.deadline, self.control.next_line()).await {
             Ok(line) => serde_json::from_str(&line.ok()??).ok(),
             Err(_) => Some(Event::Ended(Exit::Over(Limit::Time, self.limits))),
@@ -138,13 +155,17 @@ impl Running {
     }
 }
 
-fn order(job: &Job) -> Order {
+fn forwarding_socket(folder: &TempDir, index: usize) -> PathBuf {
+    folder.path().join(index.to_string())
+}
+
+fn spec_of(job: &Job) -> JobSpec {
     let mut path: Vec<String> = job.path.iter().map(|folder| folder.display().to_string()).collect();
     path.push("/usr/bin:/bin".into());
     let fixed = [("PATH", &*path.join(":")), ("HOME", "/tmp/home"), ("LANG", "C.UTF-8"), ("TZ", "UTC")];
     let mut env: BTreeMap<String, String> = fixed.map(|(name, value)| (name.into(), value.into())).into();
     env.extend(job.env.clone());
-    Order {
+    JobSpec {
         command: job.command.clone(),
         env,
         folder: job.folder.clone(),
@@ -156,13 +177,14 @@ fn order(job: &Job) -> Order {
     }
 }
 
-async fn tail(stream: Option<impl AsyncRead + Unpin>) -> String {
-    const KEPT_BYTES: usize = 16 << 10;
+async fn read_tail(stream: Option<impl AsyncRead + Unpin>) -> String {
+    const MAX_TAIL_BYTES: usize = 16 << 10;
     let Some(mut stream) = stream else { return String::new() };
-    let (mut kept, mut chunk) = (Vec::new(), vec![0; KEPT_BYTES]);
+    let mut kept = Vec::new();
+    let mut chunk = vec![0; MAX_TAIL_BYTES];
     while let Ok(read @ 1..) = stream.read(&mut chunk).await {
         kept.extend_from_slice(&chunk[..read]);
-        kept.drain(..kept.len().saturating_sub(KEPT_BYTES));
+        kept.drain(..kept.len().saturating_sub(MAX_TAIL_BYTES));
     }
     String::from_utf8_lossy(&kept).into_owned()
 }

@@ -14,14 +14,14 @@ use crate::{Exit, Limit, Limits};
 /// The only argument with which the binary is started as the runner.
 pub const ARGUMENT: &str = "--wasi-runner";
 /// Not an argument, so that no secret shows in a process list.
-const ORDER_VARIABLE: &str = "DRIFTLESS_WASI_ORDER";
+const INVOCATION_VARIABLE: &str = "DRIFTLESS_WASI_ORDER";
 
 /// The runner's exit statuses. A module's own status is capped below them.
-pub const OVER_MEMORY: u8 = 124;
-pub const OVER_TIME: u8 = 125;
+pub const EXIT_OVER_MEMORY: u8 = 124;
+pub const EXIT_OVER_TIME: u8 = 125;
 
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct Invocation {
     pub module: PathBuf,
     /// Without the program's name.
     pub arguments: Vec<String>,
@@ -29,24 +29,25 @@ pub struct Order {
     pub limits: Limits,
 }
 
-impl Order {
+impl Invocation {
     pub fn command(&self) -> io::Result<Command> {
         let mut command = Command::new(std::env::current_exe()?);
-        command.arg(ARGUMENT).env_clear().env(ORDER_VARIABLE, serde_json::to_string(self)?);
+        command.arg(ARGUMENT).env_clear().env(INVOCATION_VARIABLE, serde_json::to_string(self)?);
         Ok(command)
     }
 
     /// In the runner.
-    pub fn received() -> io::Result<Self> {
-        Ok(serde_json::from_str(&std::env::var(ORDER_VARIABLE).map_err(io::Error::other)?)?)
+    pub fn from_env() -> io::Result<Self> {
+        let json = std::env::var(INVOCATION_VARIABLE).map_err(io::Error::other)?;
+        Ok(serde_json::from_str(&json)?)
     }
 }
 
-/// Reads the runner's own statuses.
-pub fn explained(exit: Exit, limits: Limits) -> Exit {
+/// Turns the runner's own statuses into the limit that was exceeded.
+pub fn decode_exit(exit: Exit, limits: Limits) -> Exit {
     match exit {
-        Exit::Code(code) if code == i32::from(OVER_MEMORY) => Exit::Over(Limit::Memory, limits),
-        Exit::Code(code) if code == i32::from(OVER_TIME) => Exit::Over(Limit::Time, limits),
+        Exit::Code(code) if code == i32::from(EXIT_OVER_MEMORY) => Exit::Over(Limit::Memory, limits),
+        Exit::Code(code) if code == i32::from(EXIT_OVER_TIME) => Exit::Over(Limit::Time, limits),
         other => other,
     }
 }

@@ -1,8 +1,9 @@
-//! What the host and the warden say to each other: one order, then events, as lines of JSON.
+//! What the host and the warden say to each other: one job spec, then events, as lines of JSON.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::os::fd::RawFd;
+use std::os::unix::process::ExitStatusExt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -14,14 +15,14 @@ pub const WARDEN_ARGUMENT: &str = "--sandbox-warden";
 pub(crate) const SCRATCH_FOLDERS: [&str; 2] = ["/tmp", "/dev/shm"];
 pub(crate) const CONTROL_FD: RawFd = 3;
 /// Sockets on which the host can reach the first ports that the program listens on.
-pub(crate) const DOOR_FDS: [RawFd; 4] = [4, 5, 6, 7];
+pub(crate) const FORWARDING_FDS: [RawFd; 4] = [4, 5, 6, 7];
 pub(crate) const MIRROR_SOCKET: &str = "/run/mirror.sock";
 /// Who the program is when root runs driftless, since limits on processes do not bind root.
 pub(crate) const NOBODY: u32 = 65534;
 
 /// Sent over the socket, so that no secret shows in a process list.
 #[derive(Debug, Serialize, Deserialize)]
-pub(crate) struct Order {
+pub(crate) struct JobSpec {
     pub command: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub folder: PathBuf,
@@ -34,11 +35,13 @@ pub(crate) struct Order {
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) enum Event {
-    /// The sandbox is sealed.
+    /// The warden has confined itself, and is about to start the program.
     Ready,
     Listening {
         port: u16,
-        door: usize,
+        /// Which of the forwarding sockets leads to the port.
+        #[serde(rename = "door")]
+        socket_index: usize,
     },
     Ended(Exit),
 }
@@ -61,8 +64,10 @@ pub enum Exit {
 
 impl From<std::process::ExitStatus> for Exit {
     fn from(status: std::process::ExitStatus) -> Self {
-        use std::os::unix::process::ExitStatusExt;
-        status.code().map_or_else(|| Self::Signal(status.signal().unwrap_or_default()), Self::Code)
+        match status.code() {
+            Some(code) => Self::Code(code),
+            None => Self::Signal(status.signal().unwrap_or_default()),
+        }
     }
 }
 

@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::{Recipe, is_settable, placeholder};
 
 const MAX_INPUTS: usize = 64;
-const LONGEST_VALUE: usize = 1000;
+const MAX_VALUE_BYTES: usize = 1000;
 
 /// What people write where the reader is to put something of their own.
 static BLANK: LazyLock<Regex> = LazyLock::new(|| {
@@ -20,80 +20,124 @@ static BLANK: LazyLock<Regex> = LazyLock::new(|| {
     .expect("a valid pattern")
 });
 
-fn usable(value: &str, name: &str, package: &Package) -> String {
-    if !BLANK.is_match(value) && value.len() <= LONGEST_VALUE && !value.contains('\0') {
+/// The value as written, unless it is a blank to fill in or cannot be passed to a program.
+fn value_or_placeholder(value: &str, name: &str, package: &Package) -> String {
+    if !BLANK.is_match(value) && value.len() <= MAX_VALUE_BYTES && !value.contains('\0') {
         return value.to_owned();
     }
-    let by_name = placeholder::shaped(name, package.name()).map(str::to_owned);
-    let looks = if value.contains("://") {
+    if let Some(by_name) = placeholder::guess(name, package.name()) {
+        return by_name.to_owned();
+    }
+    let hint = if value.contains("://") {
         "url"
     } else if value.contains(['/', '\\']) {
         "folder"
     } else {
         value
     };
-    by_name.unwrap_or_else(|| placeholder::for_name(looks, package.name()))
+    placeholder::for_name(hint, package.name())
 }
 
 /// Fixed values and required inputs. With `every_variable`, also the optional variables.
 pub(super) fn from_listing(base: &Recipe, listed: &ListedPackage, every_variable: bool) -> Recipe {
     let package = &listed.package;
-    let value = |input: &Input| {
-        let given = input.value.as_deref().or(input.default.as_deref());
-        let by_format = input.format.as_deref().filter(|format| ["number", "boolean"].contains(format));
-        let name = match input.format.as_deref() {
-            Some("filepath") if placeholder::shaped(&input.name, "").is_none() => "path",
-            _ if input.name.to_lowercase().contains("port") => &input.name,
-            _ => by_format.unwrap_or(&input.name),
-        };
-        usable(given.unwrap_or_default(), name, package)
-    };
     let is_needed = |input: &&Input| input.is_required || input.value.is_some();
     let mut recipe = base.clone();
     for input in listed.arguments.iter().filter(is_needed).take(MAX_INPUTS) {
         if input.is_option && !input.name.contains('\0') {
             let dashes = if input.name.starts_with('-') { "" } else { "--" };
-            recipe.args.push(format!("{dashes}{}", input.name.chars().take(100).collect::<String>()));
+            let name: String = input.name.chars().take(100).collect();
+            recipe.args.push(format!("{dashes}{name}"));
         }
-        if !(input.is_option && input.format.as_deref() == Some("boolean")) {
-            recipe.args.push(value(input));
+        let is_flag = input.is_option && input.format.as_deref() == Some("boolean");
+        if !is_flag {
+            recipe.args.push(input_value(input, package));
         }
     }
     let variables =
         listed.variables.iter().filter(|input| is_settable(&input.name) && (every_variable || is_needed(input)));
-    recipe.env.extend(variables.take(MAX_INPUTS).map(|input| (input.name.clone(), value(input))));
-    let after_host = listed.url.as_deref().and_then(|url| url.split_once("://")?.1.split_once('/'));
-    recipe.path = after_host.map(|(_, path)| format!("/{path}")).filter(|path| path.len() <= LONGEST_VALUE);
+    for input in variables.take(MAX_INPUTS) {
+        recipe.env.insert(input.name.clone(), input_value(input, package));
+    }
+    recipe.path = listed.url.as_deref().and_then(path_of).filter(|path| path.len() <= MAX_VALUE_BYTES);
     recipe
+}
+
+fn input_value(input: &Input, package: &Package) -> String {
+    let given = input.value.as_deref().or(input.default.as_deref());
+    let hint = match input.format.as_deref() {
+        Some("filepath") if placeholder::guess(&input.name, "").is_none() => "path",
+        Some(format @ ("number" | "boolean")) if !input.name.to_lowercase().contains("port") => format,
+        _ => input.name.as_str(),
+    };
+    value_or_placeholder(given.unwrap_or_default(), hint, package)
+}
+
+/// A listed URL may hold blanks such as `{port}`, which a URL parser refuses.
+fn path_of(url: &str) -> Option<String> {
+    let (_, after_scheme) = url.split_once("://")?;
+    let (_, path) = after_scheme.split_once('/')?;
+    Some(format!("/{path}"))
 }
 
 /// The first client configuration in the README that runs this package.
 pub(super) fn from_readme(base: &Recipe, readme: &str, package: &Package) -> Option<Recipe> {
-    let names_it = |word: &str| {
-        let word = word.rsplit_once(['@', '=']).filter(|(name, _)| !name.is_empty()).map_or(word, |(name, _)| name);
-        [package.name(), &base.executable].contains(&word.trim_end_matches('='))
+    readme.match_indices("\"command\"").take(MAX_INPUTS).find_map(|(offset, _)| {
+        let entry = object_around(readme, offset)?;
+        from_client_entry(base, &entry, package)
+    })
+}
+
+/// The JSON that starts at the last `{` before this offset.
+fn object_around(text: &str, offset: usize) -> Option<Value> {
+    let start = text[..offset].rfind('{')?;
+    serde_json::Deserializer::from_str(&text[start..]).into_iter::<Value>().next()?.ok()
+}
+
+/// None when the entry runs something else, or adds nothing to `base`.
+fn from_client_entry(base: &Recipe, entry: &Value, package: &Package) -> Option<Recipe> {
+    let args = entry["args"].as_array().into_iter().flatten();
+    let words: Vec<&str> = [&entry["command"]].into_iter().chain(args).filter_map(Value::as_str).collect();
+    let server_names = [package.name(), base.executable.as_str()];
+    let server_index = words.iter().rposition(|word| server_names.contains(&without_version(word)))?;
+    if words[0] == "docker" {
+        return None;
+    }
+    let mut recipe = base.clone();
+    let mut previous = "";
+    for &word in words[server_index + 1..].iter().take(MAX_INPUTS) {
+        recipe.args.push(usable_argument(word, previous, package));
+        previous = word;
+    }
+    let variables = entry["env"].as_object().into_iter().flatten().filter(|(name, _)| is_settable(name));
+    for (name, value) in variables.take(MAX_INPUTS) {
+        let value = value_or_placeholder(value.as_str().unwrap_or_default(), name, package);
+        recipe.env.insert(name.clone(), value);
+    }
+    (recipe != *base).then_some(recipe)
+}
+
+/// Takes `name@1.0` or `name==1.0` to `name`.
+fn without_version(word: &str) -> &str {
+    let name = match word.rsplit_once(['@', '=']) {
+        Some((name, _)) if !name.is_empty() => name,
+        _ => word,
     };
-    let example = |(at, _): (usize, &str)| {
-        let start = readme[..at].rfind('{')?;
-        let entry: Value = serde_json::Deserializer::from_str(&readme[start..]).into_iter().next()?.ok()?;
-        let args = entry["args"].as_array().into_iter().flatten();
-        let words: Vec<&str> = [&entry["command"]].into_iter().chain(args).filter_map(Value::as_str).collect();
-        let own = &words[words.iter().rposition(|word| names_it(word))? + 1..];
-        let mut recipe = base.clone();
-        for (at, word) in own.iter().enumerate().take(MAX_INPUTS) {
-            recipe.args.push(match word.split_once('=').filter(|_| word.starts_with('-')) {
-                Some((option, value)) => format!("{}={}", usable(option, "", package), usable(value, option, package)),
-                None => usable(word, own[..at].last().filter(|last| last.starts_with('-')).unwrap_or(&""), package),
-            });
-        }
-        for (name, value) in
-            entry["env"].as_object().into_iter().flatten().filter(|(name, _)| is_settable(name)).take(MAX_INPUTS)
-        {
-            recipe.env.insert(name.clone(), usable(value.as_str().unwrap_or_default(), name, package));
-        }
-        Some(recipe).filter(|recipe| recipe != base && words[0] != "docker")
-    };
-    readme.match_indices("\"command\"").take(MAX_INPUTS).find_map(example)
+    name.trim_end_matches('=')
+}
+
+fn usable_argument(word: &str, previous: &str, package: &Package) -> String {
+    if word.starts_with('-')
+        && let Some((option, value)) = word.split_once('=')
+    {
+        return format!(
+            "{}={}",
+            value_or_placeholder(option, "", package),
+            value_or_placeholder(value, option, package)
+        );
+    }
+    let option = if previous.starts_with('-') { previous } else { "" };
+    value_or_placeholder(word, option, package)
 }
 
 #[cfg(test)]

@@ -36,13 +36,14 @@ impl Recipe {
     }
 
     pub(crate) fn note(&self) -> Option<String> {
-        let variables = self.env.keys().map(|name| format!("{name}=…"));
-        let words: Vec<String> = variables.chain([self.executable.clone()]).chain(self.args.clone()).collect();
+        let mut words: Vec<String> = self.env.keys().map(|name| format!("{name}=…")).collect();
+        words.push(self.executable.clone());
+        words.extend_from_slice(&self.args);
         (words.len() > 1).then(|| format!("started as: {}", safe_excerpt(&words.join(" "), 300)))
     }
 }
 
-/// Variables that steer the runtime, the loader or an installer. A package or a listing does not get to set them.
+/// A package or a listing may not set the variables that control the runtime, the loader or an installer.
 fn is_settable(name: &str) -> bool {
     const PREFIXES: [&str; 10] = ["LD_", "NODE_", "NPM_", "PYTHON", "PIP_", "UV_", "BUN_", "GLIBC_", "GCONV_", "BASH_"];
     const NAMES: [&str; 9] =

@@ -1,4 +1,4 @@
-//! Values of the right shape for settings that a server insists on, guessed from their names.
+//! Values of the right shape for settings that a server requires, guessed from their names.
 
 const FOLDER: &str = "/tmp/work";
 const FILE: &str = "/etc/placeholder.json";
@@ -22,7 +22,7 @@ const DATABASES: [(&[&str], &str); 7] = [
     ),
 ];
 
-/// The first row that holds the last telling word of a name wins.
+/// The last word of a name that is in any row decides, by the first row that holds it.
 const SHAPES: [(&[&str], &str); 14] = [
     (&["url", "uri", "endpoint", "base", "webhook", "site", "instance", "origin"], URL),
     (
@@ -54,15 +54,15 @@ fn words(text: &str) -> Vec<String> {
     spaced.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
-/// None when the name tells nothing. `context` is the package's name, which often says which database is meant.
-pub(super) fn shaped(name: &str, context: &str) -> Option<&'static str> {
+/// None when the name tells nothing. The package's name often says which database is meant.
+pub(super) fn guess(name: &str, package_name: &str) -> Option<&'static str> {
     let words = words(name);
     let has = |all: &[String], some: &[&str]| all.iter().any(|word| some.contains(&&**word));
     let shape_of = |word: &String| SHAPES.iter().find(|(names, _)| names.contains(&&**word)).map(|(_, value)| *value);
     let database = |words: &[String]| DATABASES.iter().find(|(names, _)| has(words, names)).map(|(_, url)| *url);
     match words.iter().rev().find_map(shape_of) {
         Some(URL) | None if database(&words).is_some() && has(&words, &["url", "uri", "dsn", "connection"]) => {
-            database(&[words, self::words(context)].concat())
+            database(&[words, self::words(package_name)].concat())
         }
         Some(FOLDER | FILE) if has(&words, &["db", "sqlite", "database"]) => Some("/tmp/work/app.db"),
         Some(FOLDER) if has(&words, &["file", "config", "credentials", "key"]) => Some(FILE),
@@ -74,8 +74,8 @@ pub(super) fn shaped(name: &str, context: &str) -> Option<&'static str> {
     }
 }
 
-pub(super) fn for_name(name: &str, context: &str) -> String {
-    shaped(name, context).unwrap_or("placeholder").to_owned()
+pub(super) fn for_name(name: &str, package_name: &str) -> String {
+    guess(name, package_name).unwrap_or("placeholder").to_owned()
 }
 
 #[cfg(test)]

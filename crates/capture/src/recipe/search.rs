@@ -1,14 +1,14 @@
 //! Decides which recipe to try next, a bounded number of times.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 
 use driftless_contract::{Failure, Package, Phase, Reason};
-use driftless_install::{Depth, Executable, Installed};
+use driftless_install::{Contents, Depth, Executable, Installed};
 use driftless_sources::listing::ListedPackage;
 
-use super::hints::Complaint;
+use super::hints::FailureOutput;
 use super::{Recipe, documented};
-use crate::Plan;
+use crate::Launch;
 
 const MAX_ATTEMPTS: usize = 10;
 const MAX_TIMEOUTS: usize = 2;
@@ -18,65 +18,56 @@ pub(crate) struct Search {
     package: Package,
     readme: String,
     /// Arguments of the user's own are never added to.
-    keeps_arguments: bool,
-    can_go_deeper: bool,
-    /// Answers to the latest complaint. They go before any fresh start.
-    remedies: VecDeque<Recipe>,
-    fresh_starts: VecDeque<Recipe>,
+    has_user_arguments: bool,
+    thorough_may_help: bool,
+    /// What the failures so far have asked for, the latest first. These go before any other candidate.
+    fixes: VecDeque<Recipe>,
+    /// Recipes to try when no fix is left.
+    candidates: VecDeque<Recipe>,
     tried: Vec<Recipe>,
     depth: Depth,
     timeouts: usize,
-    /// Whether every recipe so far has answered the complaint before it.
-    is_first_line: bool,
+    /// Whether every recipe after the first has been a fix.
+    is_first_chain: bool,
     failure: Option<Failure>,
 }
 
 impl Search {
-    pub fn new(plan: Plan<'_>, installed: &Installed, listed: Option<&ListedPackage>) -> Self {
-        let contents = &installed.contents;
-        let mut names = ranked(&contents.executables, plan.package);
-        // Another executable may be another server, whose tools would then look removed.
-        if let Some(kept) = plan.recipe {
-            names =
-                names.iter().find(|name| **name == kept.executable).or(names.first()).cloned().into_iter().collect();
-        }
-        let mut fresh_starts = VecDeque::new();
-        for (place, executable) in names.into_iter().take(MAX_EXECUTABLES).enumerate() {
-            let bare = Recipe { executable: executable.clone(), ..Recipe::default() };
-            let from_listing =
-                |every_variable| listed.map(|listed| documented::from_listing(&bare, listed, every_variable));
-            fresh_starts.extend(plan.recipe.map(|kept| Recipe { executable, ..kept.clone() }));
-            fresh_starts.extend(from_listing(false));
-            fresh_starts.push_back(bare.clone());
-            if place == 0 {
-                fresh_starts.extend(documented::from_readme(&bare, &contents.readme, plan.package));
-                fresh_starts.extend(from_listing(true));
-            }
-        }
+    /// `known` is what started another release of this package.
+    pub fn new(
+        package: &Package,
+        installed: &Installed,
+        launch: &Launch,
+        known: Option<&Recipe>,
+        listed: Option<&ListedPackage>,
+    ) -> Self {
         Self {
-            package: plan.package.clone(),
-            readme: contents.readme.clone(),
-            keeps_arguments: !plan.launch.args.is_empty(),
-            can_go_deeper: installed.can_go_deeper,
-            remedies: VecDeque::new(),
-            fresh_starts,
+            package: package.clone(),
+            readme: installed.contents.readme.clone(),
+            has_user_arguments: !launch.args.is_empty(),
+            thorough_may_help: installed.thorough_may_help,
+            fixes: VecDeque::new(),
+            candidates: initial_candidates(package, &installed.contents, known, listed),
             tried: Vec::new(),
-            depth: plan.recipe.map(|kept| kept.depth).unwrap_or_default(),
+            depth: known.map(|known| known.depth).unwrap_or_default(),
             timeouts: 0,
-            is_first_line: true,
+            is_first_chain: true,
             failure: None,
         }
     }
 
     pub fn next_recipe(&mut self) -> Option<Recipe> {
         while self.tried.len() < MAX_ATTEMPTS && self.timeouts < MAX_TIMEOUTS {
-            self.is_first_line &= self.tried.is_empty() || !self.remedies.is_empty();
-            let mut recipe = self.remedies.pop_front().or_else(|| self.fresh_starts.pop_front())?;
+            if !self.tried.is_empty() && self.fixes.is_empty() {
+                self.is_first_chain = false;
+            }
+            let mut recipe = self.fixes.pop_front().or_else(|| self.candidates.pop_front())?;
             if recipe.depth == Depth::Thorough {
-                (self.depth, self.can_go_deeper) = (Depth::Thorough, false);
+                self.depth = Depth::Thorough;
+                self.thorough_may_help = false;
             }
             recipe.depth = self.depth;
-            if self.keeps_arguments {
+            if self.has_user_arguments {
                 recipe.args.clear();
             }
             if !self.tried.contains(&recipe) {
@@ -88,33 +79,33 @@ impl Search {
     }
 
     pub fn learn(&mut self, recipe: &Recipe, failure: Failure) {
-        let complaint = Complaint::of(&failure);
-        let mut remedies = complaint.remedies(recipe, self.package.name(), &self.readme);
-        remedies.retain(|remedy| remedy != recipe);
-        let is_unexplained = remedies.is_empty() && failure.reason != Reason::Timeout;
+        let output = FailureOutput::of(&failure);
+        let mut fixes = output.fixes(recipe, self.package.name(), &self.readme);
+        fixes.retain(|fix| fix != recipe);
+        let is_unexplained = fixes.is_empty() && failure.reason != Reason::Timeout;
         let thorough = Recipe { depth: Depth::Thorough, ..recipe.clone() };
-        if self.can_go_deeper && complaint.lacks_code() {
-            remedies.insert(0, thorough);
-        } else if is_unexplained && self.is_first_line && !recipe.skips_handshake {
+        if self.thorough_may_help && output.lacks_code() {
+            fixes.insert(0, thorough);
+        } else if is_unexplained && self.is_first_chain && !recipe.skips_handshake {
             // It costs a new install, so what the authors wrote down goes first.
-            let place = self.fresh_starts.iter().take_while(|fresh| fresh.executable == recipe.executable).count();
-            if self.can_go_deeper {
-                self.fresh_starts.insert(place, thorough);
+            if self.thorough_may_help {
+                let index = self.candidates.iter().take_while(|other| other.executable == recipe.executable).count();
+                self.candidates.insert(index, thorough);
             }
-            if failure.phase == Phase::Start && !complaint.lacks_code() {
-                remedies.push(Recipe { skips_handshake: true, ..recipe.clone() });
+            if failure.phase == Phase::Start && !output.lacks_code() {
+                fixes.push(Recipe { skips_handshake: true, ..recipe.clone() });
             }
         }
         if !recipe.skips_handshake {
-            self.remedies = remedies.into_iter().chain(self.remedies.drain(..)).collect();
+            self.fixes = fixes.into_iter().chain(self.fixes.drain(..)).collect();
         }
         self.timeouts += match failure.reason {
             Reason::Timeout => 1,
             Reason::LimitExceeded => MAX_TIMEOUTS,
             _ => 0,
         };
-        // The end of the first line of answers is as far as the server got.
-        if self.failure.is_none() || (self.is_first_line && !recipe.skips_handshake) {
+        // The last failure in the first chain of fixes shows how far the server got.
+        if self.failure.is_none() || (self.is_first_chain && !recipe.skips_handshake) {
             self.failure = Some(failure);
         }
     }
@@ -125,31 +116,67 @@ impl Search {
     }
 }
 
+fn initial_candidates(
+    package: &Package,
+    contents: &Contents,
+    known: Option<&Recipe>,
+    listed: Option<&ListedPackage>,
+) -> VecDeque<Recipe> {
+    let mut names = ranked(&contents.executables, package);
+    // Another executable may be another server, whose tools would then look removed.
+    if let Some(known) = known {
+        if names.contains(&known.executable) {
+            names = vec![known.executable.clone()];
+        } else {
+            names.truncate(1);
+        }
+    }
+    let mut candidates = VecDeque::new();
+    for (rank, executable) in names.into_iter().take(MAX_EXECUTABLES).enumerate() {
+        let bare = Recipe { executable: executable.clone(), ..Recipe::default() };
+        if let Some(known) = known {
+            candidates.push_back(Recipe { executable, ..known.clone() });
+        }
+        if let Some(listed) = listed {
+            candidates.push_back(documented::from_listing(&bare, listed, false));
+        }
+        candidates.push_back(bare.clone());
+        if rank == 0 {
+            candidates.extend(documented::from_readme(&bare, &contents.readme, package));
+            if let Some(listed) = listed {
+                candidates.push_back(documented::from_listing(&bare, listed, true));
+            }
+        }
+    }
+    candidates
+}
+
 /// First what npx and uvx would run, unless another executable is plainly the server; then the likeliest of the rest.
 fn ranked(executables: &[Executable], package: &Package) -> Vec<String> {
     let mut executables: Vec<&Executable> = executables.iter().collect();
     executables.sort_by_key(|executable| {
         let name = executable.name.to_lowercase().replace('_', "-");
         let has = |words: &[&str]| name.split(['-', '.', ' ']).any(|word| words.contains(&word));
-        let is_chore = has(&["install", "setup", "init", "auth", "login", "config", "test", "client"]);
-        let is_namesake = name == package.short_name().to_lowercase().replace('_', "-");
+        let is_utility = has(&["install", "setup", "init", "auth", "login", "config", "test", "client"]);
+        let has_package_name = name == package.short_name().to_lowercase().replace('_', "-");
         let is_module = name.starts_with("python -m");
+        // `false` sorts first.
         (
             is_module,
-            is_chore && !is_namesake,
+            is_utility && !has_package_name,
             !name.contains("mcp"),
-            !is_namesake,
+            !has_package_name,
             !has(&["stdio"]),
             !has(&["server"]),
             name.len(),
         )
     });
-    let mut commands = Vec::new();
-    executables.retain(|executable| {
-        !commands.contains(&&executable.command) && {
-            commands.push(&executable.command);
-            true
+    let mut seen_commands = HashSet::new();
+    let mut names = Vec::new();
+    for executable in executables {
+        if seen_commands.insert(&executable.command) {
+            names.push(executable.name.clone());
         }
-    });
-    executables.into_iter().map(|executable| executable.name.clone()).collect()
+    }
+    names
 }

@@ -13,25 +13,25 @@ use tar::{Archive, Entry, EntryType};
 
 use super::root::resolve;
 
-const WHITEOUT: &str = ".wh.";
-const OPAQUE: &str = ".wh..wh..opq";
+const WHITEOUT_PREFIX: &str = ".wh.";
+const OPAQUE_WHITEOUT: &str = ".wh..wh..opq";
 /// What an empty file or folder is taken to cost, so that millions of them count.
 const BYTES_PER_ENTRY: u64 = 1024;
 /// Long names and extended headers are read into memory.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
-/// Fails with `FileTooLarge` once `allowance` is spent.
-pub(super) fn apply(blob: File, root: &Path, allowance: &mut u64) -> io::Result<()> {
-    let readable = Cell::new(MAX_HEADER_BYTES);
-    let mut archive = Archive::new(Rationed { inner: decompressed(blob)?, readable: &readable });
-    let mut layer = Layer { root, written: HashSet::new(), allowance };
+/// Fails with `FileTooLarge` once `bytes_left` runs out.
+pub(super) fn apply(blob: File, root: &Path, bytes_left: &mut u64) -> io::Result<()> {
+    let read_limit = Cell::new(MAX_HEADER_BYTES);
+    let mut archive = Archive::new(LimitedReader { inner: decompressed(blob)?, limit: &read_limit });
+    let mut layer = Layer { root, written: HashSet::new(), bytes_left };
     for entry in archive.entries()? {
         let mut entry = entry?;
-        layer.spend(entry.size().saturating_add(BYTES_PER_ENTRY))?;
-        readable.set(entry.size());
+        layer.count_bytes(entry.size().saturating_add(BYTES_PER_ENTRY))?;
+        read_limit.set(entry.size());
         layer.add(&mut entry)?;
         io::copy(&mut entry, &mut io::sink())?;
-        readable.set(MAX_HEADER_BYTES);
+        read_limit.set(MAX_HEADER_BYTES);
     }
     Ok(())
 }
@@ -68,16 +68,17 @@ impl Read for ZstdFrames {
     }
 }
 
-struct Rationed<'a> {
+/// Fails on reading past a limit that can be changed while the archive owns the reader.
+struct LimitedReader<'a> {
     inner: Box<dyn Read>,
-    readable: &'a Cell<u64>,
+    limit: &'a Cell<u64>,
 }
 
-impl Read for Rationed<'_> {
+impl Read for LimitedReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let read = self.inner.read(buffer)?;
-        let left = self.readable.get().checked_sub(read as u64);
-        self.readable.set(left.ok_or_else(|| io::Error::other("a header is too long"))?);
+        let left = self.limit.get().checked_sub(read as u64);
+        self.limit.set(left.ok_or_else(|| io::Error::other("a header is too long"))?);
         Ok(read)
     }
 }
@@ -86,28 +87,31 @@ struct Layer<'a> {
     root: &'a Path,
     /// A whiteout hides only what lower layers made.
     written: HashSet<PathBuf>,
-    allowance: &'a mut u64,
+    bytes_left: &'a mut u64,
 }
 
 impl Layer<'_> {
-    fn spend(&mut self, bytes: u64) -> io::Result<()> {
-        *self.allowance = self.allowance.checked_sub(bytes).ok_or(io::ErrorKind::FileTooLarge)?;
+    fn count_bytes(&mut self, bytes: u64) -> io::Result<()> {
+        *self.bytes_left = self.bytes_left.checked_sub(bytes).ok_or(io::ErrorKind::FileTooLarge)?;
         Ok(())
     }
 
     /// The last part is not followed. None for the root itself.
     fn locate(&self, path: &Path) -> io::Result<Option<PathBuf>> {
-        let Some((folder, name)) = path.parent().zip(path.file_name()) else { return Ok(None) };
+        let Some(folder) = path.parent() else { return Ok(None) };
+        let Some(name) = path.file_name() else { return Ok(None) };
         Ok(Some(resolve(self.root, folder)?.join(name)))
     }
 
     fn add(&mut self, entry: &mut Entry<impl Read>) -> io::Result<()> {
         let Some(path) = self.locate(&entry.path()?)? else { return Ok(()) };
-        let (folder, name) =
-            (path.parent().unwrap_or(self.root), path.file_name().unwrap_or_default().to_string_lossy());
+        let folder = path.parent().unwrap_or(self.root);
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
         self.make_folder(folder)?;
-        match name.strip_prefix(WHITEOUT) {
-            _ if name == OPAQUE => return self.hide_contents(folder),
+        if name == OPAQUE_WHITEOUT {
+            return self.hide_contents(folder);
+        }
+        match name.strip_prefix(WHITEOUT_PREFIX) {
             Some("" | "." | "..") => return Err(io::Error::other("a whiteout names no file")),
             Some(hidden) => return self.hide(&folder.join(hidden)),
             None => {}
@@ -120,7 +124,10 @@ impl Layer<'_> {
         match kind {
             EntryType::Directory => self.make_folder(&path)?,
             EntryType::Symlink => symlink(target, &path)?,
-            EntryType::Link => fs::hard_link(self.locate(&target)?.ok_or(io::ErrorKind::IsADirectory)?, &path)?,
+            EntryType::Link => {
+                let original = self.locate(&target)?.ok_or(io::ErrorKind::IsADirectory)?;
+                fs::hard_link(original, &path)?;
+            }
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse => write_file(entry, &path)?,
             _ => {}
         }
@@ -133,7 +140,7 @@ impl Layer<'_> {
         let below_root: Vec<&Path> = folder.ancestors().take_while(|part| part.starts_with(root)).collect();
         for part in below_root.into_iter().rev() {
             if !is_folder(part) {
-                self.spend(BYTES_PER_ENTRY)?;
+                self.count_bytes(BYTES_PER_ENTRY)?;
                 fs::create_dir(part)?;
                 fs::set_permissions(part, Permissions::from_mode(0o755))?;
             }
@@ -143,15 +150,21 @@ impl Layer<'_> {
     }
 
     fn hide(&self, path: &Path) -> io::Result<()> {
-        match self.written.contains(path) {
-            true if is_folder(path) => self.hide_contents(path),
-            true => Ok(()),
-            false => remove(path),
+        if !self.written.contains(path) {
+            return remove(path);
         }
+        if is_folder(path) {
+            self.hide_contents(path)?;
+        }
+        Ok(())
     }
 
     fn hide_contents(&self, folder: &Path) -> io::Result<()> {
-        fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?.iter().try_for_each(|entry| self.hide(&entry.path()))
+        let entries = fs::read_dir(folder)?.collect::<io::Result<Vec<_>>>()?;
+        for entry in &entries {
+            self.hide(&entry.path())?;
+        }
+        Ok(())
     }
 }
 
@@ -161,7 +174,8 @@ fn write_file(entry: &mut Entry<impl Read>, path: &Path) -> io::Result<()> {
     let is_program = entry.header().mode()? & 0o111 != 0;
     file.set_permissions(Permissions::from_mode(if is_program { 0o755 } else { 0o644 }))?;
     // Python trusts its compiled files only while the source keeps its time.
-    file.set_modified(UNIX_EPOCH + Duration::from_secs(entry.header().mtime().unwrap_or_default().min(u32::MAX.into())))
+    let modified = entry.header().mtime().unwrap_or_default().min(u32::MAX.into());
+    file.set_modified(UNIX_EPOCH + Duration::from_secs(modified))
 }
 
 fn is_folder(path: &Path) -> bool {
@@ -169,8 +183,9 @@ fn is_folder(path: &Path) -> bool {
 }
 
 fn remove(path: &Path) -> io::Result<()> {
-    match if is_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) } {
+    let removed = if is_folder(path) { fs::remove_dir_all(path) } else { fs::remove_file(path) };
+    match removed {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
-        done => done,
+        result => result,
     }
 }

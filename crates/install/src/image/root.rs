@@ -8,35 +8,37 @@ use std::path::{Component, Path, PathBuf};
 const MAX_LINKS: usize = 40;
 const MAX_DEPTH: usize = 128;
 
-fn steps_reversed(path: &Path) -> impl Iterator<Item = OsString> {
-    let steps = path.components().filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
-    steps.rev().map(|part| part.as_os_str().to_owned())
+fn components_reversed(path: &Path) -> impl Iterator<Item = OsString> {
+    let components = path.components().filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
+    components.rev().map(|part| part.as_os_str().to_owned())
 }
 
 /// The result is under `root`, and no part of it is a link. It need not exist.
 pub(super) fn resolve(root: &Path, path: &Path) -> io::Result<PathBuf> {
-    let (mut reached, mut ahead, mut links) = (PathBuf::new(), Vec::from_iter(steps_reversed(path)), 0);
-    while let Some(step) = ahead.pop() {
-        if step == ".." {
-            reached.pop();
+    let mut resolved = PathBuf::new();
+    let mut pending: Vec<OsString> = components_reversed(path).collect();
+    let mut links = 0;
+    while let Some(component) = pending.pop() {
+        if component == ".." {
+            resolved.pop();
             continue;
         }
-        match root.join(&reached).join(&step).read_link() {
+        match root.join(&resolved).join(&component).read_link() {
             Ok(target) => {
                 links += 1;
                 if target.has_root() {
-                    reached.clear();
+                    resolved.clear();
                 }
-                ahead.extend(steps_reversed(&target));
+                pending.extend(components_reversed(&target));
             }
             Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::InvalidInput) => {
-                reached.push(step)
+                resolved.push(component)
             }
             Err(error) => return Err(error),
         }
-        if links > MAX_LINKS || reached.iter().count() > MAX_DEPTH {
+        if links > MAX_LINKS || resolved.iter().count() > MAX_DEPTH {
             return Err(io::Error::other("a path has too many links or folders"));
         }
     }
-    Ok(root.join(reached))
+    Ok(root.join(resolved))
 }

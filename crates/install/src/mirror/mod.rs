@@ -1,4 +1,4 @@
-//! The index as it stood on a date. It is all that an installer can reach, and it holds the user's credentials back.
+//! The index as it stood on a date. It is all that an installer can reach, and it hides the user's credentials.
 
 mod npm;
 mod pypi;
@@ -15,10 +15,10 @@ use jiff::Timestamp;
 use tempfile::TempDir;
 use tokio::sync::oneshot;
 
-pub(crate) use pypi::Source;
+pub(crate) use pypi::SourceDistribution;
 
 use crate::InstallError;
-use crate::cache::Shelf;
+use crate::cache::PackageCache;
 
 const MAX_FILE_BYTES: usize = 2 << 30;
 
@@ -27,7 +27,7 @@ pub(crate) fn address() -> String {
 }
 
 #[derive(Default)]
-pub(crate) struct Log {
+pub(crate) struct MirrorLog {
     /// The index could not be reached, or the cache could not be written.
     pub outage: Option<InstallError>,
     /// The index answered with something other than the document or "no such thing".
@@ -35,27 +35,28 @@ pub(crate) struct Log {
     /// Dependencies that were asked for and are not from the index, each in words.
     pub refused: Vec<String>,
     /// Source distributions that must be built before the install can go on.
-    pub unbuilt: Vec<Source>,
-    /// Those that could be asked for, by the number in their stand-in's name.
-    refusable: Vec<String>,
+    pub unbuilt: Vec<SourceDistribution>,
+    /// Every dependency from outside the index that a document named, by the number in its placeholder's name.
+    outside_dependencies: Vec<String>,
 }
 
-pub(crate) struct View {
+/// What the routes share.
+pub(crate) struct MirrorState {
     pub indexes: Arc<Indexes>,
     pub ecosystem: Ecosystem,
     pub cutoff: Option<Timestamp>,
-    pub shelf: Arc<Shelf>,
+    pub cache: Arc<PackageCache>,
     pub runtime_version: String,
-    pub log: Mutex<Log>,
+    pub log: Mutex<MirrorLog>,
 }
 
-impl View {
-    fn log(&self) -> MutexGuard<'_, Log> {
+impl MirrorState {
+    fn log(&self) -> MutexGuard<'_, MirrorLog> {
         self.log.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
     /// The installer hears "not found" either way, since it would retry anything else at length.
-    fn note(&self, error: impl Into<InstallError>) -> StatusCode {
+    fn record_error(&self, error: impl Into<InstallError>) -> StatusCode {
         match error.into() {
             InstallError::Source(error) if error.is_absence() => {}
             error @ InstallError::Source(SourceError::Unusable { .. }) => self.log().denial = Some(error),
@@ -64,33 +65,34 @@ impl View {
         StatusCode::NOT_FOUND
     }
 
-    fn note_cut_download(&self, name: &str, cause: &dyn std::fmt::Display) -> StatusCode {
-        self.note(InstallError::Installer(format!("the download of {name} failed: {cause}")))
+    fn record_failed_download(&self, name: &str, cause: &dyn std::fmt::Display) -> StatusCode {
+        self.record_error(InstallError::Installer(format!("the download of {name} failed: {cause}")))
     }
 }
 
 pub(crate) struct Mirror {
-    view: Arc<View>,
+    state: Arc<MirrorState>,
     folder: TempDir,
     _stop: oneshot::Sender<()>,
 }
 
 impl Mirror {
-    pub fn start(view: View) -> std::io::Result<Self> {
+    pub fn start(state: MirrorState) -> std::io::Result<Self> {
         let folder =
             tempfile::Builder::new().prefix("driftless-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?;
         let (stop, stopped) = oneshot::channel();
-        let mirror = Self { view: Arc::new(view), folder, _stop: stop };
+        let mirror = Self { state: Arc::new(state), folder, _stop: stop };
         let listener = tokio::net::UnixListener::bind(mirror.socket())?;
         // The job may run as `nobody`. The folder keeps this machine's other users out.
         std::fs::set_permissions(mirror.socket(), PermissionsExt::from_mode(0o666))?;
-        let routes = match mirror.view.ecosystem {
+        let routes = match mirror.state.ecosystem {
             Ecosystem::Npm => npm::routes(),
             Ecosystem::Pypi => pypi::routes(),
             Ecosystem::Oci => axum::Router::new(),
         };
-        let server = axum::serve(listener, routes.with_state(mirror.view.clone()));
-        tokio::spawn(server.with_graceful_shutdown(async { stopped.await.unwrap_or_default() }).into_future());
+        let server = axum::serve(listener, routes.with_state(mirror.state.clone()));
+        let dropped = async { stopped.await.unwrap_or_default() };
+        tokio::spawn(server.with_graceful_shutdown(dropped).into_future());
         Ok(mirror)
     }
 
@@ -98,7 +100,7 @@ impl Mirror {
         self.folder.path().join("mirror")
     }
 
-    pub fn finish(self) -> Log {
-        std::mem::take(&mut *self.view.log())
+    pub fn finish(self) -> MirrorLog {
+        std::mem::take(&mut *self.state.log())
     }
 }

@@ -15,58 +15,67 @@ use driftless_sources::npm::Manifest;
 use futures::TryStreamExt;
 use serde::Serialize;
 
-use super::{MAX_FILE_BYTES, View, address};
+use super::{MAX_FILE_BYTES, MirrorState, address};
 
 /// A dependency from outside the index is swapped for a package of this scope, so that a request for it names it.
 const REFUSED_SCOPE: &str = "@driftless-refused/";
 
-pub(super) fn routes() -> Router<Arc<View>> {
+pub(super) fn routes() -> Router<Arc<MirrorState>> {
     Router::new().route("/{*path}", get(answer))
 }
 
-async fn answer(State(view): State<Arc<View>>, Path(path): Path<String>) -> Result<Response, StatusCode> {
+async fn answer(State(state): State<Arc<MirrorState>>, Path(path): Path<String>) -> Result<Response, StatusCode> {
     if let Some(number) = path.strip_prefix(REFUSED_SCOPE) {
-        let mut log = view.log();
-        let refusal = number.parse().ok().and_then(|number: usize| log.refusable.get(number).cloned());
+        let mut log = state.log();
+        let refusal = number.parse().ok().and_then(|number: usize| log.outside_dependencies.get(number).cloned());
         log.refused.extend(refusal);
         return Err(StatusCode::NOT_FOUND);
     }
-    let (name, file) = path.split_once("/-/").map_or((&*path, None), |(name, file)| (name, Some(file)));
+    let (name, file) = match path.split_once("/-/") {
+        Some((name, file)) => (name, Some(file)),
+        None => (path.as_str(), None),
+    };
     let package = Package::new(Ecosystem::Npm, name).map_err(|_| StatusCode::NOT_FOUND)?;
     match file {
-        Some(file) => tarball(view, &package, file).await,
-        None => document(&view, &package).await,
+        Some(file) => tarball(state, &package, file).await,
+        None => document(&state, &package).await,
     }
 }
 
 #[derive(Serialize)]
-struct Dated<'a> {
+struct DatedDocument<'a> {
     name: &'a str,
     #[serde(rename = "dist-tags")]
     tags: BTreeMap<&'a str, &'a str>,
     versions: BTreeMap<&'a str, Manifest>,
 }
 
-async fn document(view: &View, package: &Package) -> Result<Response, StatusCode> {
-    let index = view.indexes.npm().await.map_err(|error| view.note(error))?;
-    let document = index.document(package).await.map_err(|error| view.note(error))?;
-    let versions = document.versions_at(view.cutoff);
+async fn document(state: &MirrorState, package: &Package) -> Result<Response, StatusCode> {
+    let index = state.indexes.npm().await.map_err(|error| state.record_error(error))?;
+    let document = index.document(package).await.map_err(|error| state.record_error(error))?;
+    let versions = document.versions_at(state.cutoff);
     let tags = document.tags_among(&versions);
-    let (name, short_name, mirror) = (package.name(), package.short_name(), address());
-    let rewritten = |version: &str, mut manifest: Manifest| {
-        manifest.set_tarball(format!("{mirror}{name}/-/{short_name}-{version}.tgz"));
-        for (dependency, specifier) in manifest.specifiers_mut() {
-            if let Some(source) = specifier.as_str().filter(|specifier| !is_from_index(specifier)) {
-                let (dependency, source) = (shortened(dependency, 100), shortened(source, 200));
-                let mut log = view.log();
-                *specifier = format!("npm:{REFUSED_SCOPE}{}@1.0.0", log.refusable.len()).into();
-                log.refusable.push(format!("{name}@{version} takes {dependency} from {source}"));
-            }
+    let rewritten = versions
+        .into_iter()
+        .map(|(version, manifest)| (version, rewrite_manifest(state, package, version, manifest.clone())));
+    let dated = DatedDocument { name: package.name(), tags, versions: rewritten.collect() };
+    Ok(([(header::CACHE_CONTROL, "no-store")], Json(dated)).into_response())
+}
+
+/// Points the tarball at the mirror, and replaces each dependency from outside the index with a placeholder.
+fn rewrite_manifest(state: &MirrorState, package: &Package, version: &str, mut manifest: Manifest) -> Manifest {
+    let name = package.name();
+    manifest.set_tarball(format!("{}{name}/-/{}-{version}.tgz", address(), package.short_name()));
+    for (dependency, specifier) in manifest.specifiers_mut() {
+        if let Some(source) = specifier.as_str().filter(|specifier| !is_from_index(specifier)) {
+            let dependency = shortened(dependency, 100);
+            let source = shortened(source, 200);
+            let mut log = state.log();
+            *specifier = format!("npm:{REFUSED_SCOPE}{}@1.0.0", log.outside_dependencies.len()).into();
+            log.outside_dependencies.push(format!("{name}@{version} takes {dependency} from {source}"));
         }
-        manifest
-    };
-    let versions = versions.into_iter().map(|(version, one)| (version, rewritten(version, one.clone()))).collect();
-    Ok(([(header::CACHE_CONTROL, "no-store")], Json(Dated { name, tags, versions })).into_response())
+    }
+    manifest
 }
 
 /// Ranges and tags hold no colon or slash. Git addresses, their short forms, URLs and paths do, or end like a tarball.
@@ -80,16 +89,20 @@ fn is_from_index(specifier: &str) -> bool {
         && ![".tgz", ".tar", ".tar.gz"].iter().any(|ending| range.ends_with(ending))
 }
 
-async fn tarball(view: Arc<View>, package: &Package, file: &str) -> Result<Response, StatusCode> {
-    let file = file.rsplit('/').next().and_then(|file| file.strip_suffix(".tgz")?.strip_prefix(package.short_name()));
-    let version = file.and_then(|file| file.strip_prefix('-')).ok_or(StatusCode::NOT_FOUND)?;
-    let index = view.indexes.npm().await.map_err(|error| view.note(error))?;
-    let response = index.tarball(package, version).await.map_err(|error| view.note(error))?;
+async fn tarball(state: Arc<MirrorState>, package: &Package, file: &str) -> Result<Response, StatusCode> {
+    let version = tarball_version(package, file).ok_or(StatusCode::NOT_FOUND)?;
+    let index = state.indexes.npm().await.map_err(|error| state.record_error(error))?;
+    let response = index.tarball(package, version).await.map_err(|error| state.record_error(error))?;
     let name = package.to_string();
     let body = capped_stream(response, MAX_FILE_BYTES).inspect_err(move |error| {
-        view.note_cut_download(&name, error);
+        state.record_failed_download(&name, error);
     });
     Ok(Body::from_stream(body).into_response())
+}
+
+fn tarball_version<'a>(package: &Package, path: &'a str) -> Option<&'a str> {
+    let stem = path.rsplit('/').next()?.strip_suffix(".tgz")?;
+    stem.strip_prefix(package.short_name())?.strip_prefix('-')
 }
 
 #[cfg(test)]

@@ -20,44 +20,44 @@ use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
 use tower_http::services::ServeFile;
 
-use super::{MAX_FILE_BYTES, View};
+use super::{MAX_FILE_BYTES, MirrorState};
 
 /// The least preferred tag that every Python 3 accepts, so that any real wheel that fits is chosen first.
-const STAND_IN_TAG: &str = "py30-none-any";
+const UNBUILT_WHEEL_TAG: &str = "py30-none-any";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Source {
+pub(crate) struct SourceDistribution {
     pub name: String,
     pub archive: PathBuf,
     /// Where the mirror will look for the result.
     pub wheel: PathBuf,
 }
 
-pub(super) fn routes() -> Router<Arc<View>> {
+pub(super) fn routes() -> Router<Arc<MirrorState>> {
     Router::new().route("/{name}/", get(page)).route("/{name}/{runtime}/{file}", get(download))
 }
 
-async fn project(view: &View, name: &str) -> Result<(Package, Arc<Project>), StatusCode> {
+async fn project(state: &MirrorState, name: &str) -> Result<(Package, Arc<Project>), StatusCode> {
     let package = Package::new(Ecosystem::Pypi, name).map_err(|_| StatusCode::NOT_FOUND)?;
-    let index = view.indexes.pypi().await.map_err(|error| view.note(error))?;
-    let project = index.project(&package).await.map_err(|error| view.note(error))?;
+    let index = state.indexes.pypi().await.map_err(|error| state.record_error(error))?;
+    let project = index.project(&package).await.map_err(|error| state.record_error(error))?;
     Ok((package, project))
 }
 
 fn offered_name(package: &Package, file: &File) -> String {
-    match file.is_wheel() {
-        true => file.name.clone(),
-        false => format!("{}-{}-{STAND_IN_TAG}.whl", package.name().replace('-', "_"), file.version),
+    if file.is_wheel() {
+        return file.name.clone();
     }
+    format!("{}-{}-{UNBUILT_WHEEL_TAG}.whl", package.name().replace('-', "_"), file.version)
 }
 
-async fn page(State(view): State<Arc<View>>, Path(name): Path<String>) -> Result<Response, StatusCode> {
-    let (package, project) = project(&view, &name).await?;
-    let existed = |file: &&File| view.cutoff.zip(file.uploaded).is_none_or(|(cutoff, uploaded)| uploaded <= cutoff);
+async fn page(State(state): State<Arc<MirrorState>>, Path(name): Path<String>) -> Result<Response, StatusCode> {
+    let (package, project) = project(&state, &name).await?;
+    let existed = |file: &&File| state.cutoff.zip(file.uploaded).is_none_or(|(cutoff, uploaded)| uploaded <= cutoff);
     let offer = |file: &File| {
         let name = offered_name(&package, file);
         // What is built depends on the Python that built it, and uv remembers a wheel by its address.
-        let url = format!("{}/{name}", view.runtime_version);
+        let url = format!("{}/{name}", state.runtime_version);
         json!({"filename": name, "url": url, "hashes": {}, "requires-python": file.requires_python, "yanked": file.is_yanked})
     };
     let files: Value = project.files.iter().filter(existed).map(offer).collect();
@@ -66,21 +66,22 @@ async fn page(State(view): State<Arc<View>>, Path(name): Path<String>) -> Result
 }
 
 async fn download(
-    State(view): State<Arc<View>>,
+    State(state): State<Arc<MirrorState>>,
     Path((name, _, wanted)): Path<(String, String, String)>,
     request: Request,
 ) -> Result<Response, StatusCode> {
-    let (package, project) = project(&view, &name).await?;
+    let (package, project) = project(&state, &name).await?;
     let file = project.files.iter().find(|file| offered_name(&package, file) == wanted).ok_or(StatusCode::NOT_FOUND)?;
-    let folder = view.shelf.folder.join("downloads").join(package.name());
+    let folder = state.cache.folder.join("downloads").join(package.name());
     let mut path = folder.join(&file.name);
     if !path.exists() {
-        save(&view, file, &folder).await?;
+        save(&state, file, &folder).await?;
     }
     if !file.is_wheel() {
-        let wheel = folder.join(format!("{}.{}.built", file.name, view.runtime_version));
+        let wheel = folder.join(format!("{}.{}.built", file.name, state.runtime_version));
         if !wheel.exists() {
-            let (source, mut log) = (Source { name: file.name.clone(), archive: path, wheel }, view.log());
+            let source = SourceDistribution { name: file.name.clone(), archive: path, wheel };
+            let mut log = state.log();
             if !log.unbuilt.contains(&source) {
                 log.unbuilt.push(source);
             }
@@ -89,27 +90,29 @@ async fn download(
         path = wheel;
     }
     // From a file, because uv reads a wheel's metadata by ranges before it asks for the whole.
-    let mut response = ServeFile::new(path).try_call(request).await.map_err(|error| view.note(error))?;
+    let mut response = ServeFile::new(path).try_call(request).await.map_err(|error| state.record_error(error))?;
     response.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("max-age=31536000, immutable"));
     Ok(response.map(Body::new))
 }
 
-async fn save(view: &View, file: &File, folder: &std::path::Path) -> Result<(), StatusCode> {
-    let index = view.indexes.pypi().await.map_err(|error| view.note(error))?;
-    let response = index.download(file).await.map_err(|error| view.note(error))?;
-    let partial = std::fs::create_dir_all(folder).and_then(|()| tempfile::NamedTempFile::new_in(folder));
-    let (partial, path) = partial.map_err(|error| view.note(error))?.into_parts();
-    let (mut partial, mut digest) = (tokio::fs::File::from_std(partial), Sha256::new());
+async fn save(state: &MirrorState, file: &File, folder: &std::path::Path) -> Result<(), StatusCode> {
+    let index = state.indexes.pypi().await.map_err(|error| state.record_error(error))?;
+    let response = index.download(file).await.map_err(|error| state.record_error(error))?;
+    std::fs::create_dir_all(folder).map_err(|error| state.record_error(error))?;
+    let (partial, path) =
+        tempfile::NamedTempFile::new_in(folder).map_err(|error| state.record_error(error))?.into_parts();
+    let mut partial = tokio::fs::File::from_std(partial);
+    let mut digest = Sha256::new();
     let mut chunks = std::pin::pin!(capped_stream(response, MAX_FILE_BYTES));
     while let Some(chunk) = chunks.next().await {
-        let chunk = chunk.map_err(|error| view.note_cut_download(&file.name, &error))?;
+        let chunk = chunk.map_err(|error| state.record_failed_download(&file.name, &error))?;
         digest.update(&chunk);
-        partial.write_all(&chunk).await.map_err(|error| view.note(error))?;
+        partial.write_all(&chunk).await.map_err(|error| state.record_error(error))?;
     }
-    partial.flush().await.map_err(|error| view.note(error))?;
+    partial.flush().await.map_err(|error| state.record_error(error))?;
     let digest = format!("{:x}", digest.finalize());
-    if file.sha256.as_ref().is_some_and(|promised| !promised.eq_ignore_ascii_case(&digest)) {
-        return Err(view.note_cut_download(&file.name, &"its hash is not the one that the index lists"));
+    if file.sha256.as_ref().is_some_and(|listed| !listed.eq_ignore_ascii_case(&digest)) {
+        return Err(state.record_failed_download(&file.name, &"its hash is not the one that the index lists"));
     }
-    path.persist(folder.join(&file.name)).map_err(|error| view.note(error.error))
+    path.persist(folder.join(&file.name)).map_err(|error| state.record_error(error.error))
 }

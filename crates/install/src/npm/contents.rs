@@ -5,7 +5,7 @@ use std::path::{Component, Path, PathBuf};
 use driftless_contract::{Ecosystem, Package};
 use serde_json::Value;
 
-use crate::tree::{TREE_INSIDE, Tree};
+use crate::tree::{TREE_MOUNT, Tree};
 use crate::{Contents, Executable, Program};
 
 pub(super) fn read(tree: &Tree, package: &Package) -> Contents {
@@ -17,13 +17,13 @@ pub(super) fn read(tree: &Tree, package: &Package) -> Contents {
             if name.starts_with('@') {
                 pending.push(path);
             } else {
-                record(tree, &path, &mut contents);
+                record_package(tree, &path, &mut contents);
                 pending.push(path.join("node_modules"));
             }
         }
     }
-    contents.scripted.sort_by_key(|name| (name == package.name(), name.clone()));
-    contents.scripted.dedup();
+    contents.with_install_scripts.sort_by_key(|name| (name == package.name(), name.clone()));
+    contents.with_install_scripts.dedup();
 
     let root = Path::new("node_modules").join(package.name());
     let readme = tree.names_in(&root).into_iter().find(|name| name.to_lowercase().starts_with("readme"));
@@ -33,19 +33,35 @@ pub(super) fn read(tree: &Tree, package: &Package) -> Contents {
     contents
 }
 
-fn record(tree: &Tree, folder: &Path, contents: &mut Contents) {
+fn record_package(tree: &Tree, folder: &Path, contents: &mut Contents) {
     let Some(manifest) = tree.json(folder.join("package.json")) else { return };
-    let name = manifest["name"].as_str().filter(|name| Package::new(Ecosystem::Npm, name).is_ok());
-    let Some((name, version)) = name.zip(manifest["version"].as_str()) else { return };
+    let Some(name) = manifest["name"].as_str() else { return };
+    let Some(version) = manifest["version"].as_str() else { return };
+    if Package::new(Ecosystem::Npm, name).is_err() {
+        return;
+    }
     contents.dependencies.entry(name.into()).or_default().insert(version.chars().take(100).collect());
     let has_script = ["preinstall", "install", "postinstall"].iter().any(|hook| manifest["scripts"][hook].is_string());
     if has_script || tree.open(folder.join("binding.gyp")).is_some() {
-        contents.scripted.push(name.into());
+        contents.with_install_scripts.push(name.into());
     }
 }
 
-/// With no `bin`, the server can only be the main module, or else a WASI command at the top of the package.
 fn executables(tree: &Tree, root: &Path, package: &Package) -> Vec<Executable> {
+    let mut executables = Vec::new();
+    for (name, file) in executable_files(tree, root, package) {
+        let parts = Path::new(&file).components().filter(|part| matches!(part, Component::Normal(_)));
+        let file = root.join(parts.collect::<PathBuf>());
+        let mut command = interpreter(&tree.read_start(&file, 256).unwrap_or_default());
+        command.push(Path::new(TREE_MOUNT).join(file).display().to_string());
+        executables.push(Executable { name, command });
+    }
+    executables
+}
+
+/// Each executable's name and file.
+/// With no `bin`, the server can only be the main module, or else a WASI command at the top of the package.
+fn executable_files(tree: &Tree, root: &Path, package: &Package) -> Vec<(String, String)> {
     let manifest = tree.json(root.join("package.json")).unwrap_or_default();
     let mut files: Vec<(String, String)> = match &manifest["bin"] {
         Value::String(file) => vec![(package.short_name().into(), file.clone())],
@@ -54,24 +70,21 @@ fn executables(tree: &Tree, root: &Path, package: &Package) -> Vec<Executable> {
         }
         _ => Vec::new(),
     };
-    if let Some(folder) = manifest["directories"]["bin"].as_str().filter(|_| files.is_empty()) {
+    if files.is_empty()
+        && let Some(folder) = manifest["directories"]["bin"].as_str()
+    {
         files.extend(tree.names_in(root.join(folder)).iter().map(|name| (name.clone(), format!("{folder}/{name}"))));
     }
-    if let Some(main) = manifest["main"].as_str().filter(|_| files.is_empty()) {
+    if files.is_empty()
+        && let Some(main) = manifest["main"].as_str()
+    {
         files.push((package.short_name().into(), main.into()));
     }
     if files.is_empty() {
         let modules = tree.names_in(root).into_iter().filter(|name| name.ends_with(".wasm"));
         files.extend(modules.map(|name| (name.clone(), name)));
     }
-    let executable = |(name, file): (String, String)| {
-        let parts = Path::new(&file).components().filter(|part| matches!(part, Component::Normal(_)));
-        let file = root.join(parts.collect::<PathBuf>());
-        let mut command = interpreter(&tree.start_of(&file, 256).unwrap_or_default());
-        command.push(Path::new(TREE_INSIDE).join(file).display().to_string());
-        Executable { name, command }
-    };
-    files.into_iter().map(executable).collect()
+    files
 }
 
 /// Naming the interpreter also starts scripts whose first line is missing, ends in CRLF, or names their author's path.

@@ -17,9 +17,11 @@ use std::time::Duration;
 use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{WaitOptions, wait};
 
+use self::bridge::PortForwarder;
+use self::usage::Meter;
 use crate::Exit;
 pub use crate::wire::WARDEN_ARGUMENT as ARGUMENT;
-use crate::wire::{CONTROL_FD, DOOR_FDS, Event, Order};
+use crate::wire::{CONTROL_FD, Event, FORWARDING_FDS, JobSpec};
 
 pub(crate) const IS_BUILT: bool = true;
 const WATCH_INTERVAL: Duration = Duration::from_millis(40);
@@ -39,81 +41,104 @@ fn supervise() -> io::Result<()> {
     if std::process::id() != 1 {
         return Err(io::Error::other("this is only for use inside the sandbox"));
     }
-    let (mut control, doors) = inherited()?;
-    let mut orders = BufReader::new(control.try_clone()?);
+    let (mut control, forwarding_sockets) = take_inherited_sockets()?;
+    let mut from_host = BufReader::new(control.try_clone()?);
     let mut line = String::new();
-    orders.read_line(&mut line)?;
-    let order: Order = serde_json::from_str(&line)?;
+    from_host.read_line(&mut line)?;
+    let spec: JobSpec = serde_json::from_str(&line)?;
 
-    confine::apply(&order)?;
-    thread::spawn(move || {
-        let _ = io::copy(&mut orders, &mut io::sink());
-        std::process::exit(0);
-    });
+    confine::apply(&spec)?;
+    exit_when_closed(from_host);
     for folder in ["/tmp/home", "/tmp/work"] {
         std::fs::create_dir_all(folder)?;
     }
-    if order.has_mirror {
-        bridge::open_mirror()?;
+    if spec.has_mirror {
+        bridge::forward_to_mirror()?;
     }
-    let mut meter = usage::Meter::start(&order);
-    let mut doors = bridge::Doors::new(doors);
-    let mut tell = |event: Event| writeln!(control, "{}", serde_json::json!(event));
-    tell(Event::Ready)?;
+    let mut meter = Meter::start(&spec);
+    let mut forwarder = PortForwarder::new(forwarding_sockets);
+    send(&mut control, Event::Ready)?;
 
-    let exit = match launch(&order) {
+    let exit = match launch(&spec) {
+        Ok(ended) => watch(&spec, &ended, &mut meter, &mut forwarder, &mut control)?,
         Err(error) => Exit::NotStarted(error.to_string()),
-        Ok(ended) => loop {
-            let exit = ended.recv_timeout(WATCH_INTERVAL).ok();
-            if let Some(limit) = meter.exceeded(exit.as_ref()) {
-                break Exit::Over(limit, order.limits);
-            }
-            if let Some(exit) = exit {
-                break exit;
-            }
-            if !order.has_mirror {
-                doors.open_new().into_iter().try_for_each(&mut tell)?;
-            }
-        },
     };
-    tell(Event::Ended(exit))
+    send(&mut control, Event::Ended(exit))
+}
+
+fn send(control: &mut UnixStream, event: Event) -> io::Result<()> {
+    writeln!(control, "{}", serde_json::json!(event))
+}
+
+fn exit_when_closed(mut from_host: BufReader<UnixStream>) {
+    thread::spawn(move || {
+        let _ = io::copy(&mut from_host, &mut io::sink());
+        std::process::exit(0);
+    });
+}
+
+/// Reports new ports to the host until the program ends or exceeds a limit.
+fn watch(
+    spec: &JobSpec,
+    ended: &Receiver<Exit>,
+    meter: &mut Meter<'_>,
+    forwarder: &mut PortForwarder,
+    control: &mut UnixStream,
+) -> io::Result<Exit> {
+    loop {
+        let exit = ended.recv_timeout(WATCH_INTERVAL).ok();
+        if let Some(limit) = meter.exceeded(exit.as_ref()) {
+            return Ok(Exit::Over(limit, spec.limits));
+        }
+        if let Some(exit) = exit {
+            return Ok(exit);
+        }
+        if !spec.has_mirror {
+            for event in forwarder.forward_new_ports() {
+                send(control, event)?;
+            }
+        }
+    }
 }
 
 #[allow(unsafe_code, reason = "taking over inherited descriptors has no safe form")]
-fn inherited() -> io::Result<(UnixStream, Vec<UnixListener>)> {
+fn take_inherited_sockets() -> io::Result<(UnixStream, Vec<UnixListener>)> {
     // SAFETY: the host opens these descriptors for the warden, which has not yet opened any, and takes each once.
     let own = |fd| unsafe { OwnedFd::from_raw_fd(fd) };
-    let (control, doors) = (own(CONTROL_FD), DOOR_FDS.map(own));
-    for fd in doors.iter().chain([&control]) {
+    let control = own(CONTROL_FD);
+    let forwarding = FORWARDING_FDS.map(own);
+    for fd in forwarding.iter().chain([&control]) {
         fcntl_setfd(fd, FdFlags::CLOEXEC)?;
     }
     // Whoever started driftless may have left descriptors open to the host's files or network.
     let open: Vec<i32> = std::fs::read_dir("/proc/self/fd")?
         .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
         .collect();
-    for fd in open.into_iter().filter(|fd| *fd > DOOR_FDS[DOOR_FDS.len() - 1]) {
+    let last_expected = FORWARDING_FDS[FORWARDING_FDS.len() - 1];
+    for fd in open.into_iter().filter(|fd| *fd > last_expected) {
         // SAFETY: nothing in this process owns the descriptor; one that is closed already gives a harmless error.
         unsafe { libc::close(fd) };
     }
-    Ok((control.into(), doors.map(UnixListener::from).into()))
+    Ok((control.into(), forwarding.map(UnixListener::from).into()))
 }
 
 /// Starts the program, and reaps it and every orphan.
-fn launch(order: &Order) -> io::Result<Receiver<Exit>> {
-    let (program, arguments) = order.command.split_first().ok_or_else(|| io::Error::other("no command"))?;
+fn launch(spec: &JobSpec) -> io::Result<Receiver<Exit>> {
+    let (program, arguments) = spec.command.split_first().ok_or_else(|| io::Error::other("no command"))?;
     let mut command = Command::new(program);
-    command.args(arguments).env_clear().envs(&order.env).current_dir(&order.folder).process_group(0);
-    let (report, ended) = mpsc::channel();
-    let (started, start) = mpsc::channel();
-    // The thread comes first, since the program may use up the allowance of threads at once.
+    command.args(arguments).env_clear().envs(&spec.env).current_dir(&spec.folder).process_group(0);
+    let (exit_sender, ended) = mpsc::channel();
+    let (pid_sender, pid_receiver) = mpsc::channel();
+    // The thread comes first, since the program may reach the limit on threads at once.
     thread::spawn(move || {
-        let Ok(program) = start.recv() else { return };
+        let Ok(program_pid) = pid_receiver.recv() else { return };
         while let Ok(Some((pid, status))) = wait(WaitOptions::empty()) {
-            if pid.as_raw_nonzero().get().unsigned_abs() == program {
-                let _ = report.send(Exit::from(ExitStatus::from_raw(status.as_raw())));
+            if pid.as_raw_nonzero().get().unsigned_abs() == program_pid {
+                let _ = exit_sender.send(Exit::from(ExitStatus::from_raw(status.as_raw())));
             }
         }
     });
-    let _ = started.send(command.spawn()?.id());
+    let program_pid = command.spawn()?.id();
+    let _ = pid_sender.send(program_pid);
     Ok(ended)
 }

@@ -7,7 +7,7 @@ use seccompiler::SeccompCmpArgLen::Dword;
 use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
 use seccompiler::{BackendError, BpfProgram, SeccompAction, SeccompCondition, SeccompFilter, SeccompRule, sock_filter};
 
-const REFUSED: [libc::c_long; 35] = [
+const REFUSED_CALLS: [libc::c_long; 35] = [
     libc::SYS_add_key,
     libc::SYS_bpf,
     libc::SYS_chroot,
@@ -47,7 +47,7 @@ const REFUSED: [libc::c_long; 35] = [
 ];
 
 /// Others, such as vsock, reach past the network namespace.
-const SOCKET_FAMILIES: [libc::c_int; 4] = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+const ALLOWED_SOCKET_FAMILIES: [libc::c_int; 4] = [libc::AF_UNIX, libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
 
 pub(super) fn apply() -> io::Result<()> {
     let program = program().map_err(io::Error::other)?;
@@ -56,16 +56,16 @@ pub(super) fn apply() -> io::Result<()> {
 
 /// Refusals read as "not implemented", which runtimes know how to work around.
 fn program() -> Result<BpfProgram, BackendError> {
-    let mut rules: BTreeMap<i64, Vec<SeccompRule>> = REFUSED.iter().map(|call| (*call, Vec::new())).collect();
+    let mut rules: BTreeMap<i64, Vec<SeccompRule>> = REFUSED_CALLS.iter().map(|call| (*call, Vec::new())).collect();
     let new_user = libc::CLONE_NEWUSER as u64;
-    let other_family = SOCKET_FAMILIES.map(|family| SeccompCondition::new(0, Dword, Ne, family as u64));
+    let other_family = ALLOWED_SOCKET_FAMILIES.map(|family| SeccompCondition::new(0, Dword, Ne, family as u64));
     let shared_memory = (libc::MAP_SHARED | libc::MAP_ANONYMOUS) as u64;
     for (call, conditions) in [
         // Such pages stay allocated after a process lets go of them, where the meter cannot see them.
         (libc::SYS_mmap, vec![SeccompCondition::new(3, Dword, MaskedEq(shared_memory), shared_memory)?]),
         (libc::SYS_clone, vec![SeccompCondition::new(0, Dword, MaskedEq(new_user), new_user)?]),
         (libc::SYS_socket, other_family.into_iter().collect::<Result<_, _>>()?),
-        // Lowering the limits of the warden would blind it.
+        // Lowering the limits of the warden would stop it from measuring.
         (libc::SYS_prlimit64, vec![SeccompCondition::new(0, Dword, Eq, 1)?]),
     ] {
         rules.insert(call, vec![SeccompRule::new(conditions)?]);
@@ -78,10 +78,10 @@ fn program() -> Result<BpfProgram, BackendError> {
 /// x32 numbers the same calls differently under the same architecture, which would slip past a list.
 fn refuse_x32() -> [sock_filter; 3] {
     const X32_BIT: u32 = 0x4000_0000;
-    let step = |code: u32, jf: u8, k: u32| sock_filter { code: code as u16, jt: 0, jf, k };
+    let instruction = |code: u32, jf: u8, k: u32| sock_filter { code: code as u16, jt: 0, jf, k };
     [
-        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
-        step(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, 1, X32_BIT),
-        step(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
+        instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        instruction(libc::BPF_JMP | libc::BPF_JGE | libc::BPF_K, 1, X32_BIT),
+        instruction(libc::BPF_RET | libc::BPF_K, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
     ]
 }

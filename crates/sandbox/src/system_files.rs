@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 /// Not all of `/usr`: its `etc`, `src` and `local` hold people's own files.
-const SYSTEM: [&str; 13] = [
+const SYSTEM_FOLDERS: [&str; 13] = [
     "/usr/bin",
     "/usr/sbin",
     "/usr/lib",
@@ -30,8 +30,8 @@ const SYSTEM_SETTINGS: [&str; 7] = [
     "/etc/ssl/certs",
 ];
 
-/// Stand-ins for files that programs expect and that would tell of the host.
-pub(crate) fn stand_ins(uid: u32, gid: u32) -> [(&'static str, String); 4] {
+/// Replacements for files that programs expect and that would describe the host.
+pub(crate) fn synthetic_files(uid: u32, gid: u32) -> [(&'static str, String); 4] {
     [
         ("/etc/passwd", format!("sandbox:x:{uid}:{gid}:sandbox:/tmp/home:/bin/sh\n")),
         ("/etc/group", format!("sandbox:x:{gid}:\n")),
@@ -41,15 +41,17 @@ pub(crate) fn stand_ins(uid: u32, gid: u32) -> [(&'static str, String); 4] {
 }
 
 pub fn is_system_path(path: &Path) -> bool {
-    SYSTEM.iter().any(|folder| path.starts_with(folder))
+    SYSTEM_FOLDERS.iter().any(|folder| path.starts_with(folder))
 }
 
 pub(crate) fn system_arguments() -> Vec<OsString> {
     let mut arguments: Vec<OsString> = Vec::new();
-    for path in SYSTEM.iter().chain(&SYSTEM_SETTINGS).filter(|path| Path::new(path).exists()) {
-        arguments.extend(parents(Path::new(path)));
+    for path in SYSTEM_FOLDERS.iter().chain(&SYSTEM_SETTINGS).filter(|path| Path::new(path).exists()) {
+        arguments.extend(parent_arguments(Path::new(path)));
         match std::fs::read_link(path) {
-            Ok(target) if SYSTEM.contains(path) => arguments.extend(["--symlink".into(), target.into(), path.into()]),
+            Ok(target) if SYSTEM_FOLDERS.contains(path) => {
+                arguments.extend(["--symlink".into(), target.into(), path.into()])
+            }
             _ => arguments.extend(["--ro-bind", path, path].map(OsString::from)),
         }
     }
@@ -57,7 +59,7 @@ pub(crate) fn system_arguments() -> Vec<OsString> {
     arguments
 }
 
-/// bubblewrap would make the parents of a mount with a mode that shuts `nobody` out.
-pub(crate) fn parents(path: &Path) -> [OsString; 2] {
+/// bubblewrap would make the parents of a mount with a mode that denies `nobody` access.
+pub(crate) fn parent_arguments(path: &Path) -> [OsString; 2] {
     ["--dir".into(), path.parent().unwrap_or(path).into()]
 }

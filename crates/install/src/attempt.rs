@@ -1,0 +1,76 @@
+//! One attempt to install one release, and the two kinds of sandboxed step that it is made of: fetch and build.
+
+use std::io;
+use std::sync::Arc;
+
+use driftless_contract::Phase;
+use driftless_sandbox::{Job, Limits, Sandbox};
+use driftless_sources::Indexes;
+
+use crate::cache::PackageCache;
+use crate::error::AttemptError;
+use crate::mirror::{Mirror, MirrorLog, MirrorState};
+use crate::tree::Tree;
+use crate::{InstallError, Request, Runtime};
+
+/// With less room than this, a failed build may be our fault.
+const MIN_FREE_BYTES: u64 = 256 << 20;
+
+pub(crate) struct InstallAttempt<'a> {
+    pub sandbox: &'a Sandbox,
+    pub indexes: &'a Arc<Indexes>,
+    pub limits: Limits,
+    pub request: Request<'a>,
+    pub runtime: &'a Runtime,
+    pub cache: Arc<PackageCache>,
+}
+
+impl InstallAttempt<'_> {
+    pub fn new_tree(&self) -> Result<Tree, AttemptError> {
+        Ok(Tree::new(&self.cache, self.sandbox)?)
+    }
+
+    pub fn job(&self, command: impl IntoIterator<Item = impl Into<String>>) -> Job {
+        let mut job = Job::new(command, self.limits);
+        job.set(&[("CI", "1"), ("NO_COLOR", "1")]);
+        self.runtime.expose_to(&mut job);
+        job
+    }
+
+    /// Runs an installer against a mirror of the index. Also returns what the mirror was asked for and did not give.
+    pub async fn fetch(&self, what: &str, mut job: Job) -> Result<(Result<(), AttemptError>, MirrorLog), InstallError> {
+        let mirror = Mirror::start(MirrorState {
+            indexes: Arc::clone(self.indexes),
+            ecosystem: self.request.package.ecosystem(),
+            cutoff: self.request.cutoff,
+            cache: self.cache.clone(),
+            runtime_version: self.runtime.version_text(),
+            log: Default::default(),
+        })?;
+        job.mirror = Some(mirror.socket());
+        let finished = self.sandbox.run(&job).await?;
+        let result = AttemptError::check_exit(Phase::Fetch, what, finished);
+        let mut log = mirror.finish();
+        // After an outage even a success is suspect: an optional dependency may have been left out.
+        if let Some(outage) = log.outage.take() {
+            return Err(outage);
+        }
+        if let Some(denial) = log.denial.take()
+            && result.is_err()
+        {
+            return Err(denial);
+        }
+        Ok((result, log))
+    }
+
+    pub async fn build(&self, what: &str, job: &Job) -> Result<(), AttemptError> {
+        let finished = self.sandbox.run(job).await?;
+        let result = AttemptError::check_exit(Phase::Build, what, finished);
+        // What a build prints is its own claim, so the disk itself is asked.
+        let disk = rustix::fs::statvfs(&self.cache.folder).map_err(io::Error::from)?;
+        if result.is_err() && disk.f_bavail * disk.f_frsize < MIN_FREE_BYTES {
+            return Err(io::Error::from(io::ErrorKind::StorageFull).into());
+        }
+        result
+    }
+}
