@@ -1,6 +1,5 @@
 //! Sends a request and follows its redirects.
 
-use std::error::Error;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +8,7 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, LOCATION};
 use reqwest::{Certificate, ClientBuilder, Method, Request, Response, StatusCode, redirect};
 use url::{Host, Url};
 
-use crate::{Guard, Politeness};
+use crate::{Guard, NetError, Politeness};
 
 pub const USER_AGENT: &str = concat!("driftless/", env!("CARGO_PKG_VERSION"), " (MCP tool contract monitor)");
 
@@ -18,41 +17,6 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A crawl meets thousands of hosts, and must not keep a socket open to each.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 const READ_TIMEOUT: Duration = Duration::from_secs(120);
-
-/// No variant holds a URL, since one may carry a secret.
-#[derive(Debug, Clone, thiserror::Error)]
-pub enum NetError {
-    #[error("{0} is not a public address; pass --allow-net with its network to admit it")]
-    Refused(IpAddr),
-    #[error("the operator has blocked this host")]
-    Blocked,
-    #[error("the host asked for a pause")]
-    Paused,
-    #[error("no answer in time")]
-    TimedOut,
-    #[error("the answer is larger than {} MiB", .0 >> 20)]
-    TooLarge(usize),
-    #[error("{0}")]
-    Redirect(&'static str),
-    #[error("{0}")]
-    Failed(String),
-}
-
-impl From<reqwest::Error> for NetError {
-    fn from(error: reqwest::Error) -> Self {
-        let is_slow = error.is_timeout() && !error.is_connect();
-        let error = error.without_url();
-        let mut cause: &(dyn Error + 'static) = &error;
-        while let Some(deeper) = cause.source() {
-            cause = deeper;
-        }
-        match cause.downcast_ref::<Self>() {
-            Some(ours) => ours.clone(),
-            None if is_slow => Self::TimedOut,
-            None => Self::Failed(cause.to_string()),
-        }
-    }
-}
 
 #[derive(Debug, Clone)]
 pub struct Client {
@@ -124,7 +88,8 @@ impl Client {
                 headers = without_secrets(&headers);
             }
             if response.status() == StatusCode::SEE_OTHER {
-                (method, body) = (Method::GET, None);
+                method = Method::GET;
+                body = None;
             }
             url = next;
         }
@@ -141,22 +106,23 @@ impl Client {
     ) -> Result<Response, NetError> {
         let mut request: Request = self.inner.request(method, url).headers(headers).build()?;
         *request.body_mut() = body.map(Into::into);
-        self.execute(request).await
+        let outcome = self.execute_if_allowed(request).await;
+        if let Some(politeness) = &self.politeness {
+            politeness.record(&outcome);
+        }
+        outcome
     }
 
-    async fn execute(&self, request: Request) -> Result<Response, NetError> {
-        let answer = async {
-            self.check_literal(request.url())?;
-            self.politeness.iter().try_for_each(|politeness| politeness.allow(request.url()))?;
-            Ok(self.inner.execute(request).await?)
+    async fn execute_if_allowed(&self, request: Request) -> Result<Response, NetError> {
+        self.check_ip_literal(request.url())?;
+        if let Some(politeness) = &self.politeness {
+            politeness.check(request.url())?;
         }
-        .await;
-        self.politeness.iter().for_each(|politeness| politeness.note(&answer));
-        answer
+        Ok(self.inner.execute(request).await?)
     }
 
     /// A literal address never reaches the resolver. `Url` has already reduced its many spellings to one.
-    fn check_literal(&self, url: &Url) -> Result<(), NetError> {
+    fn check_ip_literal(&self, url: &Url) -> Result<(), NetError> {
         let address = match url.host() {
             Some(Host::Ipv4(address)) => IpAddr::from(address),
             Some(Host::Ipv6(address)) => IpAddr::from(address),

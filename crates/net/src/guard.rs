@@ -30,14 +30,14 @@ impl Guard {
     }
 
     pub fn admits(&self, address: IpAddr) -> bool {
-        let address = unwrapped(address);
+        let address = canonical(address);
         let is_in = |networks: &[IpNet]| networks.iter().any(|network| network.contains(&address));
         is_in(&self.allowed) || !is_in(&NOT_PUBLIC)
     }
 }
 
 /// The IPv4 address behind a mapped or NAT64 one.
-fn unwrapped(address: IpAddr) -> IpAddr {
+fn canonical(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V6(v6) if v6.segments()[..6] == [0x64, 0xff9b, 0, 0, 0, 0] => {
             Ipv4Addr::from(v6.to_bits() as u32).into()

@@ -1,12 +1,14 @@
-//! The one HTTP client: an honest name, an address guard, redirects that keep secrets, and capped bodies.
+//! The one HTTP client: its own user agent, an address guard, redirects that keep secrets, and capped bodies.
 
 mod body;
 mod client;
+mod error;
 mod guard;
 mod politeness;
 
 pub use body::{capped_stream, read_capped};
-pub use client::{Client, NetError, USER_AGENT};
+pub use client::{Client, USER_AGENT};
+pub use error::NetError;
 pub use guard::Guard;
 pub use ipnet::IpNet;
 pub use politeness::{Blocks, Obstacle, Politeness, retry_after};

@@ -1,6 +1,6 @@
-//! How a crawler behaves as a guest: it keeps off blocked hosts, and stops when it is asked to.
+//! Crawler politeness: it keeps off blocked hosts, and stops when it is asked to.
 
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use reqwest::{Response, StatusCode, header::RETRY_AFTER};
@@ -9,7 +9,7 @@ use url::Url;
 use crate::NetError;
 
 /// For a 429 that does not say how long.
-const USUAL_PAUSE: Duration = Duration::from_secs(60);
+const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(60);
 
 /// An operator's block list. A pattern is a whole target, or a host with all its subdomains.
 #[derive(Debug, Clone, Default)]
@@ -40,66 +40,78 @@ pub enum Obstacle {
 #[derive(Debug, Default)]
 pub struct Politeness {
     blocks: Blocks,
-    seen: Mutex<Seen>,
+    state: Mutex<VisitState>,
 }
 
 #[derive(Debug, Default)]
-struct Seen {
+struct VisitState {
     obstacle: Option<Obstacle>,
     last_status: Option<StatusCode>,
 }
 
 impl Politeness {
     pub fn new(blocks: Blocks) -> Arc<Self> {
-        Arc::new(Self { blocks, seen: Mutex::default() })
+        Arc::new(Self { blocks, state: Mutex::default() })
     }
 
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(|poisoned| poisoned.into_inner())
+    fn state(&self) -> MutexGuard<'_, VisitState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub fn obstacle(&self) -> Option<Obstacle> {
-        self.seen().obstacle.clone()
+        self.state().obstacle.clone()
     }
 
     /// None when the last request got no answer.
     pub fn last_status(&self) -> Option<StatusCode> {
-        self.seen().last_status
+        self.state().last_status
     }
 
-    pub(crate) fn allow(&self, url: &Url) -> Result<(), NetError> {
-        match self.seen().obstacle {
-            _ if self.blocks.has_url(url) => Err(NetError::Blocked),
+    pub(crate) fn check(&self, url: &Url) -> Result<(), NetError> {
+        if self.blocks.has_url(url) {
+            return Err(NetError::Blocked);
+        }
+        match self.obstacle() {
             Some(Obstacle::RetryAfter(_)) => Err(NetError::Paused),
             _ => Ok(()),
         }
     }
 
-    pub(crate) fn note(&self, answer: &Result<Response, NetError>) {
-        let obstacle = match answer {
-            Ok(response) if response.status() == StatusCode::TOO_MANY_REQUESTS => {
-                Some(Obstacle::RetryAfter(retry_after(response).unwrap_or(USUAL_PAUSE)))
-            }
-            Ok(response) if response.status() == StatusCode::SERVICE_UNAVAILABLE => {
-                retry_after(response).map(Obstacle::RetryAfter)
-            }
-            Err(error @ (NetError::Refused(_) | NetError::Blocked)) => Some(Obstacle::Forbidden(error.clone())),
-            Err(NetError::Paused) => return,
-            _ => None,
-        };
-        let mut seen = self.seen();
-        *seen = Seen {
-            obstacle: seen.obstacle.take().or(obstacle),
-            last_status: answer.as_ref().ok().map(Response::status),
-        };
+    /// The first obstacle of a visit is the one that is kept.
+    pub(crate) fn record(&self, outcome: &Result<Response, NetError>) {
+        // Nothing was sent, so the status that asked for the pause stays the last.
+        if matches!(outcome, Err(NetError::Paused)) {
+            return;
+        }
+        let mut state = self.state();
+        if state.obstacle.is_none() {
+            state.obstacle = obstacle_in(outcome);
+        }
+        state.last_status = outcome.as_ref().ok().map(Response::status);
+    }
+}
+
+fn obstacle_in(outcome: &Result<Response, NetError>) -> Option<Obstacle> {
+    match outcome {
+        Ok(response) if response.status() == StatusCode::TOO_MANY_REQUESTS => {
+            Some(Obstacle::RetryAfter(retry_after(response).unwrap_or(DEFAULT_RETRY_AFTER)))
+        }
+        Ok(response) if response.status() == StatusCode::SERVICE_UNAVAILABLE => {
+            retry_after(response).map(Obstacle::RetryAfter)
+        }
+        Err(error @ (NetError::Refused(_) | NetError::Blocked)) => Some(Obstacle::Forbidden(error.clone())),
+        _ => None,
     }
 }
 
 /// The header holds seconds or a date.
 pub fn retry_after(response: &Response) -> Option<Duration> {
     let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();
-    let until = |date: SystemTime| date.duration_since(SystemTime::now()).unwrap_or_default();
-    value.parse().ok().map(Duration::from_secs).or_else(|| httpdate::parse_http_date(value).ok().map(until))
+    if let Ok(seconds) = value.parse::<u64>() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let date = httpdate::parse_http_date(value).ok()?;
+    Some(date.duration_since(SystemTime::now()).unwrap_or_default())
 }
 
 #[cfg(test)]
