@@ -1,10 +1,10 @@
-//! A package's releases, and which of them someone who follows `latest` met.
+//! A package's releases, and which of them someone who follows `latest` installed.
 
 use driftless_contract::Package;
 use jiff::Timestamp;
 
 use crate::SourceError;
-use crate::oci::Origin;
+use crate::oci_repository::Origin;
 
 #[derive(Debug, Clone)]
 pub struct Release {
@@ -34,25 +34,33 @@ pub(crate) struct Ranked<V> {
     pub is_prerelease: bool,
 }
 
+/// Leaves out backports, and prereleases unless there is nothing else. `releases` are in publish order.
+fn counted_releases<V: Ord>(releases: &[Ranked<V>], latest: &V) -> Vec<Release> {
+    let only_prereleases = releases.iter().all(|ranked| ranked.is_prerelease);
+    let mut highest: Option<&V> = None;
+    let mut counted = Vec::new();
+    for ranked in releases.iter().filter(|ranked| only_prereleases || !ranked.is_prerelease) {
+        let is_backport = highest.is_some_and(|highest| *highest > ranked.rank);
+        if is_backport {
+            continue;
+        }
+        counted.push(ranked.release.clone());
+        // A release above the latest must not make those after it look like backports.
+        if ranked.rank <= *latest {
+            highest = Some(&ranked.rank);
+        }
+    }
+    counted
+}
+
 impl Catalog {
     pub(crate) fn new<V: Ord + Clone>(package: &Package, mut all: Vec<Ranked<V>>, latest: &str) -> Option<Self> {
         all.sort_by(|one, other| (one.release.published, &one.rank).cmp(&(other.release.published, &other.rank)));
         let latest = all.iter().position(|ranked| ranked.release.version == latest)?;
-        let met = &all[..=latest];
-        let only_prereleases = met.iter().all(|ranked| ranked.is_prerelease);
-        let mut highest: Option<&V> = None;
-        let mut counted = Vec::new();
-        for ranked in met.iter().filter(|ranked| only_prereleases || !ranked.is_prerelease) {
-            let is_backport = highest.is_some_and(|highest| *highest > ranked.rank);
-            if !is_backport {
-                counted.push(ranked.release.clone());
-                if ranked.rank <= all[latest].rank {
-                    highest = Some(&ranked.rank);
-                }
-            }
-        }
+        let counted = counted_releases(&all[..=latest], &all[latest].rank);
         let latest = all[latest].release.clone();
-        Some(Self { package: package.clone(), latest, counted, all: all.into_iter().map(|one| one.release).collect() })
+        let all = all.into_iter().map(|ranked| ranked.release).collect();
+        Some(Self { package: package.clone(), latest, counted, all })
     }
 
     pub(crate) fn add_uncounted(&mut self, releases: impl Iterator<Item = Release>) {

@@ -1,6 +1,5 @@
 //! Asks a source for a document, with its credentials and a few retries.
 
-use std::process::Stdio;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -16,16 +15,34 @@ use crate::SourceError;
 
 /// The largest real package documents are about 100 MiB.
 const MAX_DOCUMENT_BYTES: usize = 256 << 20;
-const ATTEMPTS: u32 = 3;
-/// A source that says when to come back is believed more often.
-const ATTEMPTS_WHEN_ASKED: u32 = 6;
-const LONGEST_WAIT: Duration = Duration::from_secs(120);
+const MAX_ATTEMPTS: u32 = 3;
+/// A source that says when to come back is likely to answer then.
+const MAX_ATTEMPTS_WITH_RETRY_AFTER: u32 = 6;
+const MAX_RETRY_AFTER: Duration = Duration::from_secs(120);
+const BACKOFF_STEP: Duration = Duration::from_millis(300);
 
 /// What lets a source answer "not modified".
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Validator {
     etag: Option<String>,
     modified: Option<String>,
+}
+
+impl Validator {
+    fn of(response: &Response) -> Self {
+        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
+        Self { etag: header(ETAG), modified: header(LAST_MODIFIED) }
+    }
+
+    fn add_conditions(&self, headers: &mut HeaderMap) {
+        for (name, value) in [(IF_NONE_MATCH, &self.etag), (IF_MODIFIED_SINCE, &self.modified)] {
+            if let Some(value) = value
+                && let Ok(value) = HeaderValue::from_str(value)
+            {
+                headers.insert(name, value);
+            }
+        }
+    }
 }
 
 pub(crate) struct Fetcher {
@@ -39,22 +56,26 @@ pub(crate) struct Fetcher {
 impl Fetcher {
     /// Moves a user name and password out of an address, so that the address can be shown.
     pub fn take_credentials(&mut self, url: &mut Url) {
-        if !url.username().is_empty() || url.password().is_some() {
-            let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
-            let pair: Vec<u8> = percent_decode_str(&pair).collect();
-            let _ = (url.set_username(""), url.set_password(None));
-            self.credentials
-                .push((format!("//{}/", url.authority()), format!("Basic {}", BASE64_STANDARD.encode(pair))));
+        if url.username().is_empty() && url.password().is_none() {
+            return;
         }
+        let encoded = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+        let decoded: Vec<u8> = percent_decode_str(&encoded).collect();
+        let authorization = format!("Basic {}", BASE64_STANDARD.encode(decoded));
+        let _ = url.set_username("");
+        let _ = url.set_password(None);
+        self.credentials.push((format!("//{}/", url.authority()), authorization));
     }
 
+    /// Also returns the address that the document came from, after redirects.
     pub async fn document<T: DeserializeOwned + Send + 'static>(
         &self,
         name: &str,
         url: &Url,
         accept: &'static str,
     ) -> Result<(T, Url), SourceError> {
-        self.parse(name, url, self.get(name, url, accept).await?).await
+        let response = self.get(name, url, accept).await?;
+        self.parse(name, url, response).await
     }
 
     /// None when the document is as it was when `validator` was given. Otherwise `validator` is brought up to date.
@@ -66,15 +87,12 @@ impl Fetcher {
         validator: &mut Validator,
     ) -> Result<Option<(T, Url)>, SourceError> {
         let mut headers = self.headers(url, accept);
-        for (name, value) in [(IF_NONE_MATCH, &validator.etag), (IF_MODIFIED_SINCE, &validator.modified)] {
-            headers.extend(value.as_deref().and_then(|value| Some((name, HeaderValue::from_str(value).ok()?))));
-        }
+        validator.add_conditions(&mut headers);
         let response = self.send(name, url, headers).await?;
         if response.status() == StatusCode::NOT_MODIFIED {
             return Ok(None);
         }
-        let header = |name| response.headers().get(name).and_then(|value| value.to_str().ok()).map(str::to_owned);
-        *validator = Validator { etag: header(ETAG), modified: header(LAST_MODIFIED) };
+        *validator = Validator::of(&response);
         self.parse(name, url, response).await.map(Some)
     }
 
@@ -91,8 +109,9 @@ impl Fetcher {
             return Err(unusable("it is HTML, and driftless needs the JSON API".into()));
         }
         let parsed = tokio::task::spawn_blocking(move || serde_json::from_str(&String::from_utf8_lossy(&body))).await;
+        let parsed = parsed.map_err(|error| unusable(error.to_string()))?;
         let document = parsed.map_err(|error| unusable(error.to_string()))?;
-        Ok((document.map_err(|error| unusable(error.to_string()))?, base))
+        Ok((document, base))
     }
 
     pub async fn get(&self, name: &str, url: &Url, accept: &'static str) -> Result<Response, SourceError> {
@@ -102,28 +121,31 @@ impl Fetcher {
     async fn send(&self, name: &str, url: &Url, headers: HeaderMap) -> Result<Response, SourceError> {
         let mut attempt = 1;
         loop {
-            let (cause, asked) = match self.client.get(url.clone(), headers.clone()).await {
-                Ok(response) => match response.status().as_u16() {
-                    200..=299 | 304 => return Ok(response),
-                    404 | 410 | 451 => {
-                        return Err(SourceError::NotFound { name: name.into(), host: url.authority().into() });
-                    }
-                    408 | 429 | 500.. => {
-                        (NetError::Failed(format!("HTTP {}", response.status())), retry_after(&response))
-                    }
-                    _ => {
-                        let cause = format!("HTTP {}; check the credentials in {}", response.status(), self.setting);
-                        return Err(SourceError::Unusable { name: name.into(), host: url.authority().into(), cause });
-                    }
-                },
+            let (cause, requested_wait) = match self.client.get(url.clone(), headers.clone()).await {
+                Ok(response) if is_transient(response.status()) => {
+                    (NetError::Failed(format!("HTTP {}", response.status())), retry_after(&response))
+                }
+                Ok(response) => return self.successful(name, url, response),
                 Err(error) => (error, None),
             };
-            let attempts = if asked.is_some() { ATTEMPTS_WHEN_ASKED } else { ATTEMPTS };
-            if attempt >= attempts || asked.is_some_and(|asked| asked > LONGEST_WAIT) {
-                return Err(self.unreachable(url, &cause));
-            }
-            tokio::time::sleep(asked.unwrap_or(Duration::from_millis(300) * attempt)).await;
+            let wait = match requested_wait {
+                Some(wait) if attempt < MAX_ATTEMPTS_WITH_RETRY_AFTER && wait <= MAX_RETRY_AFTER => wait,
+                None if attempt < MAX_ATTEMPTS => BACKOFF_STEP * attempt,
+                _ => return Err(self.unreachable(url, &cause)),
+            };
+            tokio::time::sleep(wait).await;
             attempt += 1;
+        }
+    }
+
+    fn successful(&self, name: &str, url: &Url, response: Response) -> Result<Response, SourceError> {
+        match response.status().as_u16() {
+            200..=299 | 304 => Ok(response),
+            404 | 410 | 451 => Err(SourceError::NotFound { name: name.into(), host: url.authority().into() }),
+            _ => {
+                let cause = format!("HTTP {}; check the credentials in {}", response.status(), self.setting);
+                Err(SourceError::Unusable { name: name.into(), host: url.authority().into(), cause })
+            }
         }
     }
 
@@ -144,31 +166,12 @@ impl Fetcher {
     }
 }
 
+pub(crate) fn is_transient(status: StatusCode) -> bool {
+    matches!(status.as_u16(), 408 | 429 | 500..)
+}
+
 /// An http(s) address that other paths can be joined to.
-pub(crate) fn folder_url(text: &str) -> Option<Url> {
+pub(crate) fn directory_url(text: &str) -> Option<Url> {
     let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/'))).ok()?;
     ["http", "https"].contains(&url.scheme()).then_some(url)
-}
-
-/// What one of the user's own tools prints.
-pub(crate) async fn ask(tool: &'static str, command: &mut tokio::process::Command) -> Result<String, SourceError> {
-    let failed = |cause: String| SourceError::Configuration { tool, cause };
-    let output = command.stdin(Stdio::null()).kill_on_drop(true).output().await;
-    let output = output.map_err(|error| failed(format!("{tool} does not run ({error})")))?;
-    if !output.status.success() {
-        return Err(failed(format!("{tool} ended with {}", output.status)));
-    }
-    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
-}
-
-/// Documents are shared by the installs of one scan, and are stale soon after.
-pub(crate) fn document_cache<T: Send + Sync + 'static>(
-    weigh: fn(&T) -> usize,
-) -> moka::future::Cache<String, std::sync::Arc<T>> {
-    const MAX_ENTRIES: u64 = 60_000;
-    moka::future::Cache::builder()
-        .weigher(move |_, document: &std::sync::Arc<T>| u32::try_from(weigh(document) + 1).unwrap_or(u32::MAX))
-        .max_capacity(MAX_ENTRIES)
-        .time_to_live(Duration::from_secs(300))
-        .build()
 }

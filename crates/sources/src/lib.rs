@@ -1,11 +1,15 @@
 //! What npm, PyPI, image registries and the MCP Registry hold, and when it was published.
 
+mod cache;
 mod catalog;
+mod command;
 mod error;
 mod fetch;
+mod lenient_json;
 pub mod listing;
 pub mod npm;
 pub mod oci;
+mod oci_repository;
 pub mod pypi;
 mod registry;
 mod row;
@@ -37,7 +41,8 @@ impl Indexes {
 
     /// Always asks the index.
     pub async fn catalog(&self, package: &Package) -> Result<Catalog, SourceError> {
-        self.poll(package, &mut Validator::default()).await?.ok_or_else(|| SourceError::unasked(package))
+        let catalog = self.poll(package, &mut Validator::default()).await?;
+        catalog.ok_or_else(|| SourceError::unasked(package))
     }
 
     /// None when nothing has changed since `validator` was given.

@@ -3,6 +3,8 @@
 use driftless_contract::{Ecosystem, Package, Target};
 use serde_json::Value;
 
+use crate::lenient_json::{field, items, text};
+
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Listing {
     pub name: String,
@@ -48,7 +50,7 @@ impl Listing {
             }
         }
         for entry in items(server, "remotes") {
-            let url = filled(text(entry, "url").unwrap_or_default(), entry);
+            let url = fill_blanks(text(entry, "url").unwrap_or_default(), entry);
             match url.parse() {
                 _ if url.contains('{') => listing.skipped.push("an endpoint whose address has blanks to fill".into()),
                 Ok(target @ Target::Hosted(_)) => listing.remotes.push(target),
@@ -65,7 +67,8 @@ impl Listing {
     /// Packages first, each target once.
     pub fn targets(&self) -> Vec<Target> {
         let mut targets: Vec<Target> = Vec::new();
-        for target in self.packages.iter().map(|entry| entry.package.clone().into()).chain(self.remotes.clone()) {
+        let packages = self.packages.iter().map(|entry| Target::from(entry.package.clone()));
+        for target in packages.chain(self.remotes.iter().cloned()) {
             if !targets.contains(&target) {
                 targets.push(target);
             }
@@ -104,25 +107,38 @@ fn listed_package(entry: &Value) -> Result<ListedPackage, String> {
 
 /// Older listings keep the registry and the tag out of the name. Some have capitals, which no registry allows.
 fn listed_image(entry: &Value, name: &str) -> Option<(Package, Option<String>)> {
-    let parse = |text: &str| match format!("oci:{text}").parse() {
+    let (path, last_part) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
+    let (last_part, reference) = last_part.split_at(last_part.find([':', '@']).unwrap_or(last_part.len()));
+    let has_host = path.split('/').next().is_some_and(|first| first.contains(['.', ':']));
+    let host = if has_host { String::new() } else { registry_prefix(entry).unwrap_or_default() };
+    let name = format!("{host}{path}{last_part}").to_ascii_lowercase();
+    if reference.is_empty()
+        && let Some(tag) = text(entry, "version")
+        && let Some(tagged) = parse_image(&format!("{name}:{tag}"))
+    {
+        return Some(tagged);
+    }
+    parse_image(&format!("{name}{reference}"))
+}
+
+/// Such as `ghcr.io/`.
+fn registry_prefix(entry: &Value) -> Option<String> {
+    let base = url::Url::parse(&text(entry, "registryBaseUrl")?).ok()?;
+    Some(format!("{}/", base.authority()))
+}
+
+fn parse_image(name: &str) -> Option<(Package, Option<String>)> {
+    match format!("oci:{name}").parse() {
         Ok(Target::Package { package, version }) => Some((package, version)),
         _ => None,
-    };
-    let (path, last) = name.split_at(name.rfind('/').map_or(0, |slash| slash + 1));
-    let (last, version) = last.split_at(last.find([':', '@']).unwrap_or(last.len()));
-    let has_host = path.split('/').next().is_some_and(|first| first.contains(['.', ':']));
-    let base = text(entry, "registryBaseUrl").and_then(|base| url::Url::parse(&base).ok()).filter(|_| !has_host);
-    let host = base.map(|base| format!("{}/", base.authority())).unwrap_or_default();
-    let name = format!("{host}{path}{last}").to_ascii_lowercase();
-    let tagged = text(entry, "version").filter(|_| version.is_empty()).and_then(|tag| parse(&format!("{name}:{tag}")));
-    tagged.or_else(|| parse(&format!("{name}{version}")))
+    }
 }
 
 fn input(entry: &Value) -> Input {
     Input {
         name: text(entry, "name").or_else(|| text(entry, "valueHint")).unwrap_or_default(),
         is_option: entry["type"] == "named",
-        value: text(entry, "value").map(|value| filled(value, entry)),
+        value: text(entry, "value").map(|value| fill_blanks(value, entry)),
         default: default_of(entry),
         is_required: *field(entry, "isRequired") == true,
         format: text(entry, "format"),
@@ -133,36 +149,17 @@ fn default_of(entry: &Value) -> Option<String> {
     text(entry, "default").or_else(|| items(entry, "choices").first()?.as_str().map(str::to_owned))
 }
 
-fn filled(template: String, entry: &Value) -> String {
-    const LONGEST: usize = 4096;
-    entry["variables"].as_object().into_iter().flatten().fold(template, |template, (name, variable)| {
-        match text(variable, "value").or_else(|| default_of(variable)) {
-            // Values may hold blanks themselves, and so multiply.
-            Some(value) if template.len().max(value.len()) <= LONGEST => {
-                template.replace(&format!("{{{name}}}"), &value)
-            }
-            _ => template,
+fn fill_blanks(mut template: String, entry: &Value) -> String {
+    // Values may hold blanks themselves, and so multiply.
+    const MAX_BYTES: usize = 4096;
+    let Some(variables) = entry["variables"].as_object() else { return template };
+    for (name, variable) in variables {
+        let Some(value) = text(variable, "value").or_else(|| default_of(variable)) else { continue };
+        if template.len() <= MAX_BYTES && value.len() <= MAX_BYTES {
+            template = template.replace(&format!("{{{name}}}"), &value);
         }
-    })
-}
-
-pub(crate) fn field<'a>(object: &'a Value, camel_case: &str) -> &'a Value {
-    object.get(camel_case).unwrap_or_else(|| {
-        let snake_case = camel_case.chars().map(|c| if c.is_uppercase() { format!("_{c}") } else { c.into() });
-        &object[snake_case.collect::<String>().to_lowercase()]
-    })
-}
-
-pub(crate) fn text(object: &Value, key: &str) -> Option<String> {
-    match field(object, key) {
-        Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
-        scalar @ (Value::Number(_) | Value::Bool(_)) => Some(scalar.to_string()),
-        _ => None,
     }
-}
-
-fn items<'a>(object: &'a Value, key: &str) -> &'a [Value] {
-    field(object, key).as_array().map_or(&[], Vec::as_slice)
+    template
 }
 
 #[cfg(test)]

@@ -8,13 +8,14 @@ use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 use url::Url;
 
-use crate::fetch::{Fetcher, folder_url};
-use crate::listing::{Listing, text};
+use crate::fetch::{Fetcher, directory_url};
+use crate::lenient_json::text;
+use crate::listing::Listing;
 use crate::{Row, SourceError};
 
-const OFFICIAL: &str = "https://registry.modelcontextprotocol.io";
+const OFFICIAL_URL: &str = "https://registry.modelcontextprotocol.io";
 /// The official registry allows 180 requests a minute.
-const OFFICIAL_PACE: Duration = Duration::from_millis(400);
+const OFFICIAL_REQUEST_INTERVAL: Duration = Duration::from_millis(400);
 
 pub struct Page {
     pub rows: Vec<Row>,
@@ -32,6 +33,14 @@ struct Sent {
     metadata: Value,
 }
 
+impl Sent {
+    fn into_page(self) -> Page {
+        let raw_rows = self.servers.unwrap_or_default();
+        let rows: Vec<Row> = raw_rows.iter().filter_map(|row| Row::parse(row.get())).collect();
+        Page { unreadable: raw_rows.len() - rows.len(), rows, next_cursor: text(&self.metadata, "nextCursor") }
+    }
+}
+
 pub struct Registry {
     base: Url,
     fetcher: Fetcher,
@@ -41,7 +50,7 @@ impl Registry {
     /// `official` names the MCP Registry.
     pub fn at(address: &str) -> Result<Self, SourceError> {
         let failed = |cause: String| SourceError::Configuration { tool: "registry", cause };
-        let base = folder_url(if address == "official" { OFFICIAL } else { address });
+        let base = directory_url(if address == "official" { OFFICIAL_URL } else { address });
         let mut base = base.ok_or_else(|| failed("--registry takes an http(s) address or `official`".into()))?;
         let client = Client::open().map_err(|error| failed(error.to_string()))?;
         let mut fetcher = Fetcher { client, credentials: Vec::new(), setting: "--registry" };
@@ -54,10 +63,10 @@ impl Registry {
         &self.base
     }
 
-    fn servers_url(&self, more: &[&str]) -> Url {
+    fn servers_url(&self, segments: &[&str]) -> Url {
         let mut url = self.base.clone();
         if let Ok(mut path) = url.path_segments_mut() {
-            path.pop_if_empty().extend(["v0.1", "servers"]).extend(more);
+            path.pop_if_empty().extend(["v0.1", "servers"]).extend(segments);
         }
         url
     }
@@ -71,23 +80,24 @@ impl Registry {
     /// Every version of one listing.
     pub async fn versions(&self, name: &str) -> Result<Vec<Row>, SourceError> {
         let url = self.servers_url(&[name, "versions"]);
-        let (sent, _): (Sent, _) = self.fetcher.document(&format!("registry:{name}"), &url, "application/json").await?;
-        Ok(sent.servers.iter().flatten().filter_map(|row| Row::parse(row.get())).collect())
+        let (page, _): (Sent, _) = self.fetcher.document(&format!("registry:{name}"), &url, "application/json").await?;
+        Ok(page.into_page().rows)
     }
 
     /// Every version of every listing, or with `since` those that have changed, deleted ones included.
     pub async fn page(&self, cursor: Option<&str>, since: Option<Timestamp>) -> Result<Page, SourceError> {
         let mut url = self.servers_url(&[]);
-        url.query_pairs_mut()
-            .append_pair("limit", "100")
-            .extend_pairs(cursor.map(|cursor| ("cursor", cursor)))
-            .extend_pairs(since.map(|since| ("updated_since", since.to_string())));
-        if self.base.as_str().starts_with(OFFICIAL) {
-            tokio::time::sleep(OFFICIAL_PACE).await;
+        url.query_pairs_mut().append_pair("limit", "100");
+        if let Some(cursor) = cursor {
+            url.query_pairs_mut().append_pair("cursor", cursor);
+        }
+        if let Some(since) = since {
+            url.query_pairs_mut().append_pair("updated_since", &since.to_string());
+        }
+        if self.base.as_str().starts_with(OFFICIAL_URL) {
+            tokio::time::sleep(OFFICIAL_REQUEST_INTERVAL).await;
         }
         let (page, _): (Sent, _) = self.fetcher.document("the list of servers", &url, "application/json").await?;
-        let sent = page.servers.unwrap_or_default();
-        let rows: Vec<Row> = sent.iter().filter_map(|row| Row::parse(row.get())).collect();
-        Ok(Page { unreadable: sent.len() - rows.len(), rows, next_cursor: text(&page.metadata, "nextCursor") })
+        Ok(page.into_page())
     }
 }

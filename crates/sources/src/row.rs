@@ -5,7 +5,7 @@ use driftless_contract::text::safe_excerpt;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::listing::{field, text};
+use crate::lenient_json::{field, text};
 
 const OFFICIAL_META: &str = "io.modelcontextprotocol.registry/official";
 const MAX_BYTES: usize = 256 << 10;
@@ -25,20 +25,27 @@ pub struct Row {
 
 impl Row {
     /// None for a row that is too large, is not JSON that can be read, or has no valid name.
-    pub fn parse(sent: &str) -> Option<Self> {
-        let row: Value = serde_json::from_str(Some(sent).filter(|sent| sent.len() <= MAX_BYTES)?).ok()?;
+    pub fn parse(raw: &str) -> Option<Self> {
+        if raw.len() > MAX_BYTES {
+            return None;
+        }
+        let row: Value = serde_json::from_str(raw).ok()?;
         let server = row.get("server").unwrap_or(&row);
         let Ok(Target::Listing(name)) = format!("registry:{}", text(server, "name")?).parse() else { return None };
         // Older rows keep these facts in the server itself, or in its `version_detail`.
         let places = [&row["_meta"][OFFICIAL_META], field(server, "versionDetail"), server];
         let fact = |key: &str| places.iter().find_map(|place| text(place, key));
         let time = |key: &str| fact(key).and_then(|time| time.parse().ok());
-        let status = fact("status").unwrap_or_default();
-        let meta = Some(&row["_meta"]).filter(|meta| meta.is_object()).cloned().unwrap_or(json!({}));
+        let status = match fact("status").as_deref() {
+            Some("deprecated") => "deprecated",
+            Some("deleted") => "deleted",
+            _ => "active",
+        };
+        let meta = row["_meta"].as_object().cloned().unwrap_or_default();
         Some(Self {
             name,
             version: safe_excerpt(&fact("version").unwrap_or_default(), 255),
-            status: ["deprecated", "deleted"].into_iter().find(|known| *known == status).unwrap_or("active"),
+            status,
             is_latest: fact("isLatest").is_some_and(|flag| flag == "true"),
             published_at: time("publishedAt").or_else(|| time("releaseDate")),
             updated_at: time("updatedAt"),

@@ -8,7 +8,8 @@ use tokio::process::Command;
 use url::Url;
 
 use crate::SourceError;
-use crate::fetch::{Fetcher, ask, folder_url};
+use crate::command::stdout_of;
+use crate::fetch::{Fetcher, directory_url};
 
 pub(super) struct Config {
     pub registry: Url,
@@ -18,29 +19,35 @@ pub(super) struct Config {
 
 pub(super) async fn read() -> Result<Config, SourceError> {
     let failed = |cause: String| SourceError::Configuration { tool: "npm", cause };
-    let printed = ask("npm", Command::new("npm").args(["config", "list", "--json"])).await?;
+    let printed = stdout_of("npm", Command::new("npm").args(["config", "list", "--json"])).await?;
     let settings: Map<String, Value> = serde_json::from_str(&printed).map_err(|error| failed(error.to_string()))?;
-    let file =
-        |key: &str| settings.get(key).and_then(Value::as_str).and_then(|path| std::fs::read_to_string(path).ok());
+    let read_file = |setting: &str| {
+        let path = settings.get(setting)?.as_str()?;
+        std::fs::read_to_string(path).ok()
+    };
 
     // npm will not print credentials, so they are read from its files. Later files win.
-    let files = [file("globalconfig"), file("userconfig"), std::fs::read_to_string(".npmrc").ok()];
+    let files = [read_file("globalconfig"), read_file("userconfig"), std::fs::read_to_string(".npmrc").ok()];
     let credentials = files.iter().flatten().flat_map(|text| credentials_in(text, |name| std::env::var(name).ok()));
-    let client = Client::trusting(file("cafile").unwrap_or_default().as_bytes());
+    let client = Client::trusting(read_file("cafile").unwrap_or_default().as_bytes());
     let client = client.map_err(|error| failed(format!("its cafile cannot be used ({error})")))?;
     let mut fetcher = Fetcher { client, credentials: credentials.collect(), setting: "your npm configuration" };
 
     let mut address = |value: &Value| {
-        let mut url = folder_url(value.as_str()?)?;
+        let mut url = directory_url(value.as_str()?)?;
         fetcher.take_credentials(&mut url);
         Some(url)
     };
     let registry = settings.get("registry").and_then(&mut address);
     let registry = registry.ok_or_else(|| failed("its registry is not an http(s) address".into()))?;
-    let scopes = settings
-        .iter()
-        .filter_map(|(key, value)| Some((key.strip_suffix(":registry")?.to_owned(), address(value)?)))
-        .collect();
+    let mut scopes = HashMap::new();
+    for (key, value) in &settings {
+        if let Some(scope) = key.strip_suffix(":registry")
+            && let Some(url) = address(value)
+        {
+            scopes.insert(scope.to_owned(), url);
+        }
+    }
     Ok(Config { registry, scopes, fetcher })
 }
 

@@ -77,11 +77,7 @@ impl Manifest {
     /// Each dependency that an installer would fetch, with its specifier. Bundled ones come in the tarball.
     pub fn specifiers_mut(&mut self) -> impl Iterator<Item = (&String, &mut Value)> {
         let bundled = [&self.bundle_dependencies, &self.bundled_dependencies];
-        let is_bundled = move |name: &str| {
-            bundled
-                .iter()
-                .any(|list| **list == true || list.as_array().is_some_and(|all| all.iter().any(|one| one == name)))
-        };
+        let is_bundled = move |name: &str| bundled.iter().any(|list| bundles(list, name));
         [&mut self.dependencies, &mut self.optional_dependencies, &mut self.peer_dependencies]
             .into_iter()
             .filter_map(Value::as_object_mut)
@@ -90,8 +86,13 @@ impl Manifest {
     }
 }
 
+/// A `bundleDependencies` is a list of names, or `true` for all.
+fn bundles(list: &Value, name: &str) -> bool {
+    *list == true || list.as_array().is_some_and(|names| names.iter().any(|listed| listed == name))
+}
+
 impl Document {
-    pub(super) fn len(&self) -> usize {
+    pub(super) fn version_count(&self) -> usize {
         self.versions.len()
     }
 
@@ -106,20 +107,21 @@ impl Document {
     /// The versions that existed at `cutoff`, and those that have no date.
     pub fn versions_at(&self, cutoff: Option<Timestamp>) -> BTreeMap<&str, &Manifest> {
         let existed = |version: &str| cutoff.zip(self.published(version)).is_none_or(|(cutoff, at)| at <= cutoff);
-        self.versions.iter().map(|(version, manifest)| (&**version, manifest)).filter(|(one, _)| existed(one)).collect()
+        let existing = self.versions.iter().filter(|(version, _)| existed(version.as_str()));
+        existing.map(|(version, manifest)| (version.as_str(), manifest)).collect()
     }
 
     /// Tags have no history. As npm's `--before` does, one that points past `versions` moves to the highest below it.
     pub fn tags_among<'a>(&'a self, versions: &BTreeMap<&'a str, &Manifest>) -> BTreeMap<&'a str, &'a str> {
         let ranked: Vec<(Version, &str)> =
             versions.keys().filter_map(|version| Some((Version::parse(version).ok()?, *version))).collect();
-        let moved = |tagged: &'a Value| {
+        let highest_up_to = |tagged: &'a Value| {
             let tagged = Version::parse(tagged.as_str()?).ok()?;
             let below = ranked.iter().filter(|(version, _)| *version <= tagged);
             let best = below.max_by_key(|(version, _)| (version.is_prerelease() == tagged.is_prerelease(), version));
             best.map(|(_, version)| *version)
         };
-        self.tags.iter().filter_map(|(tag, tagged)| Some((&**tag, moved(tagged)?))).collect()
+        self.tags.iter().filter_map(|(tag, tagged)| Some((&**tag, highest_up_to(tagged)?))).collect()
     }
 
     pub(super) fn catalog(&self, package: &Package) -> Option<Catalog> {
@@ -143,26 +145,31 @@ impl Document {
     /// again, as from 2026.8.31 to 2.0.1. A backport continues a major version or has a tag of its own, and a
     /// withdrawn release is above `latest`; a later release that is neither has become the latest.
     fn latest<'a>(&self, all: &'a [Ranked<Version>]) -> Option<&'a Ranked<Version>> {
-        let tagged = self.tags.get("latest").and_then(|tag| all.iter().find(|one| *tag == one.release.version));
-        let tagged = tagged.or_else(|| all.iter().max_by_key(|one| (!one.is_prerelease, &one.rank)))?;
+        let tagged = self.tags.get("latest").and_then(|tag| all.iter().find(|ranked| *tag == ranked.release.version));
+        let tagged = tagged.or_else(|| all.iter().max_by_key(|ranked| (!ranked.is_prerelease, &ranked.rank)))?;
+        if tagged.rank.major() < FIRST_CALENDAR_MAJOR {
+            return Some(tagged);
+        }
         let (earlier, later): (Vec<_>, Vec<_>) = all
             .iter()
-            .filter(|one| !one.is_prerelease)
-            .partition(|one| one.release.published <= tagged.release.published);
-        let is_tagged = |major: u64| {
-            let mut tagged = self.tags.values().filter_map(|version| Version::parse(version.as_str()?).ok());
-            tagged.any(|version| version.major() == major && !version.is_prerelease())
+            .filter(|ranked| !ranked.is_prerelease)
+            .partition(|ranked| ranked.release.published <= tagged.release.published);
+        let restarts_numbering = |ranked: &&Ranked<Version>| {
+            let major = ranked.rank.major();
+            let is_new_major = earlier.iter().all(|old| old.rank.major() != major);
+            ranked.rank < tagged.rank && is_new_major && !self.has_tag_in_major(major)
         };
-        let restarts = |one: &&Ranked<Version>| {
-            let major = one.rank.major();
-            one.rank < tagged.rank && !is_tagged(major) && earlier.iter().all(|old| old.rank.major() != major)
-        };
-        let was_calendar = tagged.rank.major() >= FIRST_CALENDAR_MAJOR;
-        later.into_iter().filter(restarts).filter(|_| was_calendar).max_by_key(|one| &one.rank).or(Some(tagged))
+        let restarted = later.into_iter().filter(restarts_numbering).max_by_key(|ranked| &ranked.rank);
+        Some(restarted.unwrap_or(tagged))
+    }
+
+    fn has_tag_in_major(&self, major: u64) -> bool {
+        let mut tagged = self.tags.values().filter_map(|version| Version::parse(version.as_str()?).ok());
+        tagged.any(|version| version.major() == major && !version.is_prerelease())
     }
 }
 
-/// Only a move away from calendar versions is believed. Between small majors, a late 2.0.0 is more likely a backport.
+/// Only a move away from calendar versions counts. Between small majors, a late 2.0.0 is more likely a backport.
 const FIRST_CALENDAR_MAJOR: u64 = 2000;
 
 #[cfg(test)]

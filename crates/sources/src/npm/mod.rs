@@ -12,7 +12,7 @@ use url::Url;
 
 pub use document::{Document, Manifest};
 
-use crate::fetch::document_cache;
+use crate::cache::document_cache;
 use crate::{Catalog, SourceError, Validator};
 
 /// The short form has no publish times.
@@ -25,7 +25,7 @@ pub struct Index {
 
 impl Index {
     pub(crate) async fn configured() -> Result<Self, SourceError> {
-        Ok(Self { config: config::read().await?, documents: document_cache(Document::len) })
+        Ok(Self { config: config::read().await?, documents: document_cache(Document::version_count) })
     }
 
     pub fn default_address(&self) -> &Url {
@@ -65,14 +65,17 @@ impl Index {
         package: &Package,
         validator: &mut Validator,
     ) -> Result<Option<Catalog>, SourceError> {
-        let (name, url) = (package.to_string(), self.url(package));
+        let name = package.to_string();
+        let url = self.url(package);
         let changed = self.config.fetcher.changed_document::<Document>(&name, &url, MEDIA_TYPE, validator).await?;
-        let Some(document) = changed.map(|(document, _)| Arc::new(document)) else { return Ok(None) };
+        let Some((document, _)) = changed else { return Ok(None) };
+        let document = Arc::new(document);
         self.documents.insert(package.name().to_owned(), document.clone()).await;
         let host = url.authority().to_owned();
-        document.catalog(package).map(Some).ok_or_else(|| match document.len() {
-            0 => SourceError::NotFound { name, host },
-            _ => SourceError::Unusable { name, host, cause: "its releases have no publish times".into() },
-        })
+        match document.catalog(package) {
+            Some(catalog) => Ok(Some(catalog)),
+            None if document.version_count() == 0 => Err(SourceError::NotFound { name, host }),
+            None => Err(SourceError::Unusable { name, host, cause: "its releases have no publish times".into() }),
+        }
     }
 }

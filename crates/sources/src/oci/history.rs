@@ -1,21 +1,24 @@
 //! Turns tags into dated releases.
 //!
 //! A registry says neither when a tag was pushed nor what it pointed at before. So a version is dated by its listing
-//! in the MCP Registry, or else by first sight. Older tags that were there at the first look are left alone, since
-//! their breaks would all be dated today. A tag that is no version may be another variant, and is compared with none.
+//! in the MCP Registry, or else by when it was first seen. Older tags that were there at the first scan are left
+//! alone, since their breaks would all be dated today. A tag that is no version may be another variant, and is
+//! compared with none.
 
 use driftless_contract::{Package, Target};
 use jiff::{SignedDuration, Timestamp};
 use nodejs_semver::Version;
 
-use super::{Origin, Repository};
 use crate::catalog::Ranked;
 use crate::listing::Listing;
+use crate::oci_repository::{Origin, Repository};
 use crate::{Catalog, Release, Row, SourceError};
 
 /// How many of the highest tags are compared with `latest`.
 const CANDIDATES_FOR_LATEST: usize = 10;
 const MAX_NEW_TAGS: usize = 30;
+/// How many of the newest releases are checked for a tag that has moved.
+const MAX_CHECKED_FOR_MOVES: usize = 5;
 
 /// A tag with its date, and its digest if it was ever pulled.
 #[derive(Debug, Clone)]
@@ -61,7 +64,7 @@ pub fn listed_tags(rows: &[Row], package: &Package) -> Vec<Seen> {
     for row in rows {
         let reference = Listing::from_json(&row.json).entry_for(package).and_then(|entry| entry.reference.clone());
         let Some((reference, at)) = reference.zip(row.published_at) else { continue };
-        let (tag, digest) = split(&reference);
+        let (tag, digest) = split_reference(&reference);
         if listed.iter().all(|seen| seen.tag != tag) {
             listed.push(Seen { tag: tag.into(), at, digest: digest.map(str::to_owned) });
         }
@@ -70,7 +73,7 @@ pub fn listed_tags(rows: &[Row], package: &Package) -> Vec<Seen> {
 }
 
 /// A bare digest is its own label.
-fn split(reference: &str) -> (&str, Option<&str>) {
+fn split_reference(reference: &str) -> (&str, Option<&str>) {
     match reference.split_once('@') {
         Some((tag, digest)) => (tag, Some(digest)),
         None => (reference, reference.contains(':').then_some(reference)),
@@ -84,10 +87,11 @@ impl Repository {
             Some(named) => named.to_owned(),
             None => self.latest_tag(&self.tags_if_any().await?).await?,
         };
-        let (label, digest) = split(&tag);
+        let (label, digest) = split_reference(&tag);
         match self.digest(digest.unwrap_or(label)).await {
             Ok(found) => {
-                Ok(self.release_of(Seen { tag: label.into(), at: now, digest: Some(digest.map_or(found, Into::into)) }))
+                let digest = digest.map_or(found, str::to_owned);
+                Ok(self.release_of(Seen { tag: label.into(), at: now, digest: Some(digest) }))
             }
             Err(error) if error.is_absence() => Err(self.no_such_tag(&tag).await.unwrap_or(error)),
             Err(error) => Err(error),
@@ -96,44 +100,55 @@ impl Repository {
 
     pub async fn history(&self, known: &Known<'_>) -> Result<TagHistory, SourceError> {
         let tags = self.tags_if_any().await?;
+        let (head, mut new_tags) = self.head_and_candidates(known, &tags).await?;
+        new_tags.retain(|seen| known.captured.iter().all(|captured| captured.tag != seen.tag));
+        let excess = new_tags.len().saturating_sub(MAX_NEW_TAGS);
+        new_tags.drain(..excess);
+        let all_tags = [known.captured, new_tags.as_slice()].concat();
+        let catalog = self.catalog(all_tags, &head)?;
+        self.with_moves(catalog, known.captured).await
+    }
+
+    /// The head, which is the tag that counts as the latest, and the dated tags that may be new.
+    async fn head_and_candidates(
+        &self,
+        known: &Known<'_>,
+        tags: &[String],
+    ) -> Result<(String, Vec<Seen>), SourceError> {
         let named = match known.named {
             Some(named) => Some(self.release(Some(named), known.now).await?.version),
             None => None,
         };
-        let is_there = |seen: &&Seen| seen.digest.is_some() || tags.is_empty() || tags.contains(&seen.tag);
-        let listed: Vec<&Seen> = known.listed.iter().filter(is_there).collect();
-        let mut fresh: Vec<Seen> =
-            listed.iter().filter(|seen| version_of(&seen.tag).is_some()).map(|seen| (*seen).clone()).collect();
-        let head = match fresh.iter().max_by_key(|seen| version_of(&seen.tag).map(|one| (!one.is_prerelease(), one))) {
-            Some(highest) => highest.tag.clone(),
-            None => {
-                let head =
-                    self.unlisted_head(known, &tags, named.or(listed.last().map(|seen| seen.tag.clone()))).await?;
-                fresh = first_sights(known, &tags, &head);
-                head
-            }
-        };
-        fresh.retain(|seen| known.captured.iter().all(|captured| captured.tag != seen.tag));
-        fresh.drain(..fresh.len().saturating_sub(MAX_NEW_TAGS));
+        let can_be_pulled = |seen: &&Seen| seen.digest.is_some() || tags.is_empty() || tags.contains(&seen.tag);
+        let listed: Vec<Seen> = known.listed.iter().filter(can_be_pulled).cloned().collect();
+        let listed_versions: Vec<Seen> =
+            listed.iter().filter(|seen| version_of(&seen.tag).is_some()).cloned().collect();
+        if let Some(head) = highest_tag(&listed_versions) {
+            return Ok((head, listed_versions));
+        }
+        let hint = named.or(listed.last().map(|seen| seen.tag.clone()));
+        let head = self.unlisted_head(known, tags, hint).await?;
+        let candidates = newly_seen(known, tags, &head);
+        Ok((head, candidates))
+    }
 
+    /// Versions are compared with each other. A head that is no version stands alone.
+    fn catalog(&self, tags: Vec<Seen>, head: &str) -> Result<Catalog, SourceError> {
         let (versions, others): (Vec<Seen>, Vec<Seen>) =
-            known.captured.iter().cloned().chain(fresh).partition(|seen| version_of(&seen.tag).is_some());
-        let (followed, ignored) = match version_of(&head) {
+            tags.into_iter().partition(|seen| version_of(&seen.tag).is_some());
+        let (followed, ignored) = match version_of(head) {
             Some(_) => (versions, others),
             None => versions.into_iter().chain(others).partition(|seen| seen.tag == head),
         };
         let ranked = |seen: Seen| {
             let rank = version_of(&seen.tag);
-            Ranked {
-                is_prerelease: rank.as_ref().is_some_and(Version::is_prerelease),
-                rank,
-                release: self.release_of(seen),
-            }
+            let is_prerelease = rank.as_ref().is_some_and(Version::is_prerelease);
+            Ranked { is_prerelease, rank, release: self.release_of(seen) }
         };
-        let catalog = Catalog::new(&self.package, followed.into_iter().map(ranked).collect(), &head);
+        let catalog = Catalog::new(&self.package, followed.into_iter().map(ranked).collect(), head);
         let mut catalog = catalog.ok_or_else(|| self.unusable("its newest tag is older than the last 30 listed"))?;
         catalog.add_uncounted(ignored.into_iter().map(|seen| self.release_of(seen)));
-        self.with_moves(catalog, known.captured).await
+        Ok(catalog)
     }
 
     /// A tag that is no version is followed only while the repository has nothing better.
@@ -147,8 +162,11 @@ impl Repository {
             Some(hint) if version_of(&hint).is_some() || stable_versions(tags).is_empty() => hint,
             _ => self.latest_tag(tags).await?,
         };
-        let higher = known.captured.iter().map(|seen| &seen.tag).filter(|tag| tags.contains(tag));
-        let higher = higher.filter(|tag| version_of(tag) > version_of(&head) && known.named.is_some());
+        if known.named.is_none() {
+            return Ok(head);
+        }
+        let still_tagged = known.captured.iter().map(|seen| &seen.tag).filter(|tag| tags.contains(tag));
+        let higher = still_tagged.filter(|tag| version_of(tag) > version_of(&head));
         Ok(higher.max_by_key(|tag| version_of(tag)).cloned().unwrap_or(head))
     }
 
@@ -173,14 +191,14 @@ impl Repository {
     }
 
     async fn with_moves(&self, catalog: Catalog, captured: &[Seen]) -> Result<TagHistory, SourceError> {
-        const CHECKED: usize = 5;
-        let (mut moved, mut unmoved) = (Vec::new(), Vec::new());
-        for release in catalog.counted.iter().rev().take(CHECKED) {
+        let mut moved = Vec::new();
+        let mut unmoved = Vec::new();
+        for release in catalog.counted.iter().rev().take(MAX_CHECKED_FOR_MOVES) {
             let seen = captured.iter().find(|seen| seen.tag == release.version);
-            let Some(Seen { tag, digest: Some(then), .. }) = seen else { continue };
+            let Some(Seen { tag, digest: Some(captured_digest), .. }) = seen else { continue };
             match self.digest(tag).await {
-                Ok(now) if now == *then => unmoved.push(tag.clone()),
-                Ok(now) => moved.push((tag.clone(), now)),
+                Ok(digest) if digest == *captured_digest => unmoved.push(tag.clone()),
+                Ok(digest) => moved.push((tag.clone(), digest)),
                 Err(error) if error.is_absence() => {}
                 Err(error) => return Err(error),
             }
@@ -190,14 +208,23 @@ impl Repository {
 
     /// Some registries serve their images and keep the list to themselves.
     async fn tags_if_any(&self) -> Result<Vec<String>, SourceError> {
-        self.tags().await.or_else(|error| if error.is_absence() { Ok(Vec::new()) } else { Err(error) })
+        match self.tags().await {
+            Err(error) if error.is_absence() => Ok(Vec::new()),
+            result => result,
+        }
     }
 
     async fn no_such_tag(&self, tag: &str) -> Option<SourceError> {
         let tags = self.tags().await.ok()?;
         let latest: Vec<&str> = stable_versions(&tags).into_iter().rev().take(5).map(String::as_str).collect();
-        let (name, version) = (self.package.to_string(), tag.to_owned());
-        (!latest.is_empty()).then(|| SourceError::NoSuchVersion { name, version, latest: latest.join(", ") })
+        if latest.is_empty() {
+            return None;
+        }
+        Some(SourceError::NoSuchVersion {
+            name: self.package.to_string(),
+            version: tag.into(),
+            latest: latest.join(", "),
+        })
     }
 
     fn release_of(&self, Seen { tag, at, digest }: Seen) -> Release {
@@ -206,22 +233,35 @@ impl Repository {
     }
 }
 
+/// Any stable version ranks above every prerelease.
+fn highest_tag(versions: &[Seen]) -> Option<String> {
+    let highest =
+        versions.iter().max_by_key(|seen| version_of(&seen.tag).map(|version| (!version.is_prerelease(), version)))?;
+    Some(highest.tag.clone())
+}
+
 /// Lowest first, each version once.
 fn stable_versions(tags: &[String]) -> Vec<&String> {
-    let stable = tags.iter().filter_map(|tag| Some((version_of(tag).filter(|one| !one.is_prerelease())?, tag)));
-    let mut stable: Vec<_> = stable.collect();
+    let mut stable = Vec::new();
+    for tag in tags {
+        if let Some(version) = version_of(tag)
+            && !version.is_prerelease()
+        {
+            stable.push((version, tag));
+        }
+    }
     stable.sort();
     stable.dedup_by(|one, other| one.0 == other.0);
     stable.into_iter().map(|(_, tag)| tag).collect()
 }
 
 /// The head, and before it the versions that have appeared since the highest one captured, a millisecond apart.
-fn first_sights(known: &Known<'_>, tags: &[String], head: &str) -> Vec<Seen> {
+fn newly_seen(known: &Known<'_>, tags: &[String], head: &str) -> Vec<Seen> {
     let highest = known.captured.iter().filter_map(|seen| version_of(&seen.tag)).max();
     let is_between =
         |tag: &&String| highest.is_some() && highest < version_of(tag) && version_of(tag) < version_of(head);
-    let new: Vec<&str> =
-        stable_versions(tags).into_iter().filter(is_between).map(String::as_str).chain([head]).collect();
+    let mut new: Vec<&str> = stable_versions(tags).into_iter().filter(is_between).map(String::as_str).collect();
+    new.push(head);
     let ages = (0..new.len() as i64).rev().map(SignedDuration::from_millis);
     new.into_iter().zip(ages).map(|(tag, age)| Seen { tag: tag.into(), at: known.now - age, digest: None }).collect()
 }

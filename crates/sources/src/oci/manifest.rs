@@ -3,9 +3,8 @@
 use oci_spec::image::{Arch, Config, Descriptor, Os};
 use serde::{Deserialize, de::DeserializeOwned};
 
-use super::Repository;
-use super::repository::MAX_DOCUMENT_BYTES;
 use crate::SourceError;
+use crate::oci_repository::{MAX_DOCUMENT_BYTES, Repository};
 
 const MAX_NESTED_INDEXES: usize = 3;
 const MAX_LAYERS: usize = 256;
@@ -49,13 +48,14 @@ fn best_entry(entries: &[Descriptor]) -> Option<&Descriptor> {
 
 impl Repository {
     pub async fn image(&self, reference: &str) -> Result<Image, SourceError> {
-        let foreign = || self.unusable(format!("it is not built for linux/{} or for WASI", Arch::default()));
+        let wrong_platform = || self.unusable(format!("it is not built for linux/{} or for WASI", Arch::default()));
         let (digest, body) = self.manifest(reference).await?;
         let mut found: IndexOrManifest = self.parse(&body)?;
         for _ in 0..MAX_NESTED_INDEXES {
             let Some(entries) = &found.manifests else { break };
-            let entry = best_entry(entries).ok_or_else(foreign)?.digest().to_string();
-            found = self.parse(&self.manifest(&entry).await?.1)?;
+            let entry = best_entry(entries).ok_or_else(wrong_platform)?.digest().to_string();
+            let (_, body) = self.manifest(&entry).await?;
+            found = self.parse(&body)?;
         }
         let Some((config, layers)) = found.config.zip(found.layers) else {
             return Err(self.unusable("its manifest describes no image"));
@@ -67,7 +67,9 @@ impl Repository {
         self.copy_blob(&config, &mut body).await.map_err(|error| self.unusable(error))??;
         let Configuration { os, architecture, config } = self.parse(if body.is_empty() { b"{}" } else { &body })?;
         match os.zip(architecture) {
-            Some((os, architecture)) if !is_native(&os, &architecture) && architecture != Arch::Wasm => Err(foreign()),
+            Some((os, architecture)) if !is_native(&os, &architecture) && architecture != Arch::Wasm => {
+                Err(wrong_platform())
+            }
             _ => Ok(Image { digest, config: config.unwrap_or_default(), layers }),
         }
     }

@@ -5,7 +5,8 @@ use tokio::process::Command;
 use url::Url;
 
 use crate::SourceError;
-use crate::fetch::{Fetcher, ask, folder_url};
+use crate::command::stdout_of;
+use crate::fetch::{Fetcher, directory_url};
 
 pub(super) struct Config {
     pub default: Url,
@@ -25,31 +26,37 @@ pub(super) async fn read() -> Result<Config, SourceError> {
 
     let client = Client::open().map_err(|error| failed(error.to_string()))?;
     let mut fetcher = Fetcher { client, credentials: Vec::new(), setting: "your uv or pip configuration" };
-    extras.iter_mut().chain([&mut default]).for_each(|url| fetcher.take_credentials(url));
+    for extra in &mut extras {
+        fetcher.take_credentials(extra);
+    }
+    fetcher.take_credentials(&mut default);
     Ok(Config { default, extras, fetcher })
 }
 
-async fn uv_indexes(is_configured: bool) -> Result<String, SourceError> {
+async fn uv_indexes(reads_user_config: bool) -> Result<String, SourceError> {
     let mut uv = Command::new("uv");
     uv.args(["pip", "compile", "-", "--emit-index-url", "--no-header", "--offline"]);
-    if !is_configured {
+    if !reads_user_config {
         uv.arg("--no-config");
         for name in ["UV_DEFAULT_INDEX", "UV_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_CONFIG_FILE"] {
             uv.env_remove(name);
         }
     }
-    ask("uv", &mut uv).await
+    stdout_of("uv", &mut uv).await
 }
 
 fn addresses<'a>(printed: &'a str, option: &'a str) -> impl Iterator<Item = Url> + 'a {
-    printed.lines().filter_map(move |line| folder_url(line.strip_prefix(option)?))
+    printed.lines().filter_map(move |line| directory_url(line.strip_prefix(option)?))
 }
 
 /// uv does not read pip's configuration, but someone who set only that one means it for both.
 async fn pip_index() -> Option<Url> {
     if let Ok(address) = std::env::var("PIP_INDEX_URL") {
-        return folder_url(&address);
+        return directory_url(&address);
     }
-    let printed = ask("pip", Command::new("python3").args(["-I", "-m", "pip", "config", "list"])).await.ok()?;
-    printed.lines().rev().find_map(|line| folder_url(line.split_once(".index-url=")?.1.trim_matches('\'')))
+    let printed = stdout_of("pip", Command::new("python3").args(["-I", "-m", "pip", "config", "list"])).await.ok()?;
+    printed.lines().rev().find_map(|line| {
+        let (_, quoted) = line.split_once(".index-url=")?;
+        directory_url(quoted.trim_matches('\''))
+    })
 }

@@ -12,7 +12,7 @@ use url::Url;
 
 pub use project::{File, Project};
 
-use crate::fetch::document_cache;
+use crate::cache::document_cache;
 use crate::{Catalog, SourceError, Validator};
 
 pub const MEDIA_TYPE: &str = "application/vnd.pypi.simple.v1+json";
@@ -33,7 +33,8 @@ impl Index {
 
     pub async fn project(&self, package: &Package) -> Result<Arc<Project>, SourceError> {
         let load = async {
-            self.changed_project(package, &mut Validator::default()).await?.ok_or_else(|| SourceError::unasked(package))
+            let project = self.changed_project(package, &mut Validator::default()).await?;
+            project.ok_or_else(|| SourceError::unasked(package))
         };
         self.projects.try_get_with(package.name().to_owned(), load).await.map_err(Arc::unwrap_or_clone)
     }
@@ -76,10 +77,12 @@ impl Index {
     ) -> Result<Option<Catalog>, SourceError> {
         let Some(project) = self.changed_project(package, validator).await? else { return Ok(None) };
         self.projects.insert(package.name().to_owned(), project.clone()).await;
-        let (name, host) = (package.to_string(), self.address().authority().to_owned());
-        project.catalog(package).map(Some).ok_or_else(|| match project.files.len() {
-            0 => SourceError::NotFound { name, host },
-            _ => SourceError::Unusable { name, host, cause: "its files have no upload times".into() },
-        })
+        let name = package.to_string();
+        let host = self.address().authority().to_owned();
+        match project.catalog(package) {
+            Some(catalog) => Ok(Some(catalog)),
+            None if project.files.is_empty() => Err(SourceError::NotFound { name, host }),
+            None => Err(SourceError::Unusable { name, host, cause: "its files have no upload times".into() }),
+        }
     }
 }

@@ -78,7 +78,8 @@ impl Project {
             by_version.entry(&file.version).or_default().push(file);
         }
         let (latest, _) = by_version.iter().max_by_key(|(version, files)| {
-            (files.iter().any(|file| !file.is_yanked), !version.any_prerelease(), **version)
+            let is_available = files.iter().any(|file| !file.is_yanked);
+            (is_available, !version.any_prerelease(), **version)
         })?;
         let ranked = |(version, files): (&&Version, &Vec<&File>)| {
             let release = Release {
@@ -103,8 +104,10 @@ fn version_in(filename: &str, package: &Package) -> Option<Version> {
     }
     // Old source distributions leave dashes in both the name and the version.
     let stem = filename.strip_suffix(".tar.gz").or_else(|| filename.strip_suffix(".zip"))?;
-    let names_it = |at: &usize| Package::new(package.ecosystem(), &stem[..*at]).is_ok_and(|name| name == *package);
-    stem[stem.match_indices('-').map(|(at, _)| at).find(names_it)? + 1..].parse().ok()
+    let ends_the_name =
+        |dash: &usize| Package::new(package.ecosystem(), &stem[..*dash]).is_ok_and(|name| name == *package);
+    let dash = stem.match_indices('-').map(|(index, _)| index).find(ends_the_name)?;
+    stem[dash + 1..].parse().ok()
 }
 
 #[cfg(test)]

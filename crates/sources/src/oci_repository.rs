@@ -1,4 +1,7 @@
-//! One repository of a registry, read anonymously.
+//! One repository of an image registry, read anonymously.
+//!
+//! The ready-made client crates bring their own HTTP client, which would take redirects and token services past the
+//! address guard. So the requests are ours, and only the types come from a library.
 
 use std::sync::Arc;
 
@@ -15,21 +18,30 @@ use tokio::sync::Mutex;
 use url::{Host, Url};
 
 use crate::SourceError;
+use crate::fetch::is_transient;
 
 const MANIFEST_TYPES: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json";
 /// The size of manifest that the specification asks every registry to take.
-pub(super) const MAX_DOCUMENT_BYTES: usize = 4 << 20;
+pub(crate) const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 const MAX_TAG_PAGES: usize = 50;
 
 /// Cloning is cheap, and shares the token.
 #[derive(Debug, Clone)]
 pub struct Repository {
-    pub(super) package: Package,
+    pub(crate) package: Package,
     client: Client,
     /// Ends in `/v2/NAME/`.
     base: Url,
     token: Arc<Mutex<Option<HeaderValue>>>,
+}
+
+/// Where a release of an image comes from. Whoever made it has chosen whether the address is guarded.
+#[derive(Debug, Clone)]
+pub struct Origin {
+    pub repository: Repository,
+    /// A digest where one is known, so that a tag which moves in the meantime changes nothing.
+    pub reference: String,
 }
 
 fn digest_of(hasher: Sha256) -> String {
@@ -52,6 +64,15 @@ fn base_url(package: &Package) -> Option<Url> {
     url(if is_local { "http" } else { "https" })
 }
 
+/// The address in a `Link: <address>; rel="next"` header. The token must not go to another origin.
+fn next_page(response: &Response, current: &Url) -> Option<Url> {
+    let link = response.headers().get(LINK)?.to_str().ok()?;
+    let (_, rest) = link.split_once('<')?;
+    let (address, _) = rest.split_once('>')?;
+    let next = current.join(address).ok()?;
+    (next.origin() == current.origin()).then_some(next)
+}
+
 impl Repository {
     pub fn new(package: &Package, client: Client) -> Result<Self, SourceError> {
         let absent = || SourceError::NotFound { name: package.to_string(), host: "any valid address".into() };
@@ -64,14 +85,16 @@ impl Repository {
     }
 
     pub async fn tags(&self) -> Result<Vec<String>, SourceError> {
-        let (mut tags, mut url) = (Vec::new(), self.url("tags/list?n=1000")?);
+        let mut tags = Vec::new();
+        let mut url = self.url("tags/list?n=1000")?;
         for _ in 0..MAX_TAG_PAGES {
             let response = self.send(Method::GET, &url).await?;
-            let link = response.headers().get(LINK).and_then(|link| link.to_str().ok());
-            let next = link.and_then(|link| url.join(link.split_once('<')?.1.split_once('>')?.0).ok());
+            let next = next_page(&response, &url);
             let page = self.json(response).await?;
-            tags.extend(page["tags"].as_array().into_iter().flatten().filter_map(Value::as_str).map(str::to_owned));
-            match next.filter(|next| next.origin() == url.origin()) {
+            if let Some(listed) = page["tags"].as_array() {
+                tags.extend(listed.iter().filter_map(Value::as_str).map(str::to_owned));
+            }
+            match next {
                 Some(next) => url = next,
                 None => return Ok(tags),
             }
@@ -81,7 +104,8 @@ impl Repository {
 
     /// What a tag points at now. Registries do not count this request as a pull.
     pub async fn digest(&self, reference: &str) -> Result<String, SourceError> {
-        let response = self.send(Method::HEAD, &self.url(&format!("manifests/{reference}"))?).await?;
+        let url = self.url(&format!("manifests/{reference}"))?;
+        let response = self.send(Method::HEAD, &url).await?;
         match response.headers().get("docker-content-digest").and_then(|digest| digest.to_str().ok()) {
             Some(digest) if is_digest(digest) => Ok(digest.into()),
             _ => Ok(self.manifest(reference).await?.0),
@@ -89,8 +113,9 @@ impl Repository {
     }
 
     /// A manifest or an index, with its digest.
-    pub(super) async fn manifest(&self, reference: &str) -> Result<(String, Vec<u8>), SourceError> {
-        let response = self.send(Method::GET, &self.url(&format!("manifests/{reference}"))?).await?;
+    pub(crate) async fn manifest(&self, reference: &str) -> Result<(String, Vec<u8>), SourceError> {
+        let url = self.url(&format!("manifests/{reference}"))?;
+        let response = self.send(Method::GET, &url).await?;
         let body = read_capped(response, MAX_DOCUMENT_BYTES).await.map_err(|error| self.failed(error))?;
         let digest = digest_of(Sha256::new_with_prefix(&body));
         if reference.contains(':') && reference != digest {
@@ -105,11 +130,12 @@ impl Repository {
         blob: &Descriptor,
         sink: &mut (impl AsyncWrite + Unpin),
     ) -> std::io::Result<Result<(), SourceError>> {
-        let response = async { self.send(Method::GET, &self.url(&format!("blobs/{}", blob.digest()))?).await };
-        let mut chunks = match response.await {
-            Ok(response) => Box::pin(capped_stream(response, blob.size().try_into().unwrap_or(usize::MAX))),
+        let response = match self.request_blob(blob).await {
+            Ok(response) => response,
             Err(error) => return Ok(Err(error)),
         };
+        let size = blob.size().try_into().unwrap_or(usize::MAX);
+        let mut chunks = Box::pin(capped_stream(response, size));
         let mut hasher = Sha256::new();
         loop {
             match chunks.try_next().await {
@@ -126,43 +152,59 @@ impl Repository {
         Ok(if is_intact { Ok(()) } else { Err(self.unusable("a blob does not match its digest")) })
     }
 
-    /// A private repository cannot be told from one that does not exist.
+    async fn request_blob(&self, blob: &Descriptor) -> Result<Response, SourceError> {
+        let url = self.url(&format!("blobs/{}", blob.digest()))?;
+        self.send(Method::GET, &url).await
+    }
+
     async fn send(&self, method: Method, url: &Url) -> Result<Response, SourceError> {
         let mut response = self.send_once(&method, url).await?;
         if response.status() == StatusCode::UNAUTHORIZED
             && let Some(service) = self.token_service(&response)
         {
-            let granted = self.client.get(service, HeaderMap::new()).await.map_err(|error| self.failed(error))?;
-            let granted = self.json(self.successful(granted)?).await?;
-            let token = granted["token"].as_str().or(granted["access_token"].as_str()).unwrap_or_default();
-            let mut token = HeaderValue::from_str(&format!("Bearer {token}")).ok();
-            token.iter_mut().for_each(|token| token.set_sensitive(true));
+            let token = self.request_token(service).await?;
             *self.token.lock().await = token;
             response = self.send_once(&method, url).await?;
         }
         self.successful(response)
     }
 
+    /// None when the token cannot go in a header.
+    async fn request_token(&self, service: Url) -> Result<Option<HeaderValue>, SourceError> {
+        let response = self.client.get(service, HeaderMap::new()).await.map_err(|error| self.failed(error))?;
+        let grant = self.json(self.successful(response)?).await?;
+        let token = grant["token"].as_str().or(grant["access_token"].as_str()).unwrap_or_default();
+        let Ok(mut authorization) = HeaderValue::from_str(&format!("Bearer {token}")) else { return Ok(None) };
+        authorization.set_sensitive(true);
+        Ok(Some(authorization))
+    }
+
     async fn send_once(&self, method: &Method, url: &Url) -> Result<Response, SourceError> {
         let accept = if url.path().ends_with("/tags/list") { "application/json" } else { MANIFEST_TYPES };
         let mut headers = HeaderMap::from_iter([(ACCEPT, HeaderValue::from_static(accept))]);
-        headers.extend(self.token.lock().await.clone().map(|token| (AUTHORIZATION, token)));
+        if let Some(token) = self.token.lock().await.clone() {
+            headers.insert(AUTHORIZATION, token);
+        }
         self.client.send(method.clone(), url.clone(), headers, None).await.map_err(|error| self.failed(error))
     }
 
+    /// A private repository cannot be told from one that does not exist.
     fn successful(&self, response: Response) -> Result<Response, SourceError> {
         match response.status().as_u16() {
             200..=299 => Ok(response),
             401 | 403 | 404 | 410 | 451 => {
                 Err(SourceError::NotFound { name: self.package.to_string(), host: self.base.authority().into() })
             }
-            408 | 429 | 500.. => Err(self.failed(NetError::Failed(format!("HTTP {}", response.status())))),
+            _ if is_transient(response.status()) => {
+                Err(self.failed(NetError::Failed(format!("HTTP {}", response.status()))))
+            }
             _ => Err(self.unusable(format!("HTTP {}", response.status()))),
         }
     }
 
     fn token_service(&self, refusal: &Response) -> Option<Url> {
-        let challenges = http_auth::parse_challenges(refusal.headers().get(WWW_AUTHENTICATE)?.to_str().ok()?).ok()?;
+        let header = refusal.headers().get(WWW_AUTHENTICATE)?.to_str().ok()?;
+        let challenges = http_auth::parse_challenges(header).ok()?;
         let bearer = challenges.iter().find(|challenge| challenge.scheme.eq_ignore_ascii_case("bearer"))?;
         let parameter = |wanted: &str| {
             bearer
@@ -172,9 +214,11 @@ impl Repository {
                 .map(|(_, value)| value.to_unescaped())
         };
         let mut url = Url::parse(&parameter("realm")?).ok()?;
-        url.query_pairs_mut()
-            .extend_pairs(parameter("service").map(|service| ("service", service)))
-            .append_pair("scope", &format!("repository:{}:pull", self.package.name().split_once('/')?.1));
+        if let Some(service) = parameter("service") {
+            url.query_pairs_mut().append_pair("service", &service);
+        }
+        let (_, path) = self.package.name().split_once('/')?;
+        url.query_pairs_mut().append_pair("scope", &format!("repository:{path}:pull"));
         ["https", self.base.scheme()].contains(&url.scheme()).then_some(url)
     }
 
@@ -187,7 +231,7 @@ impl Repository {
         self.base.join(path).map_err(|error| self.unusable(error))
     }
 
-    pub(super) fn unusable(&self, cause: impl ToString) -> SourceError {
+    pub(crate) fn unusable(&self, cause: impl ToString) -> SourceError {
         let cause = driftless_contract::text::shortened(&cause.to_string(), 200);
         SourceError::Unusable { name: self.package.to_string(), host: self.base.authority().into(), cause }
     }
