@@ -31,15 +31,15 @@ pub enum Fault {
     TooLarge(String),
     #[error("{0}")]
     Protocol(String),
-    #[error("the server answered with error {}{}", .0.code, quoted(Some(.0)))]
+    #[error("the server answered with error {}{}", .0.code, message_suffix(Some(.0)))]
     Rpc(RpcError),
-    #[error("the server answered with HTTP {}{}", .0, quoted(.1.as_ref()))]
+    #[error("the server answered with HTTP {}{}", .0, message_suffix(.1.as_ref()))]
     Status(StatusCode, Option<RpcError>),
     #[error(transparent)]
     Net(NetError),
 }
 
-fn quoted(error: Option<&RpcError>) -> String {
+fn message_suffix(error: Option<&RpcError>) -> String {
     error.map(|error| format!(": {}", shortened(&error.message, 2000))).unwrap_or_default()
 }
 
@@ -78,8 +78,8 @@ impl Fault {
         }
     }
 
-    /// Whether the server may only have disliked the way it was greeted. Some answer an unknown greeting with a 500.
-    pub(crate) fn invites_another_greeting(&self) -> bool {
+    /// Whether the server may only have refused this kind of handshake. Some answer an unknown one with a 500.
+    pub(crate) fn allows_another_handshake(&self) -> bool {
         match self {
             Self::Rpc(_) | Self::Protocol(_) => true,
             Self::Status(status, _) => !matches!(status.as_u16(), 401..=403 | 410 | 429 | 502..),

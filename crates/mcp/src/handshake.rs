@@ -15,9 +15,11 @@ pub const CLIENT_NAME: &str = "driftless";
 const STATELESS_REVISION: &str = "2026-07-28";
 /// Newest first.
 const HANDSHAKE_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-/// Silence may be a slow start or a server that ignores `initialize`, so after this both greetings are left open.
+/// How long one kind of handshake gets alone. No reply may mean a slow start or a server that ignores `initialize`,
+/// so after this `server/discover` is sent too, and either reply will do.
 pub const SILENCE: Duration = Duration::from_secs(8);
 
+/// Which handshake to try first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Opening {
     #[default]
@@ -46,14 +48,14 @@ impl Session {
         if opening == Opening::Discover {
             return self.discover().await;
         }
-        let patience = if opening == Opening::InitializeAlone { Duration::MAX } else { SILENCE };
-        let refusal = match self.initialize_within(HANDSHAKE_REVISIONS[0], patience).await {
-            Err(fault) if fault.invites_another_greeting() => fault,
+        let timeout = if opening == Opening::InitializeAlone { Duration::MAX } else { SILENCE };
+        let refusal = match self.initialize_within(HANDSHAKE_REVISIONS[0], timeout).await {
+            Err(fault) if fault.allows_another_handshake() => fault,
             done => return done,
         };
         match self.discover().await {
             Ok(()) => return Ok(()),
-            Err(fault @ Fault::Status(..)) if !fault.invites_another_greeting() => return Err(fault),
+            Err(fault @ Fault::Status(..)) if !fault.allows_another_handshake() => return Err(fault),
             Err(_) => {}
         }
         // A server should counter with a revision of its own, but some only refuse ours.
@@ -74,43 +76,56 @@ impl Session {
         self.initialize_within(revision, SILENCE).await
     }
 
-    async fn initialize_within(&mut self, revision: &str, patience: Duration) -> Result<(), Fault> {
-        (self.revision, self.meta) = (None, None);
+    async fn initialize_within(&mut self, revision: &str, timeout: Duration) -> Result<(), Fault> {
+        self.revision = None;
+        self.meta = None;
         let params = json!({"protocolVersion": revision, "capabilities": {}, "clientInfo": client_info()});
-        let initialize = self.ask("initialize", params).await?;
-        let mut result = match tokio::time::timeout(patience, self.answer(&[initialize])).await {
-            Ok(answer) => answer?.1,
+        let initialize_id = self.send_request("initialize", params).await?;
+        let reply = match tokio::time::timeout(timeout, self.reply_to(initialize_id)).await {
+            Ok(reply) => reply?,
             Err(_) => {
-                let discover = self.ask("server/discover", json!({"_meta": stateless_meta()})).await.ok();
-                match self.answer(&[initialize, discover.unwrap_or(initialize)]).await? {
-                    (id, answer) if id == initialize => answer,
+                let discover_id = self.send_request("server/discover", json!({"_meta": stateless_meta()})).await.ok();
+                match self.first_reply_to(&[initialize_id, discover_id.unwrap_or(initialize_id)]).await? {
+                    (id, reply) if id == initialize_id => reply,
                     (_, Ok(result)) if self.accept_discovery(&result).is_ok() => return Ok(()),
-                    _ => self.answer(&[initialize]).await?.1,
+                    _ => self.reply_to(initialize_id).await?,
                 }
             }
-        }
-        .map_err(Fault::Rpc)?;
+        };
+        let result = reply.map_err(Fault::Rpc)?;
+        self.accept_initialization(result, revision).await
+    }
+
+    async fn accept_initialization(&mut self, mut result: Value, revision: &str) -> Result<(), Fault> {
         if !result.is_object() {
             return Err(Fault::Protocol("the answer to initialize is not an object".into()));
         }
         self.revision = Some(safe_excerpt(result["protocolVersion"].as_str().unwrap_or(revision), 32));
-        (self.capabilities, self.server_info) = (result["capabilities"].take(), result["serverInfo"].take());
-        // Some servers refuse the notice and list all the same.
+        self.capabilities = result["capabilities"].take();
+        self.server_info = result["serverInfo"].take();
+        // Some servers refuse the notification and list all the same.
         let _ = self.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await;
         Ok(())
     }
 
     async fn discover(&mut self) -> Result<(), Fault> {
-        (self.revision, self.meta) = (Some(STATELESS_REVISION.into()), Some(stateless_meta()));
+        self.use_stateless_revision();
         let answer = tokio::time::timeout(SILENCE, self.request("server/discover", json!({}))).await;
-        self.accept_discovery(&answer.map_err(|_| Fault::TimedOut)??)
+        let result = answer.map_err(|_| Fault::TimedOut)??;
+        self.accept_discovery(&result)
+    }
+
+    fn use_stateless_revision(&mut self) {
+        self.revision = Some(STATELESS_REVISION.into());
+        self.meta = Some(stateless_meta());
     }
 
     fn accept_discovery(&mut self, result: &Value) -> Result<(), Fault> {
-        if !result["supportedVersions"].as_array().is_some_and(|all| all.iter().any(|one| one == STATELESS_REVISION)) {
+        let supported = result["supportedVersions"].as_array();
+        if !supported.is_some_and(|revisions| revisions.iter().any(|revision| revision == STATELESS_REVISION)) {
             return Err(Fault::Protocol("the server speaks no protocol revision that driftless knows".into()));
         }
-        (self.revision, self.meta) = (Some(STATELESS_REVISION.into()), Some(stateless_meta()));
+        self.use_stateless_revision();
         self.capabilities = result["capabilities"].clone();
         self.server_info = result["_meta"]["io.modelcontextprotocol/serverInfo"].clone();
         Ok(())

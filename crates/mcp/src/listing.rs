@@ -12,7 +12,7 @@ use crate::{Fault, MAX_TOTAL_BYTES, RpcError, Session};
 const MAX_PAGES: usize = 1000;
 /// A list that keeps changing, but not growing, is taken as it stands after this many changes or this long.
 const MAX_CHANGES: usize = 200;
-const LONGEST_SETTLING: Duration = Duration::from_secs(20);
+const SETTLE_TIMEOUT: Duration = Duration::from_secs(20);
 
 #[derive(Debug, Clone)]
 pub struct Listed {
@@ -32,7 +32,9 @@ impl Session {
     /// Asks whether or not tools were advertised, since many servers forget to.
     pub async fn list_tools(&mut self) -> Result<Contract, Fault> {
         self.list_changed = false;
-        let (mut tools, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
+        let mut tools = Vec::new();
+        let mut cursors = HashSet::new();
+        let mut bytes = 0;
         let mut params = json!({});
         for page_number in 0..MAX_PAGES {
             let mut page = match self.request("tools/list", params).await {
@@ -65,17 +67,17 @@ impl Session {
             && (offers("prompts") || offers("resources"))
     }
 
-    /// Lists again on each notice, and once more when no tool has arrived for `quiet`.
+    /// Lists again on each notification, and once more when no tool has arrived for `quiet`.
     pub async fn settle(&mut self, first: Contract, quiet: Duration) -> Result<Listed, Fault> {
-        let give_up = Instant::now() + LONGEST_SETTLING;
+        let deadline = Instant::now() + SETTLE_TIMEOUT;
         let mut quiet_until = Instant::now() + quiet;
         let mut listed = Listed { contract: first, grew: false, was_cut_short: false };
         for change in 1..=MAX_CHANGES {
-            let is_stale = self.await_notice(quiet_until.min(give_up)).await?;
+            let is_stale = self.await_list_change(quiet_until.min(deadline)).await?;
             if !is_stale && quiet.is_zero() {
                 break;
             }
-            let again = timeout_at(give_up + quiet, self.list_tools()).await.unwrap_or(Err(Fault::TimedOut));
+            let again = timeout_at(deadline + quiet, self.list_tools()).await.unwrap_or(Err(Fault::TimedOut));
             let contract = match again {
                 Ok(contract) => contract,
                 // Nothing said that the whole list in hand is out of date.
@@ -83,19 +85,21 @@ impl Session {
                 Err(fault) => return Err(fault),
             };
             let grew = contract.entries().len() > listed.contract.entries().len();
-            listed = Listed { contract, grew: listed.grew || grew, ..listed };
+            listed.contract = contract;
+            listed.grew |= grew;
             if grew && change == MAX_CHANGES {
                 return Err(Fault::Protocol("the tool list never stops growing".into()));
-            } else if grew {
+            }
+            if grew {
                 quiet_until = Instant::now() + quiet;
-            } else if Instant::now() >= quiet_until.min(give_up) {
+            } else if Instant::now() >= quiet_until.min(deadline) {
                 break;
             }
         }
         Ok(listed)
     }
 
-    async fn await_notice(&mut self, until: Instant) -> Result<bool, Fault> {
+    async fn await_list_change(&mut self, until: Instant) -> Result<bool, Fault> {
         while !self.list_changed {
             match timeout_at(until, self.receive()).await {
                 Ok(Ok(_)) => {}

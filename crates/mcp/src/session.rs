@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 use crate::transport::{Inbox, Transport};
 use crate::{Fault, RpcError};
 
+const CLOSE_TIMEOUT: Duration = Duration::from_secs(2);
+
 pub struct Session {
     transport: Box<dyn Transport>,
     inbox: Inbox,
@@ -21,15 +23,14 @@ pub struct Session {
 
 impl Session {
     pub(crate) fn new(transport: Box<dyn Transport>, inbox: Inbox, first_id: u64) -> Self {
-        let (capabilities, server_info) = (Value::Null, Value::Null);
         Self {
             transport,
             inbox,
             next_id: first_id,
             revision: None,
             meta: None,
-            capabilities,
-            server_info,
+            capabilities: Value::Null,
+            server_info: Value::Null,
             list_changed: false,
         }
     }
@@ -50,7 +51,7 @@ impl Session {
     /// Asks to be told when the tool list changes.
     pub async fn subscribe(&mut self) -> Result<(), Fault> {
         if self.meta.is_some() {
-            self.ask("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})).await?;
+            self.send_request("subscriptions/listen", json!({"notifications": {"toolsListChanged": true}})).await?;
         } else {
             self.transport.listen(self.revision.as_deref()).await;
         }
@@ -71,15 +72,15 @@ impl Session {
 
     /// Ends the server's side of the session, without waiting long for it.
     pub async fn close(mut self) {
-        let _ = tokio::time::timeout(Duration::from_secs(2), self.transport.close(self.revision.as_deref())).await;
+        let _ = tokio::time::timeout(CLOSE_TIMEOUT, self.transport.close(self.revision.as_deref())).await;
     }
 
     pub(crate) async fn request(&mut self, method: &str, params: Value) -> Result<Value, Fault> {
-        let id = self.ask(method, params).await?;
-        self.answer(&[id]).await?.1.map_err(Fault::Rpc)
+        let id = self.send_request(method, params).await?;
+        self.reply_to(id).await?.map_err(Fault::Rpc)
     }
 
-    pub(crate) async fn ask(&mut self, method: &str, mut params: Value) -> Result<u64, Fault> {
+    pub(crate) async fn send_request(&mut self, method: &str, mut params: Value) -> Result<u64, Fault> {
         let id = self.next_id;
         self.next_id += 1;
         if let Some(meta) = &self.meta {
@@ -93,8 +94,13 @@ impl Session {
         self.transport.send(&message, self.revision.as_deref()).await
     }
 
-    /// Waits for the answer to any of these requests.
-    pub(crate) async fn answer(&mut self, ids: &[u64]) -> Result<(u64, Result<Value, RpcError>), Fault> {
+    pub(crate) async fn reply_to(&mut self, id: u64) -> Result<Result<Value, RpcError>, Fault> {
+        let (_, reply) = self.first_reply_to(&[id]).await?;
+        Ok(reply)
+    }
+
+    /// Waits for the reply to any of these requests, and returns it with its id.
+    pub(crate) async fn first_reply_to(&mut self, ids: &[u64]) -> Result<(u64, Result<Value, RpcError>), Fault> {
         loop {
             let Some(mut reply) = self.receive().await? else { continue };
             let id = reply["id"].as_u64().or_else(|| reply["id"].as_str()?.parse().ok());

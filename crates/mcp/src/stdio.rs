@@ -1,6 +1,6 @@
 //! One JSON message a line, over a process's standard streams.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use futures::{StreamExt, future::BoxFuture};
 use serde_json::Value;
@@ -8,7 +8,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::transport::{Mailer, Transport, deliver, mailbox};
+use crate::transport::{InboxSender, Transport, deliver, inbox_channel};
 use crate::{Fault, MAX_MESSAGE_BYTES, MAX_TOTAL_BYTES, Session};
 
 /// The end of what a process printed outside the protocol: banners, logs, usage text.
@@ -18,8 +18,12 @@ pub struct Noise(Arc<Mutex<Vec<u8>>>);
 impl Noise {
     const KEPT_BYTES: usize = 32 << 10;
 
+    fn lock(&self) -> MutexGuard<'_, Vec<u8>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     pub fn push(&self, bytes: &[u8]) {
-        let mut kept = self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+        let mut kept = self.lock();
         kept.extend_from_slice(&bytes[bytes.len().saturating_sub(Self::KEPT_BYTES)..]);
         if kept.len() > 2 * Self::KEPT_BYTES {
             let excess = kept.len() - Self::KEPT_BYTES;
@@ -28,31 +32,31 @@ impl Noise {
     }
 
     pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.0.lock().unwrap_or_else(|poisoned| poisoned.into_inner())).into_owned()
+        String::from_utf8_lossy(&self.lock()).into_owned()
     }
 }
 
-struct Stdio {
+struct StdioTransport {
     input: Box<dyn AsyncWrite + Send + Unpin>,
     _reader: AbortOnDropHandle<()>,
 }
 
-/// A session that has not yet greeted the process.
+/// A session that has not yet made its handshake.
 pub fn connect_stdio(
     input: impl AsyncWrite + Send + Unpin + 'static,
     output: impl AsyncRead + Send + Unpin + 'static,
-    noise: Noise,
+    stray_output: Noise,
     first_id: u64,
 ) -> Session {
-    let (mailer, inbox) = mailbox();
+    let (sender, inbox) = inbox_channel();
     let reader = AbortOnDropHandle::new(tokio::spawn(async move {
-        let end = read_lines(output, &mailer, &noise).await;
-        let _ = mailer.send(Err(end)).await;
+        let end = read_lines(output, &sender, &stray_output).await;
+        let _ = sender.send(Err(end)).await;
     }));
-    Session::new(Box::new(Stdio { input: Box::new(input), _reader: reader }), inbox, first_id)
+    Session::new(Box::new(StdioTransport { input: Box::new(input), _reader: reader }), inbox, first_id)
 }
 
-impl Transport for Stdio {
+impl Transport for StdioTransport {
     fn send<'a>(&'a mut self, message: &'a Value, _: Option<&'a str>) -> BoxFuture<'a, Result<(), Fault>> {
         Box::pin(async move {
             // After a broken pipe the reader knows more about why the process went.
@@ -63,14 +67,14 @@ impl Transport for Stdio {
     }
 }
 
-async fn read_lines(output: impl AsyncRead + Unpin, mailer: &Mailer, noise: &Noise) -> Fault {
+async fn read_lines(output: impl AsyncRead + Unpin, sender: &InboxSender, stray_output: &Noise) -> Fault {
     let codec = AnyDelimiterCodec::new_with_max_length(b"\n".to_vec(), Vec::new(), MAX_MESSAGE_BYTES);
     let mut lines = FramedRead::new(output.take(MAX_TOTAL_BYTES as u64), codec);
     while let Some(line) = lines.next().await {
         match line {
-            Ok(line) => match message_in(&line) {
-                Ok(Some(message)) => deliver(mailer, message).await,
-                Ok(None) => noise.push(&[&line[..], b"\n"].concat()),
+            Ok(line) => match find_message(&line) {
+                Ok(Some(message)) => deliver(sender, message).await,
+                Ok(None) => stray_output.push(&[&line[..], b"\n"].concat()),
                 Err(fault) => return fault,
             },
             Err(AnyDelimiterCodecError::MaxChunkLengthExceeded) => {
@@ -85,13 +89,14 @@ async fn read_lines(output: impl AsyncRead + Unpin, mailer: &Mailer, noise: &Noi
     }
 }
 
+fn is_message(value: &Value) -> bool {
+    let has = |key: &str| value.get(key).is_some();
+    has("jsonrpc") || (has("id") && (has("result") || has("error")))
+}
+
 /// A banner with no line end shares its line with the first message, so parsing starts at each early bracket.
-fn message_in(line: &[u8]) -> Result<Option<Value>, Fault> {
+fn find_message(line: &[u8]) -> Result<Option<Value>, Fault> {
     const MAX_STARTS: usize = 8;
-    let is_message = |value: &Value| {
-        value.get("jsonrpc").is_some()
-            || (value.get("id").is_some() && (value.get("result").is_some() || value.get("error").is_some()))
-    };
     let line = String::from_utf8_lossy(line);
     for (start, _) in line.match_indices(['{', '[']).take(MAX_STARTS) {
         match serde_json::from_str::<Value>(&line[start..]) {
@@ -112,8 +117,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn messages_are_told_from_noise() {
-        let found = |line: &str| message_in(line.as_bytes()).unwrap().is_some();
+    fn messages_are_told_from_other_output() {
+        let found = |line: &str| find_message(line.as_bytes()).unwrap().is_some();
         assert!(found("{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}\r"));
         assert!(found("\u{feff}[info] ready {\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}"));
         assert!(found("[{\"jsonrpc\":\"2.0\",\"id\":1,\"result\":{}}]"));

@@ -1,4 +1,4 @@
-//! What a session needs from the wire, whichever one it is.
+//! What a session needs from a transport, whichever one it is.
 
 use futures::future::BoxFuture;
 use serde_json::Value;
@@ -12,10 +12,10 @@ pub const MAX_MESSAGE_BYTES: usize = 16 << 20;
 pub const MAX_TOTAL_BYTES: usize = 64 << 20;
 
 pub(crate) type Inbox = mpsc::Receiver<Result<Value, Fault>>;
-pub(crate) type Mailer = mpsc::Sender<Result<Value, Fault>>;
+pub(crate) type InboxSender = mpsc::Sender<Result<Value, Fault>>;
 
 /// Small, so that a flood waits in the server's pipe and not in our memory.
-pub(crate) fn mailbox() -> (Mailer, Inbox) {
+pub(crate) fn inbox_channel() -> (InboxSender, Inbox) {
     mpsc::channel(4)
 }
 
@@ -24,7 +24,7 @@ pub(crate) trait Transport: Send {
     /// `revision` is the protocol revision in use, once one is known.
     fn send<'a>(&'a mut self, message: &'a Value, revision: Option<&'a str>) -> BoxFuture<'a, Result<(), Fault>>;
 
-    /// Opens the stream on which a server speaks unasked, where that is a stream of its own.
+    /// Opens the stream on which a server sends notifications, where that is a stream of its own.
     fn listen<'a>(&'a mut self, _revision: Option<&'a str>) -> BoxFuture<'a, ()> {
         Box::pin(async {})
     }
@@ -39,13 +39,13 @@ pub(crate) trait Transport: Send {
 }
 
 /// Hands on one message, or each of a batch.
-pub(crate) async fn deliver(mailer: &Mailer, message: Value) {
+pub(crate) async fn deliver(sender: &InboxSender, message: Value) {
     let messages = match message {
         Value::Array(batch) => batch,
         single => vec![single],
     };
     for message in messages.into_iter().filter(Value::is_object) {
         // A closed inbox means that the session has ended.
-        let _ = mailer.send(Ok(message)).await;
+        let _ = sender.send(Ok(message)).await;
     }
 }

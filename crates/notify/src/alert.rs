@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 /// Under Discord's limit of 2,000 characters and Slack's of 3,000.
-const LONGEST_CHAT_TEXT: usize = 1800;
+const MAX_CHAT_CHARS: usize = 1800;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -47,8 +47,9 @@ impl Alert {
     }
 
     fn chat_text(&self) -> String {
-        let lines: Vec<String> = [self.headline()].into_iter().chain(self.lines.iter().map(|l| printable(l))).collect();
-        shortened(&lines.join("\n"), LONGEST_CHAT_TEXT)
+        let mut lines = vec![self.headline()];
+        lines.extend(self.lines.iter().map(|line| printable(line)));
+        shortened(&lines.join("\n"), MAX_CHAT_CHARS)
     }
 
     pub(crate) fn slack(&self) -> Value {

@@ -12,8 +12,8 @@ use url::Url;
 
 use crate::{Alert, SigningKey};
 
-const PATIENCE: Duration = Duration::from_secs(20);
-const LONGEST_DELAY: Duration = Duration::from_secs(3600);
+const DELIVERY_TIMEOUT: Duration = Duration::from_secs(20);
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(3600);
 
 /// Its address is a secret, so this has no `Debug`.
 #[derive(Clone)]
@@ -38,8 +38,9 @@ fn failed(why: impl ToString) -> Undelivered {
 }
 
 /// 2 seconds after the first failed attempt, then twice as long each time, up to an hour.
-pub fn retry_delay(failed_attempts: u32, asked: Duration) -> Duration {
-    Duration::from_secs(1 << failed_attempts.min(12)).max(asked).min(LONGEST_DELAY)
+pub fn retry_delay(failed_attempts: u32, retry_after: Duration) -> Duration {
+    let backoff = Duration::from_secs(1 << failed_attempts.min(12));
+    backoff.max(retry_after).min(MAX_RETRY_DELAY)
 }
 
 impl Channel {
@@ -57,37 +58,43 @@ impl Channel {
         let attempt = async {
             match self {
                 Self::Webhook(url, key) => {
-                    let (body, now) = (alert.event().to_string(), Timestamp::now().as_second());
-                    let mut headers = HeaderMap::new();
-                    headers.insert("webhook-id", id.try_into().map_err(failed)?);
-                    headers.insert("webhook-timestamp", now.into());
-                    headers.insert("webhook-signature", key.sign(id, now, &body).try_into().map_err(failed)?);
+                    let body = alert.event().to_string();
+                    let headers = signed_headers(key, id, &body)?;
                     post(client, url, headers, body).await
                 }
                 Self::Slack(url) => post(client, url, HeaderMap::new(), alert.slack().to_string()).await,
                 Self::Discord(url) => post(client, url, HeaderMap::new(), alert.discord().to_string()).await,
-                Self::Command(words) => run(words, id, alert).await,
+                Self::Command(words) => run_command(words, id, alert).await,
             }
         };
-        timeout(PATIENCE, attempt).await.map_err(|_| failed("no answer in time"))?
+        timeout(DELIVERY_TIMEOUT, attempt).await.map_err(|_| failed("no answer in time"))?
     }
+}
+
+fn signed_headers(key: &SigningKey, id: &str, body: &str) -> Result<HeaderMap, Undelivered> {
+    let now = Timestamp::now().as_second();
+    let mut headers = HeaderMap::new();
+    headers.insert("webhook-id", id.try_into().map_err(failed)?);
+    headers.insert("webhook-timestamp", now.into());
+    headers.insert("webhook-signature", key.sign(id, now, body).try_into().map_err(failed)?);
+    Ok(headers)
 }
 
 async fn post(client: &Client, url: &Url, mut headers: HeaderMap, body: String) -> Result<(), Undelivered> {
     headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     let response = client.send_once(Method::POST, url.clone(), headers, Some(body.into())).await.map_err(failed)?;
-    let asked = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    let retry_seconds = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
     match response.status() {
         status if status.is_success() => Ok(()),
         StatusCode::GONE => Err(Undelivered::Gone),
         status => Err(Undelivered::Failed {
             why: format!("it answered {status}"),
-            retry_after: Duration::from_secs(asked.unwrap_or(0)),
+            retry_after: Duration::from_secs(retry_seconds.unwrap_or(0)),
         }),
     }
 }
 
-async fn run(words: &[String], id: &str, alert: &Alert) -> Result<(), Undelivered> {
+async fn run_command(words: &[String], id: &str, alert: &Alert) -> Result<(), Undelivered> {
     let (program, arguments) = words.split_first().ok_or_else(|| failed("the command is empty"))?;
     let mut command = tokio::process::Command::new(program);
     command.args(arguments).env("DRIFTLESS_ALERT_ID", id).env("DRIFTLESS_ALERT", alert.headline());
@@ -101,9 +108,10 @@ async fn run(words: &[String], id: &str, alert: &Alert) -> Result<(), Undelivere
     if status.success() { Ok(()) } else { Err(failed(format!("it ended with {status}"))) }
 }
 
-/// Tells a dead man's switch that the sender is alive.
+/// Tells a heartbeat monitor that the sender is alive.
 pub async fn ping(client: &Client, url: &Url) -> Result<(), Undelivered> {
-    let answer = timeout(PATIENCE, client.get(url.clone(), HeaderMap::new())).await;
-    let status = answer.map_err(|_| failed("no answer in time"))?.map_err(failed)?.status();
+    let answer = timeout(DELIVERY_TIMEOUT, client.get(url.clone(), HeaderMap::new())).await;
+    let response = answer.map_err(|_| failed("no answer in time"))?.map_err(failed)?;
+    let status = response.status();
     if status.is_success() { Ok(()) } else { Err(failed(format!("it answered {status}"))) }
 }
