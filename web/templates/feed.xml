@@ -25,7 +25,7 @@
       {% endfor %}
       {%- for one in entry.withdrawn %}Withdrawn: {{ one.from }} → {{ one.to }}.
       {% endfor %}
-      {{- self.standing(entry) -}}
+      {{- self.status_line(entry) -}}
     </summary>
   </entry>
   {% endfor %}

@@ -6,10 +6,15 @@ use std::time::{Duration, Instant};
 use tokio::sync::Mutex;
 
 /// A small database is always seen fresh, and a large one spends a hundredth of its time on this.
-const KEPT_PER_COST: u32 = 100;
-const LONGEST: Duration = Duration::from_secs(60);
+const LIFETIME_PER_COST: u32 = 100;
+const MAX_LIFETIME: Duration = Duration::from_secs(60);
 
-pub struct Cached<T>(Mutex<Option<(Instant, Arc<T>)>>);
+pub struct Cached<T>(Mutex<Option<Entry<T>>>);
+
+struct Entry<T> {
+    value: Arc<T>,
+    expires_at: Instant,
+}
 
 impl<T> Default for Cached<T> {
     fn default() -> Self {
@@ -19,13 +24,16 @@ impl<T> Default for Cached<T> {
 
 impl<T> Cached<T> {
     pub async fn get<E>(&self, make: impl Future<Output = Result<T, E>>) -> Result<Arc<T>, E> {
-        let mut kept = self.0.lock().await;
+        let mut cached = self.0.lock().await;
         let started = Instant::now();
-        if let Some((_, value)) = kept.as_ref().filter(|(until, _)| started < *until) {
-            return Ok(value.clone());
+        if let Some(entry) = cached.as_ref()
+            && started < entry.expires_at
+        {
+            return Ok(entry.value.clone());
         }
         let value = Arc::new(make.await?);
-        *kept = Some((Instant::now() + (started.elapsed() * KEPT_PER_COST).min(LONGEST), value.clone()));
+        let lifetime = (started.elapsed() * LIFETIME_PER_COST).min(MAX_LIFETIME);
+        *cached = Some(Entry { value: value.clone(), expires_at: Instant::now() + lifetime });
         Ok(value)
     }
 }

@@ -11,13 +11,15 @@ pub struct Markup;
 
 impl Escaper for Markup {
     fn write_escaped_str<W: Write>(&self, mut out: W, text: &str) -> fmt::Result {
-        let is_spelt = |c: char| c != '\n' && (is_unsafe(c) || matches!(c, '\u{fffe}' | '\u{ffff}'));
-        let mut done = 0;
-        for (at, found) in text.match_indices(is_spelt) {
-            Html.write_escaped_str(&mut out, &text[done..at])?;
-            found.encode_utf16().try_for_each(|unit| write!(out, "\\u{unit:04x}"))?;
-            done = at + found.len();
+        let needs_spelling_out = |c: char| c != '\n' && (is_unsafe(c) || matches!(c, '\u{fffe}' | '\u{ffff}'));
+        let mut written = 0;
+        for (at, found) in text.match_indices(needs_spelling_out) {
+            Html.write_escaped_str(&mut out, &text[written..at])?;
+            for unit in found.encode_utf16() {
+                write!(out, "\\u{unit:04x}")?;
+            }
+            written = at + found.len();
         }
-        Html.write_escaped_str(out, &text[done..])
+        Html.write_escaped_str(out, &text[written..])
     }
 }

@@ -37,7 +37,10 @@ impl Freshness {
             _ => format!("on {}", checked.in_words()),
         };
         let mut text = format!("{} {when}", if stale { "Stale: last checked" } else { "Checked" });
-        text.extend(failure.map(|outcome| format!("; failing: {}", outcome_words(outcome))));
+        if let Some(outcome) = failure {
+            text.push_str("; failing: ");
+            text.push_str(outcome_words(outcome));
+        }
         Self { age_days, stale, failing: failure.is_some(), text }
     }
 }
@@ -57,8 +60,14 @@ impl Card {
 
     /// For where there is no room for the whole of `freshness`.
     pub fn flagged_headline(&self) -> String {
-        let flags = [(self.freshness.failing, ", failing"), (self.freshness.stale, ", stale")];
-        flags.iter().filter(|(is_set, _)| *is_set).fold(self.summary.headline.clone(), |text, (_, flag)| text + flag)
+        let mut headline = self.summary.headline.clone();
+        if self.freshness.failing {
+            headline.push_str(", failing");
+        }
+        if self.freshness.stale {
+            headline.push_str(", stale");
+        }
+        headline
     }
 }
 
@@ -89,8 +98,13 @@ struct ServedShape {
 impl Served {
     /// Joins two JSON objects as text, which spares the busiest route from building the score in memory.
     pub fn of(ScoreText { brief, mut json }: ScoreText, now: Timestamp) -> serde_json::Result<Self> {
-        let (headline, verdict) = (&*brief.summary.headline, &*brief.summary.verdict);
-        let additions = serde_json::to_string(&Additions { headline, verdict, freshness: Freshness::of(&brief, now) })?;
+        let additions = Additions {
+            headline: &brief.summary.headline,
+            verdict: &brief.summary.verdict,
+            freshness: Freshness::of(&brief, now),
+        };
+        let additions = serde_json::to_string(&additions)?;
+        // A comma takes the place of the first object's `}` and the second's `{`.
         json.pop();
         json.push(',');
         json.push_str(&additions[1..]);

@@ -1,35 +1,39 @@
 //! Limits how many scans each client may ask for.
 
 use std::collections::HashMap;
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::time::{Duration, Instant};
+
+use ipnet::Ipv6Net;
 
 const HOUR: Duration = Duration::from_secs(3600);
 
 /// A client may spend an hour's share at once, and earns it back evenly.
 pub struct Limiter {
+    /// The time that earns one scan back. None when no scan is allowed.
     cost: Option<Duration>,
     /// When each client will have earned all of it back.
-    rested_at: HashMap<IpAddr, Instant>,
+    refilled_at: HashMap<IpAddr, Instant>,
 }
 
 impl Limiter {
     pub fn new(per_hour: u32) -> Self {
-        Self { cost: HOUR.checked_div(per_hour), rested_at: HashMap::new() }
+        Self { cost: HOUR.checked_div(per_hour), refilled_at: HashMap::new() }
     }
 
     /// The error is how long to wait.
     pub fn charge(&mut self, client: IpAddr, now: Instant) -> Result<(), Duration> {
         let cost = self.cost.ok_or(HOUR)?;
-        if self.rested_at.len() == self.rested_at.capacity() {
-            self.rested_at.retain(|_, rested_at| *rested_at > now);
+        // A client that has earned everything back needs no entry. Those are dropped when the map is full.
+        if self.refilled_at.len() == self.refilled_at.capacity() {
+            self.refilled_at.retain(|_, refilled_at| *refilled_at > now);
         }
-        let rested_at = self.rested_at.entry(network(client)).or_insert(now);
-        let next = now.max(*rested_at) + cost;
+        let refilled_at = self.refilled_at.entry(network(client)).or_insert(now);
+        let next = now.max(*refilled_at) + cost;
         if next > now + HOUR {
             return Err(next - (now + HOUR));
         }
-        *rested_at = next;
+        *refilled_at = next;
         Ok(())
     }
 }
@@ -37,7 +41,7 @@ impl Limiter {
 /// One IPv6 subscriber has a whole /64.
 fn network(client: IpAddr) -> IpAddr {
     match client.to_canonical() {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        IpAddr::V6(address) => Ipv6Net::new_assert(address, 64).network().into(),
         address => address,
     }
 }

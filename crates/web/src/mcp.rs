@@ -19,11 +19,11 @@ use serde_json::{Value, json};
 use crate::api::TargetName;
 use crate::app::{App, Settings};
 use crate::freshness::Card;
-use crate::http::{MAX_BODY_BYTES, Result};
+use crate::http::{MAX_BODY_BYTES, Problem, Result};
 
 const MAX_RESULTS: u32 = 10;
 const MAX_ITEMS: usize = 50;
-const LONGEST_STRING: usize = 300;
+const MAX_STRING_CHARS: usize = 300;
 
 #[derive(Clone)]
 pub struct Scores(App);
@@ -62,26 +62,26 @@ struct Usage {
 type Reply = Result<CallToolResult, String>;
 
 fn reply(answer: Result<impl Serialize>) -> Reply {
-    answer.map(|answer| CallToolResult::structured(bounded(json!(answer)))).map_err(|problem| problem.detail)
+    let answer = answer.map_err(|problem| problem.detail)?;
+    Ok(CallToolResult::structured(truncated(json!(answer))))
 }
 
-fn bounded(value: Value) -> Value {
-    let text = |text: &str| safe_excerpt(text, LONGEST_STRING);
+fn truncated(value: Value) -> Value {
     match value {
-        Value::String(string) => text(&string).into(),
-        Value::Array(items) => items.into_iter().take(MAX_ITEMS).map(bounded).collect(),
-        Value::Object(members) => {
-            let member = |(key, value): (String, Value)| match bounded(value.clone()) {
-                // A call that is cut short may no longer fail.
-                cut if key == "witness" && cut != value => {
-                    (key, "It cannot be shown here; /api/v1/diff has it.".into())
-                }
-                cut => (text(&key), cut),
-            };
-            members.into_iter().take(MAX_ITEMS).map(member).collect()
-        }
+        Value::String(text) => safe_excerpt(&text, MAX_STRING_CHARS).into(),
+        Value::Array(items) => items.into_iter().take(MAX_ITEMS).map(truncated).collect(),
+        Value::Object(members) => members.into_iter().take(MAX_ITEMS).map(truncated_member).collect(),
         other => other,
     }
+}
+
+fn truncated_member((key, value): (String, Value)) -> (String, Value) {
+    let short = truncated(value.clone());
+    // A call that is cut short may no longer fail.
+    if key == "witness" && short != value {
+        return (key, "It cannot be shown here; /api/v1/diff has it.".into());
+    }
+    (safe_excerpt(&key, MAX_STRING_CHARS), short)
 }
 
 #[tool_router]
@@ -99,9 +99,10 @@ impl Scores {
         annotations(read_only_hint = true, open_world_hint = false)
     )]
     async fn search_servers(&self, Parameters(Words { query }): Parameters<Words>) -> Reply {
-        let found = self.0.store.search(&Search { text: &query, limit: MAX_RESULTS, ..Search::default() }).await;
-        let cards = found.map(|found| found.briefs.into_iter().map(|brief| Card::of(brief, self.0.now())));
-        reply(cards.map(|cards| json!({"scores": cards.collect::<Vec<_>>()})).map_err(Into::into))
+        let search = Search { text: &query, limit: MAX_RESULTS, ..Search::default() };
+        let found = self.0.store.search(&search).await.map_err(|error| Problem::from(error).detail)?;
+        let cards: Vec<Card> = found.briefs.into_iter().map(|brief| Card::of(brief, self.0.now())).collect();
+        reply(Ok(json!({"scores": cards})))
     }
 
     #[tool(
@@ -109,7 +110,8 @@ impl Scores {
         annotations(read_only_hint = true, open_world_hint = false)
     )]
     async fn compare_versions(&self, Parameters(Versions { target, from, to }): Parameters<Versions>) -> Reply {
-        let comparison = self.0.compare(&target.0, from, Some(to).filter(|to| !to.is_empty())).await;
+        let to = if to.is_empty() { None } else { Some(to) };
+        let comparison = self.0.compare(&target.0, from, to).await;
         reply(comparison.map(|mut comparison| {
             comparison.findings.retain(|finding| finding.severity != Severity::Info);
             comparison
@@ -122,7 +124,10 @@ impl Scores {
     )]
     async fn advise_upgrade(&self, Parameters(Usage { target, from, tools }): Parameters<Usage>) -> Reply {
         let advice = self.0.upgrade(&target.0, from, BTreeSet::from_iter(tools)).await;
-        reply(advice.map(|advice| json!({"from": advice.from, "newest_safe": advice.newest_safe, "latest": advice.candidates.first()})))
+        reply(advice.map(|advice| {
+            let latest = advice.candidates.first();
+            json!({"from": advice.from, "newest_safe": advice.newest_safe, "latest": latest})
+        }))
     }
 
     #[tool(
@@ -154,7 +159,8 @@ pub fn over_http(app: App) -> StreamableHttpService<Scores, NeverSessionManager>
 /// Serves one client on standard input and output, until it leaves.
 pub async fn serve_stdio(store: Store, settings: Settings) -> std::io::Result<()> {
     let scores = Scores(App::new(store, settings));
-    scores.serve(rmcp::transport::stdio()).await.map_err(std::io::Error::other)?.waiting().await?;
+    let service = scores.serve(rmcp::transport::stdio()).await.map_err(std::io::Error::other)?;
+    service.waiting().await?;
     Ok(())
 }
 
@@ -165,7 +171,7 @@ mod tests {
     #[test]
     fn a_failing_call_is_whole_or_absent() {
         let finding = |items: usize| json!({"witness": {"arguments": {"ids": vec![0; items]}}});
-        assert_eq!(bounded(finding(MAX_ITEMS)), finding(MAX_ITEMS));
-        assert!(bounded(finding(MAX_ITEMS + 1))["witness"].is_string());
+        assert_eq!(truncated(finding(MAX_ITEMS)), finding(MAX_ITEMS));
+        assert!(truncated(finding(MAX_ITEMS + 1))["witness"].is_string());
     }
 }

@@ -59,7 +59,10 @@ impl Text for str {
     }
 
     fn as_version(&self) -> String {
-        self.parse::<Timestamp>().map_or_else(|_| self.to_owned(), |at| at.strftime("%-d %b %H:%M").to_string())
+        match self.parse::<Timestamp>() {
+            Ok(time) => time.strftime("%-d %b %H:%M").to_string(),
+            Err(_) => self.to_owned(),
+        }
     }
 
     fn capitalised(&self) -> String {
@@ -128,11 +131,13 @@ impl Strip for Summary {
     }
 
     fn legend(&self) -> Vec<(&'static str, String)> {
-        let counts =
-            DAY_CLASSES.into_iter().map(|(kind, class)| (kind, class, self.strip.matches(kind.mark()).count()));
-        let present = counts.filter(|(.., count)| *count > 0);
-        present
-            .map(|(kind, class, count)| (class, format!("{}: {}", kind.meaning().capitalised(), counted(count, "day"))))
-            .collect()
+        let mut legend = Vec::new();
+        for (kind, class) in DAY_CLASSES {
+            let count = self.strip.matches(kind.mark()).count();
+            if count > 0 {
+                legend.push((class, format!("{}: {}", kind.meaning().capitalised(), counted(count, "day"))));
+            }
+        }
+        legend
     }
 }

@@ -29,15 +29,24 @@ pub struct Stats {
 
 impl Stats {
     fn add(&mut self, summary: Summary) {
-        let count = |counts: &mut Counts, key: String| *counts.entry(key).or_default() += 1;
         self.servers += 1;
-        count(&mut self.statuses, summary.status.to_string());
-        summary.latest_outcome.into_iter().for_each(|outcome| count(&mut self.outcomes, outcome));
-        for one in summary.breaks {
-            one.label.into_iter().for_each(|label| count(&mut self.notices, label.as_str().into()));
-            one.rules.into_iter().for_each(|rule| count(&mut self.rules, rule));
+        increment(&mut self.statuses, summary.status.to_string());
+        if let Some(outcome) = summary.latest_outcome {
+            increment(&mut self.outcomes, outcome);
+        }
+        for change in summary.breaks {
+            if let Some(label) = change.label {
+                increment(&mut self.notices, label.as_str().into());
+            }
+            for rule in change.rules {
+                increment(&mut self.rules, rule);
+            }
         }
     }
+}
+
+fn increment(counts: &mut Counts, key: String) {
+    *counts.entry(key).or_default() += 1;
 }
 
 impl App {

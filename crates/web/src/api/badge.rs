@@ -14,6 +14,10 @@ use crate::http::{Call, Result};
 
 const LABEL: &str = "MCP stability";
 const GREY: &str = "5f6672";
+const GREEN: &str = "15803d";
+const BLUE: &str = "1d63d8";
+const RED: &str = "c62a2f";
+const AMBER: &str = "946200";
 
 #[derive(Serialize, JsonSchema, Template)]
 #[serde(rename_all = "camelCase")]
@@ -32,10 +36,10 @@ impl Badge {
             Ok(card) => {
                 let color = match card.summary.status {
                     _ if card.freshness.stale => GREY,
-                    Status::Stable => "15803d",
-                    Status::Building => "1d63d8",
-                    Status::Unstable => "c62a2f",
-                    Status::Inconclusive => "946200",
+                    Status::Stable => GREEN,
+                    Status::Building => BLUE,
+                    Status::Unstable => RED,
+                    Status::Inconclusive => AMBER,
                 };
                 (card.flagged_headline(), color)
             }
@@ -47,14 +51,15 @@ impl Badge {
 
     /// Of the label and of the message. The template fits the text to them, whatever the reader's fonts.
     fn widths(&self) -> (usize, usize) {
-        let tenths = |c: char| if "ijlt ,/f".contains(c) { 39 } else { 69 };
-        let width = |text: &str| text.chars().map(tenths).sum::<usize>() / 10;
+        let tenths_of_a_pixel = |c: char| if "ijlt ,/f".contains(c) { 39 } else { 69 };
+        let width = |text: &str| text.chars().map(tenths_of_a_pixel).sum::<usize>() / 10;
         (width(self.label) + 4, width(&self.message))
     }
 }
 
 pub async fn svg(Call { app, .. }: Call, Named { target }: Named) -> Result<Svg> {
-    let mut svg = Svg::new(Badge::of(&app, &target.0).await?.render()?);
+    let badge = Badge::of(&app, &target.0).await?;
+    let mut svg = Svg::new(badge.render()?);
     svg.0.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("max-age=300"));
     Ok(svg)
 }

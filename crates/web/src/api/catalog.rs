@@ -15,14 +15,14 @@ use crate::app::App;
 use crate::http::{Call, Problem, Result, parameters};
 
 /// What a handler returns.
-pub trait Answer: IntoResponse {
+pub trait DocumentedResponse: IntoResponse {
     const STATUS: StatusCode = StatusCode::OK;
 
     /// OpenAPI's `content`.
     fn content(schemas: &mut SchemaGenerator) -> Value;
 }
 
-impl<T: Serialize + JsonSchema> Answer for Json<T> {
+impl<T: Serialize + JsonSchema> DocumentedResponse for Json<T> {
     fn content(schemas: &mut SchemaGenerator) -> Value {
         json!({"application/json": {"schema": schemas.subschema_for::<T>()}})
     }
@@ -36,7 +36,7 @@ impl<T: Serialize> IntoResponse for Accepted<T> {
     }
 }
 
-impl<T: Serialize + JsonSchema> Answer for Accepted<T> {
+impl<T: Serialize + JsonSchema> DocumentedResponse for Accepted<T> {
     const STATUS: StatusCode = StatusCode::ACCEPTED;
 
     fn content(schemas: &mut SchemaGenerator) -> Value {
@@ -44,7 +44,7 @@ impl<T: Serialize + JsonSchema> Answer for Accepted<T> {
     }
 }
 
-macro_rules! media {
+macro_rules! text_response {
     ($name:ident, $media_type:literal) => {
         pub struct $name(pub Response);
 
@@ -60,7 +60,7 @@ macro_rules! media {
             }
         }
 
-        impl Answer for $name {
+        impl DocumentedResponse for $name {
             fn content(_: &mut SchemaGenerator) -> Value {
                 json!({$media_type: {}})
             }
@@ -68,19 +68,19 @@ macro_rules! media {
     };
 }
 
-media!(Plain, "text/plain");
-media!(Svg, "image/svg+xml");
-media!(Atom, "application/atom+xml");
-media!(Lines, "application/x-ndjson");
+text_response!(Plain, "text/plain");
+text_response!(Svg, "image/svg+xml");
+text_response!(Atom, "application/atom+xml");
+text_response!(Lines, "application/x-ndjson");
 
 /// Its id, which stays fixed; its path; and what it does.
-pub type About = (&'static str, &'static str, &'static str);
+pub type RouteInfo = (&'static str, &'static str, &'static str);
 
 pub struct Catalog {
     routes: Router<App>,
     paths: Value,
-    answers: SchemaGenerator,
-    inputs: SchemaGenerator,
+    response_schemas: SchemaGenerator,
+    input_schemas: SchemaGenerator,
     section: &'static str,
 }
 
@@ -93,8 +93,8 @@ impl Catalog {
         Self {
             routes: Router::new(),
             paths: json!({}),
-            answers: settings.clone().for_serialize().into_generator(),
-            inputs: settings.with(|settings| settings.inline_subschemas = true).into_generator(),
+            response_schemas: settings.clone().for_serialize().into_generator(),
+            input_schemas: settings.with(|settings| settings.inline_subschemas = true).into_generator(),
             section: "",
         }
     }
@@ -104,16 +104,17 @@ impl Catalog {
     }
 
     /// The fields of `Q` are the parameters, in the path where it names them and otherwise in the query.
-    pub fn get<Q, R, F>(mut self, about @ (_, path, _): About, handler: fn(Call, Q) -> F) -> Self
+    pub fn get<Q, R, F>(mut self, info @ (_, path, _): RouteInfo, handler: fn(Call, Q) -> F) -> Self
     where
         Q: DeserializeOwned + JsonSchema + Send + 'static,
-        R: Answer,
+        R: DocumentedResponse,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        let shape = self.inputs.subschema_for::<Q>().to_value();
-        let fields = shape["properties"].as_object().into_iter().flatten();
-        let described: Value = fields.map(|(name, schema)| parameter(path, name, schema.clone(), &shape)).collect();
-        self.describe::<R>("get", about)["parameters"] = described;
+        let query_schema = self.input_schemas.subschema_for::<Q>().to_value();
+        let fields = query_schema["properties"].as_object().into_iter().flatten();
+        let described: Value =
+            fields.map(|(name, schema)| parameter(path, name, schema.clone(), &query_schema)).collect();
+        self.describe::<R>("get", info)["parameters"] = described;
         let route = move |call: Call,
                           in_path: Result<RawPathParams, RawPathParamsRejection>,
                           RawQuery(query): RawQuery| async move {
@@ -125,24 +126,29 @@ impl Catalog {
         Self { routes: self.routes.route(path, routing::get(route)), ..self }
     }
 
-    pub fn post<B, R, F>(self, about: About, handler: fn(Call, B) -> F) -> Self
+    pub fn post<B, R, F>(self, info: RouteInfo, handler: fn(Call, B) -> F) -> Self
     where
         B: DeserializeOwned + JsonSchema + Send + 'static,
-        R: Answer,
+        R: DocumentedResponse,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        self.post_for(Access::Anyone, about, handler)
+        self.post_for(Access::Anyone, info, handler)
     }
 
-    pub fn post_for<B, R, F>(mut self, access: Access, about @ (_, path, _): About, handler: fn(Call, B) -> F) -> Self
+    pub fn post_for<B, R, F>(
+        mut self,
+        access: Access,
+        info @ (_, path, _): RouteInfo,
+        handler: fn(Call, B) -> F,
+    ) -> Self
     where
         B: DeserializeOwned + JsonSchema + Send + 'static,
-        R: Answer,
+        R: DocumentedResponse,
         F: Future<Output = Result<R>> + Send + 'static,
     {
-        let body =
-            json!({"required": true, "content": {"application/json": {"schema": self.inputs.subschema_for::<B>()}}});
-        let operation = self.describe::<R>("post", about);
+        let schema = self.input_schemas.subschema_for::<B>();
+        let body = json!({"required": true, "content": {"application/json": {"schema": schema}}});
+        let operation = self.describe::<R>("post", info);
         operation["requestBody"] = body;
         if access == Access::Operator {
             operation["security"] = json!([{"operator": []}]);
@@ -155,23 +161,20 @@ impl Catalog {
                 ));
             }
             let body = body.map_err(|rejection| Problem::new(rejection.status(), rejection.body_text()))?;
-            // By way of a map, since serde would take an array for a struct.
-            let given =
-                serde_json::from_slice::<Map<String, Value>>(&body).and_then(|map| serde_json::from_value(map.into()));
-            let given = given.map_err(|error| Problem::bad_request(format!("Bad body: {error}.")))?;
+            let given: B = parse_body(&body).map_err(|error| Problem::bad_request(format!("Bad body: {error}.")))?;
             handler(call, given).await.map(IntoResponse::into_response)
         };
         Self { routes: self.routes.route(path, routing::post(route)), ..self }
     }
 
-    fn describe<R: Answer>(&mut self, method: &str, (id, path, about): About) -> &mut Value {
-        let problem = json!({"application/problem+json": {"schema": self.answers.subschema_for::<Problem>()}});
+    fn describe<R: DocumentedResponse>(&mut self, method: &str, (id, path, about): RouteInfo) -> &mut Value {
+        let problem = json!({"application/problem+json": {"schema": self.response_schemas.subschema_for::<Problem>()}});
         let (summary, description) = about.split_once(". ").unwrap_or((about.trim_end_matches('.'), ""));
         let operation = &mut self.paths[path][method];
         *operation = json!({
             "operationId": id, "tags": [self.section], "summary": summary, "description": description,
             "responses": {
-                R::STATUS.as_str(): {"description": summary, "content": R::content(&mut self.answers)},
+                R::STATUS.as_str(): {"description": summary, "content": R::content(&mut self.response_schemas)},
                 "default": {"description": "A problem", "content": problem},
             },
         });
@@ -184,7 +187,7 @@ impl Catalog {
             "info": {"title": "driftless", "version": "1", "description": "Stability scores for MCP servers."},
             "paths": self.paths,
             "components": {
-                "schemas": self.answers.take_definitions(true),
+                "schemas": self.response_schemas.take_definitions(true),
                 "securitySchemes": {"operator": {"type": "http", "scheme": "bearer"}},
             },
         });
@@ -198,8 +201,14 @@ pub enum Access {
     Operator,
 }
 
+/// By way of a map, since serde would take an array for a struct.
+fn parse_body<B: DeserializeOwned>(body: &[u8]) -> serde_json::Result<B> {
+    let object: Map<String, Value> = serde_json::from_slice(body)?;
+    serde_json::from_value(Value::Object(object))
+}
+
 /// A parameter that is optional is left out; it is never null.
-fn parameter(path: &str, name: &str, mut schema: Value, shape: &Value) -> Value {
+fn parameter(path: &str, name: &str, mut schema: Value, query_schema: &Value) -> Value {
     if let Some(first) = schema["type"].get(0).cloned() {
         schema["type"] = first;
     }
@@ -208,6 +217,6 @@ fn parameter(path: &str, name: &str, mut schema: Value, shape: &Value) -> Value 
     }
     let description = schema.as_object_mut().and_then(|schema| schema.remove("description")).unwrap_or("".into());
     let place = if path.contains(&format!("{{{name}}}")) { "path" } else { "query" };
-    let required = shape["required"].as_array().is_some_and(|required| required.contains(&name.into()));
+    let required = query_schema["required"].as_array().is_some_and(|required| required.contains(&name.into()));
     json!({"name": name, "in": place, "required": required, "description": description, "schema": schema})
 }

@@ -16,8 +16,8 @@ use crate::freshness::{Card, Freshness, Served};
 use crate::http::{Call, Problem, Result};
 use crate::show::{Dated, Text};
 
-const EXPORT_PAGE: u32 = 100;
-const ATOM_ENTRIES: u32 = 50;
+const EXPORT_PAGE_SIZE: u32 = 100;
+const MAX_ATOM_ENTRIES: u32 = 50;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Resuming {
@@ -44,16 +44,20 @@ struct FeedItem {
     freshness: Freshness,
 }
 
-fn card_then(entry: &FeedEntry) -> Card {
+fn card_at_entry(entry: &FeedEntry) -> Card {
     Card::of(Brief { summary: entry.score.clone(), is_current: !entry.stale }, entry.at)
+}
+
+fn parse_cursor(cursor: &str) -> Option<i64> {
+    let is_number = cursor.len() <= 18 && cursor.bytes().all(|byte| byte.is_ascii_digit());
+    if is_number { cursor.parse().ok() } else { None }
 }
 
 pub async fn changes(
     Call { app, .. }: Call,
     Resuming { cursor, limit: Count(limit) }: Resuming,
 ) -> Result<Json<FeedPage>> {
-    let is_number = |text: &&str| text.len() <= 18 && text.bytes().all(|byte| byte.is_ascii_digit());
-    let after = Some(cursor.as_deref().unwrap_or("0")).filter(is_number).and_then(|text| text.parse().ok());
+    let after = parse_cursor(cursor.as_deref().unwrap_or("0"));
     let after = after.ok_or_else(|| Problem::bad_request("Bad parameter: cursor: use a `next_cursor` as it is."))?;
     let head = app.store.feed_head().await?;
     if after > head {
@@ -61,7 +65,8 @@ pub async fn changes(
     }
     let entries = app.store.feed(after, limit).await?;
     let last = entries.last().map_or(after, |entry| entry.id);
-    let changes = entries.into_iter().map(|entry| FeedItem { freshness: card_then(&entry).freshness, entry }).collect();
+    let changes =
+        entries.into_iter().map(|entry| FeedItem { freshness: card_at_entry(&entry).freshness, entry }).collect();
     Ok(Json(FeedPage { changes, next_cursor: last.to_string(), has_more: last < head }))
 }
 
@@ -88,16 +93,19 @@ pub async fn export(Call { app, .. }: Call, Exporting { evidence }: Exporting) -
     Ok(lines)
 }
 
-async fn export_page(app: App, mut after: String, has_evidence: bool) -> Result<Option<(Vec<u8>, String)>, StoreError> {
+async fn export_page(
+    app: App,
+    mut after: String,
+    with_evidence: bool,
+) -> Result<Option<(Vec<u8>, String)>, StoreError> {
     let mut lines = Vec::new();
-    for text in app.store.score_texts_after(&after, if has_evidence { 1 } else { EXPORT_PAGE }).await? {
+    let page_size = if with_evidence { 1 } else { EXPORT_PAGE_SIZE };
+    for text in app.store.score_texts_after(&after, page_size).await? {
         after.clone_from(&text.brief.summary.target);
         let score = Served::of(text, app.now())?;
-        if has_evidence && let Some(subject) = app.store.public_subject(&after).await? {
-            serde_json::to_writer(
-                &mut lines,
-                &WithEvidence { score, evidence: app.store.public_evidence(&subject).await? },
-            )?;
+        if with_evidence && let Some(subject) = app.store.public_subject(&after).await? {
+            let evidence = app.store.public_evidence(&subject).await?;
+            serde_json::to_writer(&mut lines, &WithEvidence { score, evidence })?;
         } else {
             serde_json::to_writer(&mut lines, &score)?;
         }
@@ -133,8 +141,8 @@ impl AtomFeed {
         format!("{}: {what}", entry.score.target)
     }
 
-    fn standing(&self, entry: &FeedEntry) -> String {
-        format!("As of {}: {}.", entry.score.as_of.in_words(), card_then(entry).flagged_headline())
+    fn status_line(&self, entry: &FeedEntry) -> String {
+        format!("As of {}: {}.", entry.score.as_of.in_words(), card_at_entry(entry).flagged_headline())
     }
 }
 
@@ -143,9 +151,9 @@ pub async fn atom(call: Call, Following { target }: Following) -> Result<Atom> {
         Some(target) => Some(call.app.subject(&target.0).await?.0),
         None => None,
     };
-    let entries = call.app.store.news(subject.as_ref(), ATOM_ENTRIES).await?;
+    let entries = call.app.store.news(subject.as_ref(), MAX_ATOM_ENTRIES).await?;
     let updated = entries.first().map(|entry| entry.at).unwrap_or_default();
-    Ok(Atom::new(
-        AtomFeed { origin: call.origin(), target: subject.map(|subject| subject.target), updated, entries }.render()?,
-    ))
+    let target = subject.map(|subject| subject.target);
+    let feed = AtomFeed { origin: call.origin(), target, updated, entries };
+    Ok(Atom::new(feed.render()?))
 }

@@ -18,33 +18,35 @@ pub struct Named {
 #[derive(Deserialize, JsonSchema)]
 pub struct Nothing {}
 
-/// A count from 1 to `MOST`.
+/// A count from 1 to `MAX`.
 #[derive(Clone, Copy, Deserialize)]
 #[serde(try_from = "u32")]
-pub struct Count<const USUAL: u32, const MOST: u32>(pub u32);
+pub struct Count<const DEFAULT: u32, const MAX: u32>(pub u32);
 
-impl<const USUAL: u32, const MOST: u32> Default for Count<USUAL, MOST> {
+impl<const DEFAULT: u32, const MAX: u32> Default for Count<DEFAULT, MAX> {
     fn default() -> Self {
-        Self(USUAL)
+        Self(DEFAULT)
     }
 }
 
-impl<const USUAL: u32, const MOST: u32> TryFrom<u32> for Count<USUAL, MOST> {
+impl<const DEFAULT: u32, const MAX: u32> TryFrom<u32> for Count<DEFAULT, MAX> {
     type Error = String;
 
     fn try_from(count: u32) -> Result<Self, String> {
-        if (1..=MOST).contains(&count) { Ok(Self(count)) } else { Err(format!("expected 1 to {MOST}")) }
+        if (1..=MAX).contains(&count) { Ok(Self(count)) } else { Err(format!("expected 1 to {MAX}")) }
     }
 }
 
-impl<const USUAL: u32, const MOST: u32> JsonSchema for Count<USUAL, MOST> {
+impl<const DEFAULT: u32, const MAX: u32> JsonSchema for Count<DEFAULT, MAX> {
     fn schema_name() -> std::borrow::Cow<'static, str> {
-        format!("CountTo{MOST}").into()
+        format!("CountTo{MAX}").into()
     }
 
     fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
-        let description = format!("From 1 to {MOST}; {USUAL} unless given.");
-        schemars::json_schema!({"type": "integer", "minimum": 1, "maximum": MOST, "default": USUAL, "description": description})
+        let description = format!("From 1 to {MAX}; {DEFAULT} unless given.");
+        schemars::json_schema!({
+            "type": "integer", "minimum": 1, "maximum": MAX, "default": DEFAULT, "description": description
+        })
     }
 }
 

@@ -13,7 +13,7 @@ use crate::app::App;
 use crate::http::{Call, Problem, Result};
 use crate::lookup::ListingScores;
 
-const OFFICIAL: &str = "io.modelcontextprotocol.registry/official";
+const OFFICIAL_META: &str = "io.modelcontextprotocol.registry/official";
 
 #[derive(Serialize, JsonSchema)]
 pub struct ServerResponse {
@@ -54,8 +54,9 @@ async fn with_scores(app: &App, rows: Vec<ListingRow>, next_cursor: Option<Strin
         let mut theirs = row.json["_meta"].as_object().cloned().unwrap_or_default();
         // Ours is the only score here, also when the registry that we follow is a service like this one.
         theirs.remove("dev.driftless/stability");
-        if let Some(official) = theirs.get_mut(OFFICIAL).and_then(Value::as_object_mut) {
-            official.extend([("status".into(), row.status.into()), ("isLatest".into(), row.is_latest.into())]);
+        if let Some(official) = theirs.get_mut(OFFICIAL_META).and_then(Value::as_object_mut) {
+            official.insert("status".into(), row.status.into());
+            official.insert("isLatest".into(), row.is_latest.into());
         }
         let stability = app.listing_scores(&row.name, members.get(&row.name).map_or(&[], Vec::as_slice));
         ServerResponse { server: row.json["server"].clone(), meta: ServerMeta { theirs, stability } }
@@ -83,19 +84,21 @@ pub struct Listing {
     include_deleted: bool,
 }
 
-pub async fn list(Call { app, .. }: Call, given: Listing) -> Result<Json<ServerList>> {
-    let (cursor, limit) = (given.cursor.unwrap_or_default(), given.limit.0 as usize);
+pub async fn list(Call { app, .. }: Call, query: Listing) -> Result<Json<ServerList>> {
+    let cursor = query.cursor.unwrap_or_default();
+    let limit = query.limit.0 as usize;
     let filter = ListingFilter {
         after: cursor.split_once(':').unwrap_or((&cursor, "")),
-        name_contains: given.search.as_deref().unwrap_or_default(),
-        updated_since: given.updated_since,
-        version: given.version.as_deref(),
-        includes_deleted: given.include_deleted || given.updated_since.is_some(),
-        limit: given.limit.0 + 1,
+        name_contains: query.search.as_deref().unwrap_or_default(),
+        updated_since: query.updated_since,
+        version: query.version.as_deref(),
+        includes_deleted: query.include_deleted || query.updated_since.is_some(),
+        limit: query.limit.0 + 1,
     };
     let mut rows = app.store.listing_rows(&filter).await?;
-    let next_cursor = (rows.len() > limit).then(|| format!("{}:{}", rows[limit - 1].name, rows[limit - 1].version));
+    let has_more = rows.len() > limit;
     rows.truncate(limit);
+    let next_cursor = rows.last().filter(|_| has_more).map(|last| format!("{}:{}", last.name, last.version));
     with_scores(&app, rows, next_cursor).await.map(Json)
 }
 
@@ -119,16 +122,16 @@ pub struct OfVersion {
     include_deleted: bool,
 }
 
-pub async fn versions(Call { app, .. }: Call, given: OfListing) -> Result<Json<ServerList>> {
-    let rows = app.store.listing_versions(&given.name, None, given.include_deleted).await?;
+pub async fn versions(Call { app, .. }: Call, query: OfListing) -> Result<Json<ServerList>> {
+    let rows = app.store.listing_versions(&query.name, None, query.include_deleted).await?;
     if rows.is_empty() {
         return Err(Problem::not_found("No listing has that name."));
     }
     with_scores(&app, rows, None).await.map(Json)
 }
 
-pub async fn version(Call { app, .. }: Call, given: OfVersion) -> Result<Json<ServerResponse>> {
-    let rows = app.store.listing_versions(&given.name, Some(&given.version), given.include_deleted).await?;
+pub async fn version(Call { app, .. }: Call, query: OfVersion) -> Result<Json<ServerResponse>> {
+    let rows = app.store.listing_versions(&query.name, Some(&query.version), query.include_deleted).await?;
     let newest = with_scores(&app, rows, None).await?.servers.into_iter().next();
     newest.map(Json).ok_or_else(|| Problem::not_found("No listing has that name and version."))
 }

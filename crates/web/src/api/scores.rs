@@ -15,17 +15,18 @@ use crate::http::{Call, Problem, Result};
 use crate::lookup::{ListingScores, lowest, no_score, public_target};
 use crate::stats::Stats;
 
-const LARGEST_BATCH: usize = 1000;
+const MAX_BATCH_SIZE: usize = 1000;
 
 pub async fn one(Call { app, .. }: Call, Named { target }: Named) -> Result<Json<Served>> {
-    let text = app.store.score_texts(&[app.resolve(&target.0).await?]).await?.pop().ok_or_else(no_score)?;
+    let name = app.resolve(&target.0).await?;
+    let text = app.store.score_texts(&[name]).await?.pop().ok_or_else(no_score)?;
     Ok(Json(Served::of(text, app.now())?))
 }
 
 #[derive(Deserialize, JsonSchema)]
 pub struct BatchRequest {
     /// Each as for one score.
-    #[schemars(length(max = LARGEST_BATCH))]
+    #[schemars(length(max = MAX_BATCH_SIZE))]
     targets: Vec<String>,
 }
 
@@ -36,13 +37,17 @@ pub struct Batch {
 }
 
 pub async fn batch(Call { app, .. }: Call, BatchRequest { targets }: BatchRequest) -> Result<Json<Batch>> {
-    if targets.len() > LARGEST_BATCH {
-        return Err(Problem::bad_request(format!("A batch has at most {LARGEST_BATCH} targets.")));
+    if targets.len() > MAX_BATCH_SIZE {
+        return Err(Problem::bad_request(format!("A batch has at most {MAX_BATCH_SIZE} targets.")));
     }
     let targets: Vec<Option<Target>> = targets.iter().map(|text| public_target(text).ok()).collect();
-    let listings =
-        targets.iter().filter_map(|target| if let Some(Target::Listing(name)) = target { Some(&**name) } else { None });
-    let members = app.store.members(&listings.collect::<Vec<_>>()).await?;
+    let mut listings: Vec<&str> = Vec::new();
+    for target in &targets {
+        if let Some(Target::Listing(name)) = target {
+            listings.push(name);
+        }
+    }
+    let members = app.store.members(&listings).await?;
     let name = |target: &Option<Target>| match target.as_ref()? {
         Target::Listing(name) => Some(lowest(members.get(name)?)?.target.clone()),
         other => Some(other.to_string()),
@@ -70,20 +75,30 @@ pub struct ScorePage {
     next_cursor: Option<String>,
 }
 
+/// In hex, a target is safe in any query string, however a client pastes it there.
+fn encode_cursor(target: &str) -> String {
+    target.bytes().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn decode_cursor(cursor: &str) -> Option<String> {
+    let mut bytes = Vec::new();
+    for start in (0..cursor.len()).step_by(2) {
+        let digits = cursor.get(start..start + 2)?;
+        bytes.push(u8::from_str_radix(digits, 16).ok()?);
+    }
+    // Postgres cannot take a NUL.
+    String::from_utf8(bytes).ok().filter(|target| !target.contains('\0'))
+}
+
 pub async fn list(Call { app, .. }: Call, Paging { limit: Count(limit), cursor }: Paging) -> Result<Json<ScorePage>> {
-    // In hex, a target is safe in any query string, however a client pastes it there.
-    let cursor = cursor.unwrap_or_default();
-    let bytes = (0..cursor.len())
-        .step_by(2)
-        .map(|at| u8::from_str_radix(cursor.get(at..at + 2)?, 16).ok().filter(|byte| *byte > 0));
-    let after = bytes.collect::<Option<Vec<u8>>>().and_then(|bytes| String::from_utf8(bytes).ok());
+    let after = decode_cursor(&cursor.unwrap_or_default());
     let after =
         after.ok_or_else(|| Problem::not_found("No page has that cursor. Use a page's `next_cursor` as it is."))?;
     let mut texts = app.store.score_texts_after(&after, limit + 1).await?;
     let has_more = texts.len() > limit as usize;
     texts.truncate(limit as usize);
     let last = texts.last().filter(|_| has_more);
-    let next_cursor = last.map(|last| last.brief.summary.target.bytes().map(|byte| format!("{byte:02x}")).collect());
+    let next_cursor = last.map(|last| encode_cursor(&last.brief.summary.target));
     let scores = texts.into_iter().map(|text| Served::of(text, app.now())).collect::<Result<_, _>>()?;
     Ok(Json(ScorePage { scores, next_cursor }))
 }
@@ -109,14 +124,14 @@ pub struct SearchPage {
     next_cursor: Option<String>,
 }
 
-pub async fn search(Call { app, .. }: Call, given: Searching) -> Result<Json<SearchPage>> {
+pub async fn search(Call { app, .. }: Call, query: Searching) -> Result<Json<SearchPage>> {
     let search = Search {
-        text: given.q.as_deref().unwrap_or_default(),
-        status: given.status,
-        source: given.source.map(Source::as_str),
-        sort: given.sort.unwrap_or_default(),
-        after: given.cursor.as_deref(),
-        limit: given.limit.0,
+        text: query.q.as_deref().unwrap_or_default(),
+        status: query.status,
+        source: query.source.map(Source::as_str),
+        sort: query.sort.unwrap_or_default(),
+        after: query.cursor.as_deref(),
+        limit: query.limit.0,
     };
     let found = app.store.search(&search).await?;
     let scores = found.briefs.into_iter().map(|brief| Card::of(brief, app.now())).collect();
@@ -130,9 +145,11 @@ pub struct ListingName {
 }
 
 pub async fn listing(Call { app, .. }: Call, ListingName { name }: ListingName) -> Result<Json<ListingScores>> {
-    Ok(Json(app.listing_scores(&name, &app.members(&name).await?)))
+    let members = app.members(&name).await?;
+    Ok(Json(app.listing_scores(&name, &members)))
 }
 
 pub async fn stats(Call { app, .. }: Call, _: Nothing) -> Result<Json<Stats>> {
-    Ok(Json(Stats::clone(&*app.stats().await?)))
+    let stats = app.stats().await?;
+    Ok(Json(Stats::clone(&stats)))
 }

@@ -31,7 +31,8 @@ pub struct History {
 
 pub async fn history(Call { app, .. }: Call, Span { target, days }: Span) -> Result<Json<History>> {
     let (subject, card) = app.subject(&target.0).await?;
-    let (evidence, as_of) = (app.store.evidence(&subject).await?, card.summary.as_of);
+    let evidence = app.store.evidence(&subject).await?;
+    let as_of = card.summary.as_of;
     let days = app.compute(move || Ok(driftless_score::history(&evidence, as_of, days.0 as usize))).await?;
     Ok(Json(History { target: subject.target, days, freshness: card.freshness }))
 }
@@ -59,13 +60,14 @@ pub struct Usage {
 }
 
 pub async fn upgrade(Call { app, .. }: Call, Usage { target, from, tools }: Usage) -> Result<Json<Upgrade>> {
-    let tools = tools.iter().flat_map(|tools| tools.split(',')).map(str::trim).filter(|tool| !tool.is_empty());
-    let tools = tools.map(str::to_owned).collect();
+    let names = tools.unwrap_or_default();
+    let tools = names.split(',').map(str::trim).filter(|name| !name.is_empty()).map(str::to_owned).collect();
     app.upgrade(&target.0, from, tools).await.map(Json)
 }
 
 pub async fn evidence(Call { app, .. }: Call, Named { target }: Named) -> Result<Json<PublicEvidence>> {
-    Ok(Json(app.store.public_evidence(&app.subject(&target.0).await?.0).await?))
+    let (subject, _) = app.subject(&target.0).await?;
+    Ok(Json(app.store.public_evidence(&subject).await?))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,9 +85,11 @@ pub struct ToolList {
 
 pub async fn contract(Call { app, .. }: Call, Hashed { hash }: Hashed) -> Result<Json<ToolList>> {
     let tools = app.store.public_contract(&hash).await?;
-    Ok(Json(ToolList { tools: tools.ok_or_else(|| Problem::not_found("No public contract has that hash."))?, hash }))
+    let tools = tools.ok_or_else(|| Problem::not_found("No public contract has that hash."))?;
+    Ok(Json(ToolList { hash, tools }))
 }
 
 pub async fn fix(Call { app, .. }: Call, Named { target }: Named) -> Result<Plain> {
-    Ok(Plain::new(fix_prompt(&app.score(&target.0).await?)))
+    let score = app.score(&target.0).await?;
+    Ok(Plain::new(fix_prompt(&score)))
 }

@@ -36,29 +36,25 @@ impl Call {
         self.app.settings.trusted_proxies.iter().any(|network| network.contains(&address))
     }
 
-    /// Each trusted proxy vouches for the hop before it. What lies further left, the client may have made up.
+    /// Each trusted proxy names the hop before it. What lies further left, the client may have made up.
     pub fn client(&self) -> IpAddr {
         let lines = self.headers.get_all("x-forwarded-for").iter().rev();
         let hops = lines.flat_map(|line| line.as_bytes().rsplit(|byte| *byte == b','));
-        let mut hops = hops.map_while(|hop| {
-            let hop = str::from_utf8(hop).ok()?.trim();
-            hop.parse().ok().or_else(|| Some(hop.parse::<SocketAddr>().ok()?.ip()))
-        });
+        let mut hops = hops.map_while(parse_hop);
         let mut client = self.peer;
         while self.is_trusted(client)
             && let Some(hop) = hops.next()
         {
-            client = IpAddr::to_canonical(&hop);
+            client = hop.to_canonical();
         }
         client
     }
 
     pub fn is_operator(&self) -> bool {
-        let given = self.header(header::AUTHORIZATION.as_str()).split_once(' ');
-        let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"));
+        let Some(token) = &self.app.settings.operator_token else { return false };
+        let Some((scheme, given)) = self.header(header::AUTHORIZATION.as_str()).split_once(' ') else { return false };
         // BLAKE3 hashes compare in constant time.
-        let both = given.zip(self.app.settings.operator_token.as_ref());
-        both.is_some_and(|((_, given), token)| blake3::hash(given.trim().as_bytes()) == blake3::hash(token.as_bytes()))
+        scheme.eq_ignore_ascii_case("bearer") && blake3::hash(given.trim().as_bytes()) == blake3::hash(token.as_bytes())
     }
 
     /// The service's own address, without a slash at the end.
@@ -66,12 +62,22 @@ impl Call {
         if let Some(url) = &self.app.settings.public_url {
             return url.origin().ascii_serialization();
         }
-        let is_plain =
-            |host: &&str| !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-:[]".contains(c));
         let is_secure = self.is_trusted(self.peer) && self.header("x-forwarded-proto") == "https";
-        let host = Some(self.header("host")).filter(is_plain).unwrap_or("localhost");
-        format!("{}://{host}", if is_secure { "https" } else { "http" })
+        let scheme = if is_secure { "https" } else { "http" };
+        let host = self.header("host");
+        let host = if is_plain_host(host) { host } else { "localhost" };
+        format!("{scheme}://{host}")
     }
+}
+
+/// One entry of `X-Forwarded-For`, with or without a port.
+fn parse_hop(hop: &[u8]) -> Option<IpAddr> {
+    let hop = str::from_utf8(hop).ok()?.trim();
+    hop.parse::<IpAddr>().or_else(|_| hop.parse::<SocketAddr>().map(|address| address.ip())).ok()
+}
+
+fn is_plain_host(host: &str) -> bool {
+    !host.is_empty() && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-:[]".contains(c))
 }
 
 /// Reads named parameters into their type. Postgres cannot take a NUL, and no stored name holds one.

@@ -14,21 +14,22 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 /// It also ends idle connections.
-const HEADER_TIME: Duration = Duration::from_secs(30);
-const DRAIN_TIME: Duration = Duration::from_secs(10);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub async fn listen(mut listener: TcpListener, routes: Router, stop: CancellationToken) {
     let connections = TaskTracker::new();
     while let Some((stream, peer)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
         let _ = stream.set_nodelay(true);
-        let (routes, stop) = (TowerToHyperService::new(routes.clone()), stop.clone());
+        let routes = TowerToHyperService::new(routes.clone());
+        let stop = stop.clone();
         let service = service_fn(move |mut request: hyper::Request<hyper::body::Incoming>| {
             request.extensions_mut().insert(ConnectInfo(peer));
             routes.call(request)
         });
         connections.spawn(async move {
             let mut builder = http1::Builder::new();
-            builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME);
+            builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
             let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
             if stop.run_until_cancelled(connection.as_mut()).await.is_none() {
                 connection.as_mut().graceful_shutdown();
@@ -38,5 +39,5 @@ pub async fn listen(mut listener: TcpListener, routes: Router, stop: Cancellatio
     }
     drop(listener);
     connections.close();
-    let _ = tokio::time::timeout(DRAIN_TIME, connections.wait()).await;
+    let _ = tokio::time::timeout(SHUTDOWN_TIMEOUT, connections.wait()).await;
 }

@@ -63,7 +63,9 @@ impl Problem {
     pub fn respond_with(&self, body: impl IntoResponse) -> Response {
         let mut response = (StatusCode::from_u16(self.status).unwrap_or_default(), body).into_response();
         let headers = response.headers_mut();
-        headers.extend(self.retry_after.map(|seconds| (header::RETRY_AFTER, HeaderValue::from(seconds))));
+        if let Some(seconds) = self.retry_after {
+            headers.insert(header::RETRY_AFTER, HeaderValue::from(seconds));
+        }
         if self.status == StatusCode::UNAUTHORIZED {
             headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }

@@ -16,17 +16,17 @@ const FILES: [(&str, &str, &str); 3] = [
 
 /// The address changes with the files, so a browser may keep them for good.
 pub fn href(name: &str) -> String {
-    static VERSION: LazyLock<String> =
-        LazyLock::new(|| blake3::hash(FILES.map(|(.., text)| text).concat().as_bytes()).to_hex()[..12].to_owned());
+    static VERSION: LazyLock<String> = LazyLock::new(|| {
+        let contents = FILES.map(|(.., text)| text).concat();
+        blake3::hash(contents.as_bytes()).to_hex()[..12].to_owned()
+    });
     format!("/static/{name}?v={}", *VERSION)
 }
 
 pub async fn serve(Path(name): Path<String>) -> Response {
-    match FILES.into_iter().find(|(known, ..)| *known == name) {
-        Some((_, media_type, text)) => {
-            ([(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")], text)
-                .into_response()
-        }
-        None => super::error_page(Problem::not_found("There is no such file.")),
-    }
+    let Some((_, media_type, text)) = FILES.into_iter().find(|(known, ..)| *known == name) else {
+        return super::error_page(Problem::not_found("There is no such file."));
+    };
+    let headers = [(header::CONTENT_TYPE, media_type), (header::CACHE_CONTROL, "max-age=31536000, immutable")];
+    (headers, text).into_response()
 }

@@ -14,36 +14,41 @@ pub struct Chart {
 
 impl Chart {
     pub fn of(points: Vec<Point>) -> Self {
-        let (mut line, mut building, mut area) = (String::new(), String::new(), String::new());
-        let mut last: Option<u8> = None;
+        let mut line = String::new();
+        let mut building = String::new();
+        let mut area = String::new();
+        let mut previous_y: Option<u8> = None;
+        let mut was_building = false;
         for (x, point) in points.iter().enumerate() {
-            let y = point.score.map(|score| 100 - score);
-            if let Some(y) = y {
-                let (path, from, next) = (
-                    if point.status == Status::Building { &mut building } else { &mut line },
-                    last.unwrap_or(y),
-                    x + 1,
-                );
-                let is_joined = x > 0
-                    && last.is_some()
-                    && (points[x - 1].status == Status::Building) == (point.status == Status::Building);
-                if !is_joined {
-                    let _ = write!(path, "M{x} {from}");
-                }
-                let _ = write!(path, "L{x}.5 {y}H{next}");
-                let _ = write!(area, "M{x} 100V{from}L{x}.5 {y}H{next}V100Z");
+            let Some(score) = point.score else {
+                previous_y = None;
+                continue;
+            };
+            let y = 100 - score;
+            let start_y = previous_y.unwrap_or(y);
+            let next_x = x + 1;
+            let is_building = point.status == Status::Building;
+            let path = if is_building { &mut building } else { &mut line };
+            let continues_path = previous_y.is_some() && was_building == is_building;
+            if !continues_path {
+                let _ = write!(path, "M{x} {start_y}");
             }
-            last = y;
+            let _ = write!(path, "L{x}.5 {y}H{next_x}");
+            let _ = write!(area, "M{x} 100V{start_y}L{x}.5 {y}H{next_x}V100Z");
+            previous_y = Some(y);
+            was_building = is_building;
         }
         Self { points, line, building, area }
     }
 
     pub fn in_words(&self) -> String {
         let judged = self.points.iter().filter(|point| point.status != Status::Building);
-        let lowest =
-            judged.filter_map(|point| Some((point.score?, point.date))).min().filter(|(score, _)| *score < 100);
-        let lowest = lowest.map(|(score, date)| format!(" Its lowest was {score}, on {date}.")).unwrap_or_default();
-        let ends = [self.points.first(), self.points.last()].map(|point| point.map_or("", |point| &point.headline));
-        format!("The score went from {} to {}.{lowest}", ends[0], ends[1])
+        let lowest = match judged.filter_map(|point| Some((point.score?, point.date))).min() {
+            Some((score, date)) if score < 100 => format!(" Its lowest was {score}, on {date}."),
+            _ => String::new(),
+        };
+        let first = self.points.first().map_or("", |point| &point.headline);
+        let last = self.points.last().map_or("", |point| &point.headline);
+        format!("The score went from {first} to {last}.{lowest}")
     }
 }

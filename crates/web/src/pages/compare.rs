@@ -41,20 +41,20 @@ impl Compared {
     fn of(evidence: &Evidence, card: &Card, fields: &Fields) -> Result<Option<Self>> {
         let versions = evidence.versions().into_iter().rev().filter(|version| version.is_usable());
         let mut versions: Vec<String> = versions.map(|version| version.label()).collect();
-        let [newest, before, ..] = &versions[..] else { return Ok(None) };
-        let before = card.summary.breaks.first().map_or(before, |latest| &latest.from);
-        let (from, to) = (
-            fields.all("from").next().unwrap_or(before).to_owned(),
-            fields.all("to").next().unwrap_or(newest).to_owned(),
-        );
-        let (old, new) = (usable(evidence, &from)?, usable(evidence, &to)?);
-        // An endpoint's menu has only the first of its like visits, and a break starts from the last.
+        let [newest, previous, ..] = &versions[..] else { return Ok(None) };
+        let default_from = card.summary.breaks.first().map_or(previous, |latest| &latest.from);
+        let from = fields.all("from").next().unwrap_or(default_from).to_owned();
+        let to = fields.all("to").next().unwrap_or(newest).to_owned();
+        let old = usable(evidence, &from)?;
+        let new = usable(evidence, &to)?;
+        // An endpoint's menu has only the first of its identical visits, and a break starts from the last.
         for label in [&from, &to] {
             if !versions.contains(label) {
                 versions.insert(versions.partition_point(|later| later > label), label.clone());
             }
         }
-        let (old_tools, new_tools) = (old.contract(), new.contract());
+        let old_tools = old.contract();
+        let new_tools = new.contract();
         let asked: BTreeSet<&str> = fields.all("tool").collect();
         let tools: Vec<(String, bool)> =
             old_tools.tools().map(|tool| (tool.name().to_owned(), asked.contains(tool.name()))).collect();
@@ -79,7 +79,7 @@ impl Compared {
         }))
     }
 
-    fn subject(&self) -> String {
+    fn chosen_in_words(&self) -> String {
         match self.chosen.len() {
             0 => "every tool".into(),
             1 => "your tool".into(),
@@ -101,5 +101,9 @@ fn broken_tools(findings: &[Finding]) -> String {
 pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
     let (subject, card) = app.subject(&fields.target()?).await?;
     let evidence = app.store.evidence(&subject).await?;
-    app.compute(move || render(&ComparePage { compared: Compared::of(&evidence, &card, &fields)?, card })).await
+    app.compute(move || {
+        let compared = Compared::of(&evidence, &card, &fields)?;
+        render(&ComparePage { card, compared })
+    })
+    .await
 }

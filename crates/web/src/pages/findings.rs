@@ -8,7 +8,8 @@ use super::excerpt::Excerpt;
 
 const MAX_ENTRIES: usize = 30;
 const MAX_TOOLS: usize = 12;
-const LONGEST_TEXT: usize = 600;
+const MAX_NAME_CHARS: usize = 100;
+const MAX_TEXT_CHARS: usize = 600;
 
 pub struct Findings {
     pub entries: Vec<Entry>,
@@ -30,33 +31,36 @@ pub struct Entry {
 
 impl Findings {
     pub fn of(findings: &[Finding], old: &Contract, new: &Contract, replays: &[Replay]) -> Self {
-        let entry = |event: &Event| {
-            let (first, tools) = (&event.findings[0], event.tools());
-            let witness = first.witness.as_ref();
-            let is_of_witness = |replay: &&Replay| {
-                witness.is_some_and(|one| one.tool == replay.tool && one.arguments == replay.arguments)
-            };
-            Entry {
-                rule: event.rule.clone(),
-                severity: event.severity.as_str(),
-                tools: tools.iter().take(MAX_TOOLS).map(|tool| shortened(tool, 100)).collect(),
-                more_tools: tools.len().saturating_sub(MAX_TOOLS),
-                path: shortened(&event.path, 100),
-                message: shortened(&event.message, LONGEST_TEXT),
-                excerpt: (event.severity == Severity::Breaking).then(|| Excerpt::of(first, old, new)).flatten(),
-                call: witness.map(|one| shortened(&format!("{}({})", one.tool, one.arguments), LONGEST_TEXT)),
-                replay: replays.iter().find(is_of_witness).cloned(),
-            }
-        };
         let events = events(findings);
         Self {
-            entries: events.iter().take(MAX_ENTRIES).map(entry).collect(),
+            entries: events.iter().take(MAX_ENTRIES).map(|event| Entry::of(event, old, new, replays)).collect(),
             left_off: events.len().saturating_sub(MAX_ENTRIES),
         }
     }
 }
 
 impl Entry {
+    fn of(event: &Event, old: &Contract, new: &Contract, replays: &[Replay]) -> Self {
+        let first = &event.findings[0];
+        let tools = event.tools();
+        let witness = first.witness.as_ref();
+        let replay = witness.and_then(|witness| {
+            replays.iter().find(|replay| witness.tool == replay.tool && witness.arguments == replay.arguments)
+        });
+        let call = witness.map(|witness| format!("{}({})", witness.tool, witness.arguments));
+        Self {
+            rule: event.rule.clone(),
+            severity: event.severity.as_str(),
+            tools: tools.iter().take(MAX_TOOLS).map(|tool| shortened(tool, MAX_NAME_CHARS)).collect(),
+            more_tools: tools.len().saturating_sub(MAX_TOOLS),
+            path: shortened(&event.path, MAX_NAME_CHARS),
+            message: shortened(&event.message, MAX_TEXT_CHARS),
+            excerpt: if event.severity == Severity::Breaking { Excerpt::of(first, old, new) } else { None },
+            call: call.map(|call| shortened(&call, MAX_TEXT_CHARS)),
+            replay: replay.cloned(),
+        }
+    }
+
     pub fn replay_in_words(&self) -> &'static str {
         match self.replay.as_ref().map(|replay| replay.result) {
             Some(ReplayResult::Confirmed) => "the new release refuses this call, and the old one does not",

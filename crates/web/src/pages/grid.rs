@@ -23,7 +23,7 @@ impl Cell {
     pub const SHOWN: [Self; 6] = [Self::Same, Self::Added, Self::Changed, Self::Broke, Self::Removed, Self::Unknown];
 
     /// Its CSS class, its mark and its meaning.
-    pub fn look(self) -> (&'static str, &'static str, &'static str) {
+    pub fn appearance(self) -> (&'static str, &'static str, &'static str) {
         match self {
             Self::Broke => ("broke", "!", "broke"),
             Self::Removed => ("removed", "×", "removed"),
@@ -38,17 +38,22 @@ impl Cell {
 
 pub struct Grid {
     pub versions: Vec<String>,
-    /// The tools with the most to tell come first.
+    /// The tools with the most serious changes come first.
     pub rows: Vec<(String, Vec<Cell>)>,
     pub left_off: usize,
     /// For each version by its label, such as `2 added, 1 removed`.
     pub tallies: BTreeMap<String, String>,
 }
 
+type Tools<'a> = BTreeMap<&'a str, Tool<'a>>;
+/// One version's cells, by the name of the tool.
+type Column<'a> = BTreeMap<&'a str, Cell>;
+
 impl Grid {
     pub fn of(versions: &[&Observation], changes: &[&Change]) -> Self {
-        let mut columns: Vec<Option<BTreeMap<&str, Cell>>> = Vec::new();
-        let mut before: Option<BTreeMap<&str, Tool>> = None;
+        // A version that is not usable has no column.
+        let mut columns: Vec<Option<Column>> = Vec::new();
+        let mut before: Option<Tools> = None;
         let mut tallies = BTreeMap::new();
         for version in versions {
             if !version.is_usable() {
@@ -56,55 +61,73 @@ impl Grid {
                 continue;
             }
             let tools = version.captures.iter().rev().flat_map(|capture| capture.tools());
-            let tools: BTreeMap<&str, Tool> = tools.map(|tool| (tool.name(), tool)).collect();
+            let tools: Tools = tools.map(|tool| (tool.name(), tool)).collect();
             let column = column(version, before.as_ref(), &tools, changes);
-            let count = |cell: Cell| {
-                Some((column.values().filter(|one| **one == cell).count(), cell)).filter(|(count, _)| *count > 0)
-            };
-            let counts = [Cell::Added, Cell::Changed, Cell::Broke, Cell::Removed].into_iter().filter_map(count);
-            tallies.insert(
-                version.label(),
-                counts.map(|(count, cell)| format!("{count} {}", cell.look().2)).collect::<Vec<_>>().join(", "),
-            );
+            tallies.insert(version.label(), tally(&column));
             columns.push(Some(column));
             before = Some(tools);
         }
-        let first = versions.len().saturating_sub(MAX_VERSIONS);
-        let names: BTreeSet<&str> = columns[first..].iter().flatten().flat_map(BTreeMap::keys).copied().collect();
-        let row = |name: &&str| {
-            let cell = |column: &Option<BTreeMap<&str, Cell>>| {
-                column.as_ref().map_or(Cell::Unknown, |cells| cells.get(name).copied().unwrap_or(Cell::Absent))
-            };
-            ((*name).to_owned(), columns[first..].iter().map(cell).collect::<Vec<_>>())
-        };
-        let mut rows: Vec<_> = names.iter().map(row).collect();
-        rows.sort_by_key(|(_, cells)| cells.iter().copied().min());
+        let first_shown = versions.len().saturating_sub(MAX_VERSIONS);
+        let mut rows = rows(&columns[first_shown..]);
+        let left_off = rows.len().saturating_sub(MAX_TOOLS);
         rows.truncate(MAX_TOOLS);
-        let versions = versions[first..].iter().map(|version| version.label()).collect();
-        Self { versions, left_off: names.len() - rows.len(), rows, tallies }
+        let versions = versions[first_shown..].iter().map(|version| version.label()).collect();
+        Self { versions, left_off, rows, tallies }
     }
 }
 
+fn tally(column: &Column) -> String {
+    let mut parts = Vec::new();
+    for kind in [Cell::Added, Cell::Changed, Cell::Broke, Cell::Removed] {
+        let count = column.values().filter(|cell| **cell == kind).count();
+        if count > 0 {
+            let (_, _, meaning) = kind.appearance();
+            parts.push(format!("{count} {meaning}"));
+        }
+    }
+    parts.join(", ")
+}
+
+fn rows(columns: &[Option<Column>]) -> Vec<(String, Vec<Cell>)> {
+    let names: BTreeSet<&str> = columns.iter().flatten().flat_map(BTreeMap::keys).copied().collect();
+    let mut rows: Vec<(String, Vec<Cell>)> = Vec::new();
+    for name in names {
+        let cells = columns.iter().map(|column| match column {
+            Some(cells) => cells.get(name).copied().unwrap_or(Cell::Absent),
+            None => Cell::Unknown,
+        });
+        rows.push((name.to_owned(), cells.collect()));
+    }
+    rows.sort_by_key(|(_, cells)| cells.iter().copied().min());
+    rows
+}
+
 /// Only a break that the score names is marked as one.
-fn column<'a>(
-    version: &Observation,
-    before: Option<&BTreeMap<&'a str, Tool>>,
-    tools: &BTreeMap<&'a str, Tool>,
-    changes: &[&Change],
-) -> BTreeMap<&'a str, Cell> {
-    let (label, unsteady) = (version.label(), BTreeSet::from_iter(unsteady_tools(&version.captures)));
+fn column<'a>(version: &Observation, before: Option<&Tools<'a>>, tools: &Tools<'a>, changes: &[&Change]) -> Column<'a> {
+    let label = version.label();
+    let unsteady = BTreeSet::from_iter(unsteady_tools(&version.captures));
     let broken: BTreeSet<&str> =
         changes.iter().filter(|change| change.to == label).flat_map(|change| change.tools()).collect();
-    let gone = before.into_iter().flat_map(BTreeMap::keys).filter(|name| !tools.contains_key(*name));
-    let gone = gone.map(|name| (*name, if broken.contains(name) { Cell::Removed } else { Cell::Unknown }));
-    let cell = |name: &str, tool: Tool| match before.map(|before| before.get(name)) {
-        _ if broken.contains(name) => Cell::Broke,
-        _ if unsteady.contains(name) => Cell::Unknown,
-        Some(None) => Cell::Added,
-        Some(Some(old)) if old.json() != tool.json() && canonical_json(old.json()) != canonical_json(tool.json()) => {
-            Cell::Changed
+    let mut column = Column::new();
+    for (&name, &tool) in tools {
+        let cell = match before.map(|before| before.get(name)) {
+            _ if broken.contains(name) => Cell::Broke,
+            _ if unsteady.contains(name) => Cell::Unknown,
+            Some(None) => Cell::Added,
+            Some(Some(old)) if differs(*old, tool) => Cell::Changed,
+            _ => Cell::Same,
+        };
+        column.insert(name, cell);
+    }
+    for &name in before.into_iter().flat_map(BTreeMap::keys) {
+        if !tools.contains_key(name) {
+            column.insert(name, if broken.contains(name) { Cell::Removed } else { Cell::Unknown });
         }
-        _ => Cell::Same,
-    };
-    tools.iter().map(|(name, tool)| (*name, cell(name, *tool))).chain(gone).collect()
+    }
+    column
+}
+
+/// The plain comparison is cheap, and settles most.
+fn differs(old: Tool, new: Tool) -> bool {
+    old.json() != new.json() && canonical_json(old.json()) != canonical_json(new.json())
 }

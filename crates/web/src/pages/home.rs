@@ -8,12 +8,13 @@ use serde::Deserialize;
 
 use super::{Fields, render};
 use crate::api::Source;
+use crate::app::App;
 use crate::freshness::Card;
 use crate::http::{Call, Result};
 use crate::lookup::public_target;
 use crate::show::{Dated, Strip, Text, grouped};
 
-const PAGE: u32 = 25;
+const PAGE_SIZE: u32 = 25;
 const LATEST_BREAKS: u32 = 3;
 
 /// A field's name, its label, and each choice as a value and a label.
@@ -51,7 +52,7 @@ const MENUS: [Menu; 3] = [
 ];
 
 #[derive(Deserialize)]
-struct Choices {
+struct SearchForm {
     #[serde(default)]
     q: String,
     status: Option<Status>,
@@ -63,7 +64,7 @@ struct Choices {
 
 #[derive(Template)]
 #[template(path = "home.html")]
-struct Home {
+struct HomePage {
     fields: Fields,
     text: String,
     servers: usize,
@@ -72,7 +73,7 @@ struct Home {
     next: Option<String>,
 }
 
-impl Home {
+impl HomePage {
     fn is_browsing(&self) -> bool {
         !self.fields.0.is_empty()
     }
@@ -95,17 +96,34 @@ impl Home {
 }
 
 pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
-    let Choices { q: text, status, source, sort, cursor } = fields.read()?;
-    let cards = |found: Found| found.briefs.into_iter().map(|brief| Card::of(brief, app.now())).collect::<Vec<_>>();
-    let search =
-        Search { text: &text, status, source: source.map(Source::as_str), sort, after: cursor.as_deref(), limit: PAGE };
+    let SearchForm { q: text, status, source, sort, cursor } = fields.read()?;
+    let search = Search {
+        text: &text,
+        status,
+        source: source.map(Source::as_str),
+        sort,
+        after: cursor.as_deref(),
+        limit: PAGE_SIZE,
+    };
     let mut found = app.store.search(&search).await?;
-    let (mut broken, mut servers) = (Vec::new(), 0);
+    let mut broken = Vec::new();
+    let mut servers = 0;
     if fields.0.is_empty() {
-        broken =
-            cards(app.store.search(&Search { sort: Sort::Broken, limit: LATEST_BREAKS, ..Search::default() }).await?);
-        broken.retain(|card| !card.summary.breaks.is_empty());
+        broken = latest_broken(&app).await?;
         servers = *app.count.get(app.store.public_count()).await?;
     }
-    render(&Home { fields, text, servers, broken, next: found.next.take(), cards: cards(found) })
+    let next = found.next.take();
+    render(&HomePage { fields, text, servers, broken, next, cards: cards(&app, found) })
+}
+
+async fn latest_broken(app: &App) -> Result<Vec<Card>> {
+    let search = Search { sort: Sort::Broken, limit: LATEST_BREAKS, ..Search::default() };
+    let found = app.store.search(&search).await?;
+    let mut broken = cards(app, found);
+    broken.retain(|card| !card.summary.breaks.is_empty());
+    Ok(broken)
+}
+
+fn cards(app: &App, found: Found) -> Vec<Card> {
+    found.briefs.into_iter().map(|brief| Card::of(brief, app.now())).collect()
 }

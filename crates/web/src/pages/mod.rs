@@ -39,7 +39,7 @@ pub fn routes(openapi: &Value) -> Router<App> {
         .route("/rules", page(about::rules))
         .route("/api", get(move || std::future::ready(reference.clone().map_err(Problem::internal))))
         .route("/static/{name}", get(assets::serve))
-        .fallback(missing)
+        .fallback(not_found)
 }
 
 /// A request's query, without the fields that a form left empty.
@@ -69,7 +69,8 @@ impl Fields {
 
 fn page<F: Future<Output = Result<Response>> + Send + 'static>(show: fn(Call, Fields) -> F) -> MethodRouter<App> {
     get(move |call: Call, RawQuery(query): RawQuery| async move {
-        show(call, Fields::of(query.unwrap_or_default().as_bytes())).await.unwrap_or_else(error_page)
+        let fields = Fields::of(query.unwrap_or_default().as_bytes());
+        show(call, fields).await.unwrap_or_else(error_page)
     })
 }
 
@@ -87,9 +88,11 @@ fn error_page(problem: Problem) -> Response {
     problem.respond_with(render(&ErrorPage { problem: &problem }))
 }
 
-async fn missing(uri: Uri) -> Response {
-    match uri.path().starts_with("/api/") || uri.path().starts_with("/v0") {
-        true => Problem::not_found("There is no such route. /api lists them.").into_response(),
-        false => error_page(Problem::not_found("There is no such page.")),
+async fn not_found(uri: Uri) -> Response {
+    let is_api = uri.path().starts_with("/api/") || uri.path().starts_with("/v0");
+    if is_api {
+        Problem::not_found("There is no such route. /api lists them.").into_response()
+    } else {
+        error_page(Problem::not_found("There is no such page."))
     }
 }

@@ -17,7 +17,7 @@ struct Operation {
     summary: String,
     description: String,
     inputs: Vec<Field>,
-    answer: Type,
+    response: Type,
 }
 
 struct Shape {
@@ -55,26 +55,41 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 impl Type {
     fn of(schema: &Value) -> Self {
-        let plain = |words: Vec<String>| Self { words: words.join(" | "), shape: None };
         if let Some(name) = schema["$ref"].as_str().and_then(|path| path.rsplit('/').next()) {
             return Self { words: name.into(), shape: Some(name.into()) };
         }
         let choices: Vec<Self> = items(&schema["anyOf"]).chain(items(&schema["oneOf"])).map(Self::of).collect();
-        let values: Vec<String> = items(&schema["enum"]).chain(schema.get("const")).map(Value::to_string).collect();
         if !choices.is_empty() {
             let shape = choices.iter().find_map(|choice| choice.shape.clone());
-            Self { shape, ..plain(choices.into_iter().map(|choice| choice.words).collect()) }
-        } else if !values.is_empty() {
-            plain(values)
-        } else if let Some(item) = schema.get("items").map(Self::of) {
-            Self { words: format!("[{}]", item.words), ..item }
-        } else {
-            let name = |kind: &Value| text(if kind == "string" { schema.get("format").unwrap_or(kind) } else { kind });
-            match &schema["type"] {
-                Value::Array(kinds) => plain(kinds.iter().map(name).collect()),
-                Value::Null => plain(vec!["any".into()]),
-                kind => plain(vec![name(kind)]),
-            }
+            let words = choices.into_iter().map(|choice| choice.words).collect();
+            return Self { shape, ..Self::union(words) };
+        }
+        let values: Vec<String> = items(&schema["enum"]).chain(schema.get("const")).map(Value::to_string).collect();
+        if !values.is_empty() {
+            return Self::union(values);
+        }
+        if let Some(item) = schema.get("items").map(Self::of) {
+            return Self { words: format!("[{}]", item.words), ..item };
+        }
+        let name = |kind: &Value| text(if kind == "string" { schema.get("format").unwrap_or(kind) } else { kind });
+        Self::union(match &schema["type"] {
+            Value::Array(kinds) => kinds.iter().map(name).collect(),
+            Value::Null => vec!["any".into()],
+            kind => vec![name(kind)],
+        })
+    }
+
+    fn union(words: Vec<String>) -> Self {
+        Self { words: words.join(" | "), shape: None }
+    }
+
+    /// That of the first response, which is the successful one. A body that is not JSON goes by its media type.
+    fn of_response(responses: &Value) -> Self {
+        let content = members(responses).next().and_then(|(_, response)| members(&response["content"]).next());
+        match content {
+            Some((media_type, body)) if body["schema"].is_null() => Self { words: media_type.clone(), shape: None },
+            Some((_, body)) => Self::of(&body["schema"]),
+            None => Self::of(&Value::Null),
         }
     }
 }
@@ -96,23 +111,16 @@ fn operation(method: &str, path: &str, json: &Value) -> Operation {
         is_required: json["required"] == true,
         description: text(&json["description"]),
     };
-    let answer = members(&json["responses"]).take(1).flat_map(|(_, response)| members(&response["content"])).next();
+    let mut inputs: Vec<Field> = items(&json["parameters"]).map(parameter).collect();
+    inputs.extend(fields(&json["requestBody"]["content"]["application/json"]["schema"]));
     Operation {
         id: text(&json["operationId"]),
         method: method.to_uppercase(),
         path: path.into(),
         summary: text(&json["summary"]),
         description: text(&json["description"]),
-        inputs: items(&json["parameters"])
-            .map(parameter)
-            .chain(fields(&json["requestBody"]["content"]["application/json"]["schema"]))
-            .collect(),
-        answer: match answer {
-            Some((media_type, content)) if content["schema"].is_null() => {
-                Type { words: media_type.clone(), shape: None }
-            }
-            _ => Type::of(answer.map_or(&Value::Null, |(_, content)| &content["schema"])),
-        },
+        inputs,
+        response: Type::of_response(&json["responses"]),
     }
 }
 
@@ -121,7 +129,8 @@ impl Reference {
         let mut sections: Vec<(String, Vec<Operation>)> = Vec::new();
         for (path, methods) in members(&document["paths"]) {
             for (method, json) in members(methods) {
-                let (section, operation) = (text(&json["tags"][0]), operation(method, path, json));
+                let section = text(&json["tags"][0]);
+                let operation = operation(method, path, json);
                 match sections.iter_mut().find(|(known, _)| *known == section) {
                     Some((_, operations)) => operations.push(operation),
                     None => sections.push((section, vec![operation])),

@@ -12,14 +12,14 @@ use crate::show::{Dated, Text};
 
 #[derive(Template)]
 #[template(path = "report.html")]
-struct Report {
+struct ReportPage {
     card: Card,
     score: Score,
     disputes: String,
 }
 
-impl Report {
-    fn failed(&self) -> Option<&Release> {
+impl ReportPage {
+    fn failed_release(&self) -> Option<&Release> {
         self.score.releases.last().filter(|release| release.failure.is_some())
     }
 
@@ -28,11 +28,11 @@ impl Report {
     }
 
     fn prompt(&self) -> Option<String> {
-        (self.has_open_break() || self.failed().is_some()).then(|| fix_prompt(&self.score))
+        (self.has_open_break() || self.failed_release().is_some()).then(|| fix_prompt(&self.score))
     }
 
     /// An address is the server's own text, and `${{ … }}` in it would be run by the workflow.
-    fn gate(&self) -> String {
+    fn ci_step(&self) -> String {
         let target = self.score.target.replace('$', "%24");
         format!(
             "- name: Keep the tool contract\n  run: |\n    driftless diff --format github \\\n      {} \\\n      \
@@ -45,5 +45,5 @@ impl Report {
 pub async fn show(call: Call, fields: Fields) -> Result<Response> {
     let card = call.app.card(&fields.target()?).await?;
     let score = call.app.score(&card.summary.target).await?;
-    render(&Report { card, score, disputes: super::about::disputes_href(&call) })
+    render(&ReportPage { card, score, disputes: super::about::disputes_href(&call) })
 }

@@ -42,5 +42,6 @@ async fn request(call: Call, fields: Fields) -> Result<Response> {
     if fields.all("again").next().is_none() && call.app.card(&target).await.is_ok() {
         return Ok(redirect("/server", &target));
     }
-    Ok(redirect("/scan", &call.request_scan(&target).await?.target))
+    let scan = call.request_scan(&target).await?;
+    Ok(redirect("/scan", &scan.target))
 }

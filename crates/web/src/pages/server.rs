@@ -27,6 +27,19 @@ struct Break {
     is_scored: bool,
 }
 
+impl Break {
+    fn of(change: &Change, score: &Score, evidence: &Evidence) -> Self {
+        let contract_of = |label: &str| evidence.labelled(label).map(Observation::contract).unwrap_or_default();
+        let old = contract_of(&change.from);
+        let new = contract_of(&change.to);
+        Self {
+            findings: Findings::of(&change.findings, &old, &new, &change.replays),
+            is_scored: score.changes.contains(change),
+            change: change.clone(),
+        }
+    }
+}
+
 #[derive(Template)]
 #[template(path = "server.html")]
 struct ServerPage {
@@ -51,12 +64,13 @@ struct ListingPage {
 
 #[derive(Template)]
 #[template(path = "unscored.html")]
-struct Unscored {
+struct UnscoredPage {
     target: String,
 }
 
 pub async fn show(call: Call, fields: Fields) -> Result<Response> {
-    let (app, target) = (&call.app, public_target(&fields.target()?)?);
+    let app = &call.app;
+    let target = public_target(&fields.target()?)?;
     if let Target::Listing(name) = &target {
         return match &app.members(name).await?[..] {
             [only] => Ok(Redirect::to(&format!("/server?target={}", only.target.in_query())).into_response()),
@@ -69,38 +83,30 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
             return Ok(Redirect::to(&format!("/scan?target={}", target.in_query())).into_response());
         }
         Err(problem) if problem.is_absence() => {
-            return Ok((StatusCode::NOT_FOUND, render(&Unscored { target })?).into_response());
+            return Ok((StatusCode::NOT_FOUND, render(&UnscoredPage { target })?).into_response());
         }
         found => found?,
     };
-    let (score, mut evidence) = (app.score(&target).await?, app.store.evidence(&subject).await?);
+    let score = app.score(&target).await?;
+    let mut evidence = app.store.evidence(&subject).await?;
     let corrections = app.store.corrections(&subject).await?;
     let note = app.store.scan_state(&subject).await?.and_then(|state| state.note);
-    let (origin, disputes) = (call.origin(), super::about::disputes_href(&call));
+    let origin = call.origin();
+    let disputes = super::about::disputes_href(&call);
     app.compute(move || {
         // What has been captured but not yet scored is not shown.
-        evidence.observations.retain(|one| driftless_score::day_of(one.at) <= score.as_of);
+        evidence.observations.retain(|observation| driftless_score::day_of(observation.at) <= score.as_of);
         let changes: Vec<&Change> = score.earlier_changes.iter().chain(&score.changes).collect();
-        let breaks = changes.iter().rev().take(MAX_BREAKS).map(|change| shown(change, &score, &evidence)).collect();
-        let (chart, grid) =
-            (Chart::of(history(&evidence, score.as_of, CHART_DAYS)), Grid::of(&evidence.versions(), &changes));
+        let breaks = changes.iter().rev().take(MAX_BREAKS).map(|change| Break::of(change, &score, &evidence)).collect();
+        let chart = Chart::of(history(&evidence, score.as_of, CHART_DAYS));
+        let grid = Grid::of(&evidence.versions(), &changes);
         render(&ServerPage { card, score, breaks, chart, grid, corrections, note, origin, disputes })
     })
     .await
 }
 
-fn shown(change: &Change, score: &Score, evidence: &Evidence) -> Break {
-    let [old, new] =
-        [&change.from, &change.to].map(|label| evidence.labelled(label).map(Observation::contract).unwrap_or_default());
-    Break {
-        findings: Findings::of(&change.findings, &old, &new, &change.replays),
-        is_scored: score.changes.contains(change),
-        change: change.clone(),
-    }
-}
-
 impl ServerPage {
-    /// So much of so much: days while the score is building, and otherwise points.
+    /// A value and its maximum: days while the score is building, and otherwise points.
     fn dial(&self) -> Option<(usize, usize)> {
         let days = &self.score.days;
         match self.score.status {
@@ -129,13 +135,14 @@ impl ServerPage {
     }
 
     /// The command that runs one version.
-    fn pinned(&self, version: &str) -> String {
-        let (runner, joint) = match self.score.target.split(':').next() {
+    fn pin_command(&self, version: &str) -> String {
+        let (runner, separator) = match self.score.target.split(':').next() {
             Some("pypi") => ("uvx", '@'),
             Some("oci") => ("docker run -i --rm", if version.contains(':') { '@' } else { ':' }),
             _ => ("npx -y", '@'),
         };
-        format!("{runner} {}", shell_words::quote(&format!("{}{joint}{version}", self.score.target.bare_name())))
+        let package = format!("{}{separator}{version}", self.score.target.bare_name());
+        format!("{runner} {}", shell_words::quote(&package))
     }
 
     fn timeline(&self) -> impl Iterator<Item = &Release> {
@@ -155,7 +162,8 @@ impl ServerPage {
     }
 
     fn badge_markdown(&self) -> String {
-        let (origin, target) = (&self.origin, self.score.target.in_query());
+        let origin = &self.origin;
+        let target = self.score.target.in_query();
         format!("[![MCP stability]({origin}/api/v1/badge.svg?target={target})]({origin}/server?target={target})")
     }
 }
