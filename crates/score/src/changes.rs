@@ -1,4 +1,4 @@
-//! Words the breaks, and the doubts, behind a score.
+//! Describes the breaks and the doubts behind a score.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,9 +8,10 @@ use jiff::{Timestamp, civil::Date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::breaks::History;
+use crate::evidence::Observation;
 use crate::schema::Instant;
-use crate::{MIN_CAPTURES, Observation};
+use crate::steady::MIN_CAPTURES;
+use crate::timeline::{Position, Timeline};
 
 /// The tools that broke from one observation to another.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -46,65 +47,94 @@ pub struct Doubt {
 
 /// Every break in these observations, oldest first.
 pub fn changes(observations: &[Observation]) -> Vec<Change> {
-    changes_of(&History::until(observations, Date::MAX))
+    changes_of(&Timeline::until(observations, Date::MAX))
 }
 
-pub(crate) fn changes_of(history: &History) -> Vec<Change> {
-    let mut tools_by_pair: BTreeMap<(usize, usize), BTreeSet<&str>> = BTreeMap::new();
-    for broken in &history.breaks {
+pub(crate) fn changes_of(timeline: &Timeline) -> Vec<Change> {
+    // `to` comes first in the key, so that changes are ordered by when they happened.
+    let mut tools_by_pair: BTreeMap<(Position, Position), BTreeSet<&str>> = BTreeMap::new();
+    for broken in &timeline.breaks {
         tools_by_pair.entry((broken.to, broken.from)).or_default().insert(broken.tool);
     }
-    tools_by_pair.into_iter().map(|((to, from), tools)| change(history, from, to, &tools)).collect()
+    tools_by_pair.into_iter().map(|((to, from), tools)| change(timeline, from, to, &tools)).collect()
 }
 
-fn change(history: &History, from: usize, to: usize, tools: &BTreeSet<&str>) -> Change {
-    let (old, new) = (history.steps[from].observation, history.steps[to].observation);
-    let mut findings = findings_between(history, from, to);
-    findings.retain(|finding| finding.severity == Severity::Breaking && tools.contains(finding.tool.as_str()));
-    let restored = history
-        .usable()
-        .rev()
-        .take_while(|(later, _)| *later > to && !tools.iter().any(|tool| history.is_broken(tool, from, *later)))
-        .filter(|(_, step)| tools.is_subset(&step.tools.steady))
-        .last();
-    let is_ours = |replay: &&Replay| replay.from == old.label() && tools.contains(replay.tool.as_str());
+fn change(timeline: &Timeline, from: Position, to: Position, tools: &BTreeSet<&str>) -> Change {
+    let old = timeline.entries[from].observation;
+    let new = timeline.entries[to].observation;
+    let mut findings = findings_between(timeline, from, to);
+    findings.retain(|finding| finding.is_breaking() && tools.contains(finding.tool.as_str()));
+    let is_of_this_change = |replay: &&Replay| replay.from == old.label() && tools.contains(replay.tool.as_str());
     Change {
         at: new.at,
         from: old.label(),
         to: new.label(),
         from_at: old.at,
-        restored_in: restored.map(|(_, step)| step.observation.label()),
+        restored_in: restored_in(timeline, from, to, tools).map(Observation::label),
         notice: label(&old.captures[0], &findings, old.version.as_deref(), new.version.as_deref()),
-        replays: new.replays.iter().filter(is_ours).cloned().collect(),
+        replays: new.replays.iter().filter(is_of_this_change).cloned().collect(),
         findings,
     }
 }
 
-fn findings_between(history: &History, from: usize, to: usize) -> Vec<Finding> {
-    diff(&history.steps[from].tools.representative(), &history.steps[to].tools.representative())
+/// The earliest observation after `to` in which the tools are steady, and from which on they take the calls of `from`.
+fn restored_in<'a>(
+    timeline: &Timeline<'a>,
+    from: Position,
+    to: Position,
+    tools: &BTreeSet<&str>,
+) -> Option<&'a Observation> {
+    let mut earliest = None;
+    for later in timeline.usable().rev() {
+        if later <= to || tools.iter().any(|tool| timeline.is_broken(tool, from, later)) {
+            break;
+        }
+        let entry = &timeline.entries[later];
+        if tools.is_subset(&entry.tools.steady) {
+            earliest = Some(entry.observation);
+        }
+    }
+    earliest
+}
+
+fn findings_between(timeline: &Timeline, from: Position, to: Position) -> Vec<Finding> {
+    let old = timeline.entries[from].tools.representative();
+    let new = timeline.entries[to].tools.representative();
+    diff(&old, &new)
 }
 
 /// The latest doubt about each tool, from the contract in force when the window opens onward.
-pub(crate) fn doubts_since(history: &History, start: Date) -> Vec<Doubt> {
-    let usable = history.usable().map(|(position, _)| position);
-    let in_force = usable.into_iter().rfind(|&position| history.day(position) < start).unwrap_or(0);
-    let mut doubts: BTreeMap<String, String> = BTreeMap::new();
-    let mut previous: Option<usize> = None;
-    for (position, step) in history.steps.iter().enumerate().skip(in_force) {
-        let label = step.observation.label();
-        if step.tools.is_usable() {
-            let differs = |from: &usize| history.steps[*from].observation.captures[0] != step.observation.captures[0];
-            let from = previous.replace(position).filter(differs);
-            for finding in from.map(|from| findings_between(history, from, position)).unwrap_or_default() {
-                if finding.severity == Severity::Unknown {
-                    doubts.insert(finding.tool, format!("{label}: {}", finding.message));
+pub(crate) fn doubts_since(timeline: &Timeline, start: Date) -> Vec<Doubt> {
+    let in_force = timeline.usable().rfind(|&position| timeline.day(position) < start).unwrap_or(0);
+    let mut reasons: BTreeMap<String, String> = BTreeMap::new();
+    let mut last_usable: Option<Position> = None;
+    for (position, entry) in timeline.entries.iter().enumerate().skip(in_force) {
+        let label = entry.observation.label();
+        if entry.tools.is_usable() {
+            if let Some(from) = last_usable {
+                for finding in unknown_findings(timeline, from, position) {
+                    reasons.insert(finding.tool, format!("{label}: {}", finding.message));
                 }
             }
+            last_usable = Some(position);
         }
-        if step.observation.captures.len() >= MIN_CAPTURES {
-            doubts
-                .extend(step.tools.unsteady().map(|tool| (tool.to_owned(), format!("varies between runs of {label}"))));
+        if entry.observation.captures.len() >= MIN_CAPTURES {
+            for tool in entry.tools.unsteady() {
+                reasons.insert(tool.to_owned(), format!("varies between runs of {label}"));
+            }
         }
     }
-    doubts.into_iter().map(|(tool, why)| Doubt { tool, why }).collect()
+    reasons.into_iter().map(|(tool, why)| Doubt { tool, why }).collect()
+}
+
+/// What the diff could not decide between two usable observations.
+fn unknown_findings(timeline: &Timeline, from: Position, to: Position) -> Vec<Finding> {
+    let old = timeline.entries[from].observation;
+    let new = timeline.entries[to].observation;
+    if old.captures[0] == new.captures[0] {
+        return Vec::new();
+    }
+    let mut findings = findings_between(timeline, from, to);
+    findings.retain(|finding| finding.severity == Severity::Unknown);
+    findings
 }

@@ -2,29 +2,19 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use jiff::{Timestamp, ToSpan, civil::Date, tz::Offset};
+use jiff::{ToSpan, civil::Date};
 use num_rational::BigRational;
 use num_traits::{ToPrimitive, Zero};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::Kind;
-use crate::breaks::History;
+use crate::calendar::{is_by_start_of, window_start};
+use crate::evidence::Kind;
 use crate::schema::CalendarDay;
-
-pub const WINDOW_DAYS: i32 = 30;
+use crate::timeline::{Position, Timeline};
 
 /// The credit of a day without evidence, and the most that a day which lost a tool can earn, as a fraction.
 pub const CUT_CREDIT: (usize, usize) = (1, 2);
-
-/// The UTC day of an instant.
-pub fn day_of(at: Timestamp) -> Date {
-    Offset::UTC.to_datetime(at).date()
-}
-
-pub fn window_start(as_of: Date) -> Date {
-    as_of.saturating_sub((WINDOW_DAYS - 1).days())
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -70,28 +60,78 @@ pub struct Day {
 
 pub(crate) struct Window {
     pub days: Vec<Day>,
-    credit: BigRational,
+    total_credit: BigRational,
 }
 
 impl Window {
-    pub fn of(history: &History, kind: Kind, as_of: Date) -> Self {
-        let mut window = Self { days: Vec::new(), credit: BigRational::zero() };
-        let mut judge = Judge { history, kind, still_broken: HashMap::new() };
+    pub fn of(timeline: &Timeline, kind: Kind, as_of: Date) -> Self {
+        let mut classifier = DayClassifier { timeline, kind, still_broken: HashMap::new() };
+        let mut days = Vec::new();
+        let mut total_credit = BigRational::zero();
         for date in window_start(as_of).series(1.day()).take_while(|date| *date <= as_of) {
-            let (kind, credit, lost) = judge.day(date);
-            window.days.push(Day { date, kind, credit: credit.as_ref().and_then(ToPrimitive::to_f64), lost });
-            window.credit += credit.unwrap_or_default();
+            let outcome = classifier.classify(date);
+            if let Some(credit) = outcome.credit() {
+                total_credit += credit;
+            }
+            days.push(outcome.to_day(date));
         }
-        window
+        Self { days, total_credit }
     }
 
     pub fn count(&self, kind: DayKind) -> usize {
         self.days.iter().filter(|day| day.kind == kind).count()
     }
 
+    pub fn observed_days(&self) -> usize {
+        self.count(DayKind::Lost) + self.count(DayKind::Clean)
+    }
+
+    /// The mean credit of the days that are not left out, as a percentage, rounded down.
     pub fn percent(&self) -> Option<u8> {
-        let counted = self.days.len() - self.count(DayKind::LeftOut);
-        (counted > 0).then(|| (&self.credit * fraction(100, counted)).floor().to_u8())?
+        let counted_days = self.days.len() - self.count(DayKind::LeftOut);
+        if counted_days == 0 {
+            return None;
+        }
+        let percent = &self.total_credit * fraction(100, counted_days);
+        percent.floor().to_u8()
+    }
+}
+
+/// A [`DayKind`], with the facts that its credit depends on.
+enum DayOutcome<'a> {
+    NoEvidence,
+    Lost {
+        tools: BTreeSet<&'a str>,
+        /// Of the steady tools of the day's contract, the share that is not lost.
+        share_kept: BigRational,
+    },
+    LeftOut,
+    Clean,
+}
+
+impl DayOutcome<'_> {
+    fn credit(&self) -> Option<BigRational> {
+        let cut_credit = fraction(CUT_CREDIT.0, CUT_CREDIT.1);
+        match self {
+            Self::NoEvidence => Some(cut_credit),
+            Self::Lost { share_kept, .. } => Some(cut_credit * share_kept),
+            Self::LeftOut => None,
+            Self::Clean => Some(fraction(1, 1)),
+        }
+    }
+
+    fn to_day(&self, date: Date) -> Day {
+        let kind = match self {
+            Self::NoEvidence => DayKind::NoEvidence,
+            Self::Lost { .. } => DayKind::Lost,
+            Self::LeftOut => DayKind::LeftOut,
+            Self::Clean => DayKind::Clean,
+        };
+        let lost = match self {
+            Self::Lost { tools, .. } => tools.iter().copied().map(str::to_owned).collect(),
+            _ => Vec::new(),
+        };
+        Day { date, kind, credit: self.credit().and_then(|credit| credit.to_f64()), lost }
     }
 }
 
@@ -99,48 +139,68 @@ fn fraction(numerator: usize, denominator: usize) -> BigRational {
     BigRational::new(numerator.into(), denominator.into())
 }
 
-struct Judge<'h, 'a> {
-    history: &'h History<'a>,
+struct DayClassifier<'t, 'a> {
+    timeline: &'t Timeline<'a>,
     kind: Kind,
-    /// Many days share a contract, and comparing schemas is the costly part.
-    still_broken: HashMap<(usize, &'a str), bool>,
+    /// Cached, because many days share a contract and comparing schemas is the costly part.
+    still_broken: HashMap<(Position, &'a str), bool>,
 }
 
-impl<'a> Judge<'_, 'a> {
-    fn day(&mut self, date: Date) -> (DayKind, Option<BigRational>, Vec<String>) {
-        let history = self.history;
-        let Some((first, _)) = history.usable().next().filter(|(first, _)| history.day(*first) <= date) else {
-            return (DayKind::NoEvidence, Some(fraction(CUT_CREDIT.0, CUT_CREDIT.1)), Vec::new());
+impl<'a> DayClassifier<'_, 'a> {
+    fn classify(&mut self, date: Date) -> DayOutcome<'a> {
+        let Some(contract) = self.contract_on(date) else {
+            return DayOutcome::NoEvidence;
         };
-        let by_midnight =
-            history.steps.partition_point(|step| Offset::UTC.to_datetime(step.observation.at) <= date.into());
-        let contract = history.usable().map(|(position, _)| position).rfind(|&position| position < by_midnight);
-        let contract = contract.unwrap_or(first);
-
         let lost = self.lost_tools(date, contract);
         if !lost.is_empty() {
-            let steady = &history.steps[contract].tools.steady;
-            let credit = fraction(CUT_CREDIT.0 * steady.difference(&lost).count(), CUT_CREDIT.1 * steady.len());
-            return (DayKind::Lost, Some(credit), lost.into_iter().map(str::to_owned).collect());
+            let steady = &self.timeline.entries[contract].tools.steady;
+            let kept = steady.difference(&lost).count();
+            return DayOutcome::Lost { tools: lost, share_kept: fraction(kept, steady.len()) };
         }
-        let left_out = match self.kind {
-            Kind::Package => by_midnight > contract + 1,
-            Kind::Hosted => !history.usable().any(|(position, _)| history.day(position) == date),
-        };
-        if left_out { (DayKind::LeftOut, None, Vec::new()) } else { (DayKind::Clean, Some(fraction(1, 1)), Vec::new()) }
+        if self.is_left_out(date, contract) { DayOutcome::LeftOut } else { DayOutcome::Clean }
     }
 
-    fn lost_tools(&mut self, date: Date, contract: usize) -> BTreeSet<&'a str> {
-        let history = self.history;
-        let newest = history.usable().next_back().map_or(contract, |(position, _)| position);
+    /// The observation that an agent written on this day relies on: the newest usable one when the day begins.
+    /// The first usable observation also serves for its own day.
+    fn contract_on(&self, date: Date) -> Option<Position> {
+        let first = self.timeline.usable().next()?;
+        if self.timeline.day(first) > date {
+            return None;
+        }
+        let known = self.entries_by_start_of(date);
+        let newest_known = self.timeline.usable().rfind(|&position| position < known);
+        Some(newest_known.unwrap_or(first))
+    }
+
+    /// How many observations had been made when the day began.
+    fn entries_by_start_of(&self, date: Date) -> usize {
+        self.timeline.entries.partition_point(|entry| is_by_start_of(date, entry.observation.at))
+    }
+
+    /// The tools that broke on this day, and those that broke after its contract and are broken still.
+    fn lost_tools(&mut self, date: Date, contract: Position) -> BTreeSet<&'a str> {
+        let timeline = self.timeline;
+        let newest = timeline.usable().next_back().unwrap_or(contract);
         let mut is_still_broken = |tool: &'a str| {
-            *self.still_broken.entry((contract, tool)).or_insert_with(|| history.is_broken(tool, contract, newest))
+            *self.still_broken.entry((contract, tool)).or_insert_with(|| timeline.is_broken(tool, contract, newest))
         };
-        history
-            .breaks
-            .iter()
-            .filter(|broken| history.day(broken.to) == date || (broken.to > contract && is_still_broken(broken.tool)))
-            .map(|broken| broken.tool)
-            .collect()
+        let mut lost = BTreeSet::new();
+        for broken in &timeline.breaks {
+            let broke_on_this_day = timeline.day(broken.to) == date;
+            let broke_after_contract = broken.to > contract;
+            if broke_on_this_day || (broke_after_contract && is_still_broken(broken.tool)) {
+                lost.insert(broken.tool);
+            }
+        }
+        lost
+    }
+
+    fn is_left_out(&self, date: Date, contract: Position) -> bool {
+        match self.kind {
+            // A release newer than the contract was out when the day began, so that release is unusable.
+            Kind::Package => self.entries_by_start_of(date) > contract + 1,
+            // No visit on this day was usable.
+            Kind::Hosted => !self.timeline.usable().any(|position| self.timeline.day(position) == date),
+        }
     }
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::schema::Instant;
-use crate::steady::Steadiness;
+use crate::steady::{CONFIRMING_CAPTURES, MIN_CAPTURES, Steadiness};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -24,6 +24,24 @@ pub struct Evidence {
     pub observations: Vec<Observation>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub drift: Option<Drift>,
+}
+
+impl Evidence {
+    /// Oldest first: every release, or each visit whose result differs from the one before.
+    pub fn versions(&self) -> Vec<&Observation> {
+        let mut versions: Vec<&Observation> = self.observations.iter().collect();
+        versions.sort_by_key(|observation| observation.at);
+        if self.kind == Kind::Hosted {
+            versions.dedup_by(|later, earlier| {
+                later.captures.first() == earlier.captures.first() && later.outcome() == earlier.outcome()
+            });
+        }
+        versions
+    }
+
+    pub fn labelled(&self, label: &str) -> Option<&Observation> {
+        self.observations.iter().rfind(|observation| observation.label() == label)
+    }
 }
 
 /// Captures made one after another. Only `at` and `captures` affect the score.
@@ -54,11 +72,16 @@ pub struct Observation {
 impl Observation {
     /// Whether it has had the further captures that a break needs.
     pub fn is_confirmed(&self) -> bool {
-        self.captures.len() >= crate::MIN_CAPTURES + crate::CONFIRMING_CAPTURES
+        self.captures.len() >= MIN_CAPTURES + CONFIRMING_CAPTURES
     }
 
     pub fn is_usable(&self) -> bool {
         Steadiness::of(&self.captures).is_usable()
+    }
+
+    /// One definition of each tool that any capture lists.
+    pub fn contract(&self) -> Contract {
+        Steadiness::of(&self.captures).representative()
     }
 
     /// The version of a release, or the time of a visit.

@@ -1,21 +1,32 @@
 //! Evidence and a date in, a score out. No clock and no I/O, so anyone can recompute a published score.
+//!
+//! The formula reads in this order:
+//!
+//! 1. `steady`: which tools of an observation can be relied on.
+//! 2. `timeline`: when each of those tools broke.
+//! 3. `days`: the credit of each day in the window. The score is their mean.
+//! 4. `status`: whether there is enough evidence to show that number.
 
-mod breaks;
+mod calendar;
 mod changes;
 mod days;
 mod evidence;
 mod history;
 pub mod schema;
 mod score;
+mod status;
 mod steady;
 mod summary;
+mod timeline;
 mod upgrade;
 
+pub use calendar::{WINDOW_DAYS, day_of, window_start};
 pub use changes::{Change, Doubt, changes};
-pub use days::{CUT_CREDIT, Day, DayKind, WINDOW_DAYS, day_of, window_start};
+pub use days::{CUT_CREDIT, Day, DayKind};
 pub use evidence::{Evidence, Kind, Observation};
 pub use history::{Point, history};
-pub use score::{FAILED_VISITS, FORMULA, Release, Score, Status, lowest, score};
+pub use score::{FORMULA, Release, Score, lowest, score};
+pub use status::{FAILED_VISITS, Status};
 pub use steady::{CONFIRMING_CAPTURES, MIN_CAPTURES, unsteady_tools};
 pub use summary::{BreakSummary, Summary};
 pub use upgrade::{Candidate, Fit, Upgrade, compare, upgrade, upgrade_counting};

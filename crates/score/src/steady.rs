@@ -17,7 +17,7 @@ pub fn unsteady_tools(captures: &[Contract]) -> Vec<String> {
 }
 
 pub(crate) struct Steadiness<'a> {
-    captures: usize,
+    capture_count: usize,
     /// Every distinct definition that any capture gave under each name.
     variants: BTreeMap<&'a str, Vec<Tool<'a>>>,
     unnamed: UnnamedEntries<'a>,
@@ -32,21 +32,23 @@ impl<'a> Steadiness<'a> {
             for tool in capture.tools() {
                 listed_by.entry(tool.name()).or_default().insert(index);
                 let known = variants.entry(tool.name()).or_default();
-                if !known.iter().any(|other| is_same(*other, tool)) {
+                if !known.iter().any(|other| has_same_input(*other, tool)) {
                     known.push(tool);
                 }
             }
         }
-        let steady = variants
-            .iter()
-            .filter(|(name, known)| listed_by[*name].len() == captures.len() && agree(known))
-            .map(|(name, _)| *name)
-            .collect();
-        Self { captures: captures.len(), variants, unnamed: UnnamedEntries::of(captures), steady }
+        let mut steady = BTreeSet::new();
+        for (&name, known) in &variants {
+            let is_in_every_capture = listed_by[name].len() == captures.len();
+            if is_in_every_capture && are_compatible(known) {
+                steady.insert(name);
+            }
+        }
+        Self { capture_count: captures.len(), variants, unnamed: UnnamedEntries::of(captures), steady }
     }
 
     pub fn is_usable(&self) -> bool {
-        self.captures >= MIN_CAPTURES && !self.steady.is_empty()
+        self.capture_count >= MIN_CAPTURES && !self.steady.is_empty()
     }
 
     pub fn unsteady(&self) -> impl Iterator<Item = &'a str> {
@@ -55,14 +57,16 @@ impl<'a> Steadiness<'a> {
 
     /// Whether a steady tool is broken from every capture here to every capture of `newer`.
     pub fn is_broken_in(&self, name: &str, newer: &Steadiness) -> bool {
-        let breaks = |old: &Tool| match newer.variants.get(name) {
-            Some(successors) => successors.iter().all(|new| !is_shared(*old, *new) && is_broken(*old, *new)),
-            None => is_broken_by_absence(*old, &newer.unnamed),
-        };
-        self.steady.contains(name) && self.variants[name].iter().all(breaks)
+        if !self.steady.contains(name) {
+            return false;
+        }
+        self.variants[name].iter().all(|&old| match newer.variants.get(name) {
+            Some(successors) => successors.iter().all(|&new| breaks(old, new)),
+            None => is_broken_by_absence(old, &newer.unnamed),
+        })
     }
 
-    /// One definition of each tool, to word the findings from.
+    /// One definition of each tool, from which the findings are described.
     pub fn representative(&self) -> Contract {
         let named = self.variants.values().map(|known| known[0].json());
         Contract::new(named.chain(self.unnamed.entries()).cloned().collect())
@@ -70,17 +74,24 @@ impl<'a> Steadiness<'a> {
 }
 
 /// Equal captures share their memory, which spares a long history most of its comparisons.
-fn is_shared(one: Tool, other: Tool) -> bool {
+fn shares_memory(one: Tool, other: Tool) -> bool {
     std::ptr::eq(one.json(), other.json())
 }
 
-fn is_same(one: Tool, other: Tool) -> bool {
-    is_shared(one, other) || one.input_schema() == other.input_schema()
+fn has_same_input(one: Tool, other: Tool) -> bool {
+    shares_memory(one, other) || one.input_schema() == other.input_schema()
 }
 
-fn agree(variants: &[Tool]) -> bool {
+fn breaks(old: Tool, new: Tool) -> bool {
+    !shares_memory(old, new) && is_broken(old, new)
+}
+
+/// Whether no variant breaks the calls of another.
+fn are_compatible(variants: &[Tool]) -> bool {
     // Pairs are compared, so a list that repeats one name without end must not cost its square.
     const MAX_VARIANTS: usize = 16;
-    variants.len() <= MAX_VARIANTS
-        && variants.iter().all(|one| variants.iter().all(|other| is_shared(*one, *other) || !is_broken(*one, *other)))
+    if variants.len() > MAX_VARIANTS {
+        return false;
+    }
+    variants.iter().all(|&old| variants.iter().all(|&new| !breaks(old, new)))
 }

@@ -8,11 +8,14 @@ use jiff::{Timestamp, civil::Date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::changes::Change;
+use crate::evidence::Kind;
 use crate::schema::{CalendarDay, Instant};
-use crate::{Change, Kind, Score, Status};
+use crate::score::Score;
+use crate::status::Status;
 
-const MAX_NAMES: usize = 5;
-const LONGEST_NAME: usize = 64;
+const MAX_TOOLS_NAMED: usize = 5;
+const MAX_NAME_CHARS: usize = 64;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
@@ -82,7 +85,7 @@ impl Change {
             restored_in: self.restored_in.clone(),
             label: self.notice.label,
             tool_count: tools.len(),
-            tools: tools.iter().take(MAX_NAMES).map(|tool| shortened(tool, LONGEST_NAME)).collect(),
+            tools: tools.iter().take(MAX_TOOLS_NAMED).map(|tool| shortened(tool, MAX_NAME_CHARS)).collect(),
             rules: self.findings.iter().map(|finding| finding.rule.clone()).collect(),
         }
     }

@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use driftless_contract::Contract;
 use driftless_diff::{Finding, Severity, diff_steady};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::evidence::{Evidence, Observation};
 use crate::schema::Instant;
-use crate::steady::Steadiness;
-use crate::{Evidence, Kind, Observation, unsteady_tools};
+use crate::steady::unsteady_tools;
 
 /// Each candidate costs a diff, so only the newest are tried.
 const MAX_CANDIDATES: usize = 50;
@@ -25,7 +24,8 @@ pub enum Fit {
 
 impl Fit {
     pub fn of(findings: &[Finding]) -> Self {
-        match findings.iter().map(|finding| finding.severity).min() {
+        let most_severe = findings.iter().map(|finding| finding.severity).min();
+        match most_severe {
             Some(Severity::Breaking) => Self::Breaks,
             Some(Severity::Unknown) => Self::CouldNotTell,
             _ => Self::Safe,
@@ -54,31 +54,6 @@ pub struct Candidate {
     pub findings: Vec<Finding>,
 }
 
-impl Evidence {
-    /// Oldest first: every release, or each visit whose result differs from the one before.
-    pub fn versions(&self) -> Vec<&Observation> {
-        let mut versions: Vec<&Observation> = self.observations.iter().collect();
-        versions.sort_by_key(|observation| observation.at);
-        if self.kind == Kind::Hosted {
-            versions.dedup_by(|one, other| {
-                (one.captures.first(), one.outcome()) == (other.captures.first(), other.outcome())
-            });
-        }
-        versions
-    }
-
-    pub fn labelled(&self, label: &str) -> Option<&Observation> {
-        self.observations.iter().rfind(|observation| observation.label() == label)
-    }
-}
-
-impl Observation {
-    /// One definition of each tool that any capture lists.
-    pub fn contract(&self) -> Contract {
-        Steadiness::of(&self.captures).representative()
-    }
-}
-
 /// Everything that changed between two usable observations. A tool that varies between runs is `unknown`.
 pub fn compare(old: &Observation, new: &Observation) -> Vec<Finding> {
     let unsteady = [unsteady_tools(&old.captures), unsteady_tools(&new.captures)].concat();
@@ -93,25 +68,36 @@ pub fn upgrade(evidence: &Evidence, from: &Observation, mut tools: BTreeSet<Stri
     upgrade_counting(evidence, from, tools, |_| true)
 }
 
-/// For a team that has accepted some findings.
+/// As [`upgrade`], for a team that has accepted some findings: only those that pass `counts` make a version unsafe.
 pub fn upgrade_counting(
     evidence: &Evidence,
     from: &Observation,
     tools: BTreeSet<String>,
     counts: impl Fn(&Finding) -> bool,
 ) -> Upgrade {
-    let candidate = |later: &Observation| {
-        let is_usable = later.is_usable();
-        let mut findings = if is_usable { compare(from, later) } else { Vec::new() };
-        findings.retain(|finding| {
-            finding.severity <= Severity::Unknown && tools.contains(&finding.tool) && counts(finding)
-        });
-        let fit = if is_usable { Fit::of(&findings) } else { Fit::CouldNotTell };
-        Candidate { version: later.label(), at: later.at, fit, findings }
+    let is_relevant =
+        |finding: &Finding| finding.severity <= Severity::Unknown && tools.contains(&finding.tool) && counts(finding);
+    let candidates: Vec<Candidate> = evidence
+        .versions()
+        .into_iter()
+        .rev()
+        .take_while(|later| later.at > from.at)
+        .take(MAX_CANDIDATES)
+        .map(|later| candidate(from, later, &is_relevant))
+        .collect();
+    let newest_safe = match candidates.iter().find(|candidate| candidate.fit == Fit::Safe) {
+        Some(safe) => safe.version.clone(),
+        None => from.label(),
     };
-    let later = evidence.versions().into_iter().rev().take_while(|later| later.at > from.at);
-    let candidates: Vec<Candidate> = later.take(MAX_CANDIDATES).map(candidate).collect();
-    let newest_safe = candidates.iter().find(|candidate| candidate.fit == Fit::Safe);
-    let newest_safe = newest_safe.map_or_else(|| from.label(), |candidate| candidate.version.clone());
     Upgrade { from: from.label(), tools, newest_safe, candidates }
+}
+
+fn candidate(from: &Observation, later: &Observation, is_relevant: &dyn Fn(&Finding) -> bool) -> Candidate {
+    let version = later.label();
+    if !later.is_usable() {
+        return Candidate { version, at: later.at, fit: Fit::CouldNotTell, findings: Vec::new() };
+    }
+    let mut findings = compare(from, later);
+    findings.retain(is_relevant);
+    Candidate { version, at: later.at, fit: Fit::of(&findings), findings }
 }
