@@ -4,9 +4,9 @@ use std::cmp::Reverse;
 
 use foldhash::HashSet;
 
+use crate::encoding::{Encoder, KeywordId};
 use crate::limits::recurse;
 use crate::logic::{Json, Term};
-use crate::meaning::{Meaning, Site};
 use crate::path::{Path, Step};
 use crate::schema::{Id, Keyword, Kind, Outline};
 
@@ -16,15 +16,15 @@ const MAX_KEYWORDS_READ: usize = 200;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Fault {
     /// The keyword rejects the value.
-    Keyword(Site),
+    Keyword(KeywordId),
     /// The keyword forbids the key or item at the end of the path.
-    Forbidden(Site),
+    Forbidden(KeywordId),
     /// No branch of the union takes this kind of value.
-    WrongKind(Site, Kind),
+    WrongKind(KeywordId, Kind),
     /// No branch of the union lists the value.
-    Unlisted(Site, Kind),
+    Unlisted(KeywordId, Kind),
     /// Several branches of the `oneOf` take the value.
-    Overlap(Site),
+    Overlap(KeywordId),
     /// The new schema does not declare what these old subschemas did.
     Undeclared(Vec<Id>),
 }
@@ -36,7 +36,7 @@ pub struct Variant<'g> {
     /// How many steps of the blamed path lead to the union.
     pub depth: usize,
     /// The property that tells the branch from the others, and its value if it is a tag.
-    pub mark: (&'g str, Option<&'g str>),
+    pub discriminator: (&'g str, Option<&'g str>),
 }
 
 #[derive(Debug, Clone)]
@@ -44,15 +44,15 @@ pub struct Blame<'g> {
     pub path: Path,
     pub fault: Fault,
     /// The outermost new subschema of the value at the path.
-    pub place: Id,
+    pub schema: Id,
     /// The unions on the way to the fault.
-    pub unions: Vec<Site>,
+    pub unions: Vec<KeywordId>,
     /// Whether the fault applies only to some shapes of its object.
     pub is_conditional: bool,
     pub variant: Option<Variant<'g>>,
 }
 
-impl<'g> Meaning<'g> {
+impl<'g> Encoder<'g> {
     /// Why the new schema rejects a value.
     pub fn blame_rejection(&mut self, value: &Json) -> Option<Blame<'g>> {
         let blame = self.blame(self.graph.new, value)?;
@@ -65,17 +65,19 @@ impl<'g> Meaning<'g> {
     }
 
     /// Makes later searches pass over this fault.
-    pub fn set_aside(&mut self, blame: &Blame) {
+    pub fn suppress(&mut self, blame: &Blame) {
         if let Some(variant) = &blame.variant {
-            return self.retire(variant.branch);
+            return self.exclude_branch(variant.branch);
         }
         match blame.fault {
-            Fault::Undeclared(ref declarations) => self.mourn(declarations.iter().copied()),
-            Fault::Keyword(site) | Fault::Forbidden(site) => self.waive([site], Term::TRUE, &blame.unions),
-            Fault::Overlap(site) => self.waive([], Term::TRUE, &[&blame.unions[..], &[site]].concat()),
-            Fault::WrongKind(site, kind) | Fault::Unlisted(site, kind) => {
+            Fault::Undeclared(ref declarations) => self.skip_losses(declarations.iter().copied()),
+            Fault::Keyword(keyword_id) | Fault::Forbidden(keyword_id) => {
+                self.waive([keyword_id], Term::TRUE, &blame.unions)
+            }
+            Fault::Overlap(keyword_id) => self.waive([], Term::TRUE, &[&blame.unions[..], &[keyword_id]].concat()),
+            Fault::WrongKind(keyword_id, kind) | Fault::Unlisted(keyword_id, kind) => {
                 let kind = self.logic.is(kind);
-                self.waive([site], kind, &blame.unions);
+                self.waive([keyword_id], kind, &blame.unions);
             }
         }
     }
@@ -89,27 +91,27 @@ impl<'g> Meaning<'g> {
         let keywords = &self.graph[id].keywords;
         // A wrong type explains every other complaint.
         let (types, others): (Vec<usize>, Vec<usize>) =
-            (0..keywords.len()).partition(|&place| matches!(keywords[place], Keyword::Type { .. }));
-        let place = types.into_iter().chain(others).find(|&place| {
-            let term = self.keyword((id, place));
+            (0..keywords.len()).partition(|&position| matches!(keywords[position], Keyword::Type { .. }));
+        let position = types.into_iter().chain(others).find(|&position| {
+            let term = self.keyword((id, position));
             self.logic.eval(term, value) == Some(false)
         })?;
-        let mut blame = recurse(|| self.blame_keyword((id, place), value))?;
+        let mut blame = recurse(|| self.blame_keyword((id, position), value))?;
         if blame.path.0.is_empty() {
-            blame.place = id;
+            blame.schema = id;
         }
         Some(blame)
     }
 
-    fn blame_keyword(&mut self, site @ (id, place): Site, value: &Json) -> Option<Blame<'g>> {
+    fn blame_keyword(&mut self, keyword_id @ (id, position): KeywordId, value: &Json) -> Option<Blame<'g>> {
         let is_key = |step: &Step, test: &mut dyn FnMut(&str) -> bool| matches!(step, Step::Key(key) if test(key));
         let conditional =
             |blame: Blame<'g>| Blame { is_conditional: blame.is_conditional || blame.path.0.is_empty(), ..blame };
-        let keyword = &self.graph[id].keywords[place];
+        let keyword = &self.graph[id].keywords[position];
         let (inner, mut children) = match *keyword {
             Keyword::Also(other) => return self.blame(other, value),
             Keyword::AnyOf(ref branches) | Keyword::OneOf(ref branches) => {
-                return self.blame_union(site, branches, value);
+                return self.blame_union(keyword_id, branches, value);
             }
             Keyword::DependentSchema(_, other) => return self.blame(other, value).map(conditional),
             Keyword::If { test, then, otherwise } => {
@@ -127,9 +129,9 @@ impl<'g> Meaning<'g> {
             Keyword::PropertyNames(keys) => {
                 let mut steps = value.children().into_iter().map(|(step, _)| step);
                 let step = steps.find(|step| is_key(step, &mut |key| self.rejects(keys, &Json::text(key))))?;
-                return Some(Blame { path: Path(vec![step]), ..Blame::new(id, Fault::Forbidden(site)) });
+                return Some(Blame { path: Path(vec![step]), ..Blame::new(id, Fault::Forbidden(keyword_id)) });
             }
-            _ => return Some(Blame::new(id, Fault::Keyword(site))),
+            _ => return Some(Blame::new(id, Fault::Keyword(keyword_id))),
         };
         let keys = match *keyword {
             Keyword::Property(name, _) => self.named([name]),
@@ -154,34 +156,36 @@ impl<'g> Meaning<'g> {
         }
         let (step, child) = children.into_iter().next()?;
         let is_closed = self.valid(inner) == Term::FALSE && !matches!(keyword, Keyword::Property(..));
-        let mut blame = if is_closed { Blame::new(inner, Fault::Forbidden(site)) } else { self.blame(inner, child)? };
+        let mut blame =
+            if is_closed { Blame::new(inner, Fault::Forbidden(keyword_id)) } else { self.blame(inner, child)? };
         blame.path.0.insert(0, step);
         Some(blame)
     }
 
     /// Blames the branch that the value was most likely meant for.
-    fn blame_union(&mut self, site: Site, branches: &[Id], value: &Json) -> Option<Blame<'g>> {
+    fn blame_union(&mut self, keyword_id: KeywordId, branches: &[Id], value: &Json) -> Option<Blame<'g>> {
         let (graph, kind) = (self.graph, value.kind());
         if !branches.iter().all(|&branch| self.rejects(branch, value)) {
-            return Some(Blame::new(site.0, Fault::Overlap(site)));
+            return Some(Blame::new(keyword_id.0, Fault::Overlap(keyword_id)));
         }
         let mut candidates = branches.to_vec();
         candidates.retain(|&branch| self.admits(branch, kind));
         let is_list = |branch: &Id| Outline::new(graph, [*branch]).listed_values().next().is_some();
         if candidates.is_empty() {
-            return Some(Blame::new(site.0, Fault::WrongKind(site, kind)));
+            return Some(Blame::new(keyword_id.0, Fault::WrongKind(keyword_id, kind)));
         } else if candidates.len() > 1 && candidates.iter().all(is_list) {
-            return Some(Blame::new(site.0, Fault::Unlisted(site, kind)));
+            return Some(Blame::new(keyword_id.0, Fault::Unlisted(keyword_id, kind)));
         }
-        let best = candidates.iter().min_by_key(|&branch| (is_list(branch), Reverse(self.kinship(*branch, value))))?;
+        let best =
+            candidates.iter().min_by_key(|&branch| (is_list(branch), Reverse(self.match_score(*branch, value))))?;
         let mut blame = self.blame(*best, value)?;
-        blame.unions.push(site);
+        blame.unions.push(keyword_id);
         blame.is_conditional |= candidates.len() > 1 && blame.path.0.is_empty();
         Some(blame)
     }
 
     /// How much the members or items of a value look as if they were meant for a branch.
-    fn kinship(&mut self, branch: Id, value: &Json) -> isize {
+    fn match_score(&mut self, branch: Id, value: &Json) -> isize {
         let outline = Outline::new(self.graph, [branch]);
         let is_missing = |keyword: &&Keyword| matches!(**keyword, Keyword::Required(name) if value.get(&[Step::Key(name.into())]).is_none());
         let mut score = -(outline.keywords().filter(is_missing).count() as isize);
@@ -206,16 +210,17 @@ impl<'g> Meaning<'g> {
         let (mut old, mut new) = (Outline::new(graph, [graph.old]), Outline::new(graph, [graph.new]));
         for depth in 0..=path.0.len() {
             let value = call.get(&path.0[..depth])?;
-            let is_model = value.kind() == Kind::Object && !new.properties().is_empty();
-            for keyword in old.keywords().filter(|_| is_model).take(MAX_KEYWORDS_READ) {
+            let has_properties = value.kind() == Kind::Object && !new.properties().is_empty();
+            for keyword in old.keywords().filter(|_| has_properties).take(MAX_KEYWORDS_READ) {
                 let (Keyword::AnyOf(branches) | Keyword::OneOf(branches)) = keyword else { continue };
                 let is_described = |branch: &Id| !Outline::new(graph, [*branch]).properties().is_empty();
                 let (others, taken): (Vec<Id>, Vec<Id>) =
                     branches.iter().copied().filter(is_described).partition(|&branch| self.rejects(branch, value));
                 if let ([branch], false) = (&taken[..], others.is_empty())
-                    && let Some(mark) = lost_mark(&Outline::new(graph, [*branch]), &Outline::new(graph, others), &new)
+                    && let Some(discriminator) =
+                        lost_discriminator(&Outline::new(graph, [*branch]), &Outline::new(graph, others), &new)
                 {
-                    return Some(Variant { branch: *branch, depth, mark });
+                    return Some(Variant { branch: *branch, depth, discriminator });
                 }
             }
             let step = path.0.get(depth)?;
@@ -226,16 +231,16 @@ impl<'g> Meaning<'g> {
 }
 
 /// What set a branch apart from the others, if the new schema has none of it.
-fn lost_mark<'g>(branch: &Outline<'g>, others: &Outline, new: &Outline) -> Option<(&'g str, Option<&'g str>)> {
+fn lost_discriminator<'g>(branch: &Outline<'g>, others: &Outline, new: &Outline) -> Option<(&'g str, Option<&'g str>)> {
     let names = || branch.properties().into_iter().map(|(name, _)| name).take(MAX_KEYWORDS_READ);
     for name in names() {
         let listed =
             |outline: &Outline| outline.enter(&Step::Key(name.into())).listed_values().cloned().collect::<Vec<_>>();
         let own: Vec<_> = branch.enter(&Step::Key(name.into())).listed_values().collect();
-        let (rivals, now) = (listed(others), listed(new));
+        let (other_tags, now) = (listed(others), listed(new));
         if let [tag] = own[..]
-            && !rivals.is_empty()
-            && !rivals.contains(tag)
+            && !other_tags.is_empty()
+            && !other_tags.contains(tag)
         {
             return (!now.is_empty() && !now.contains(tag)).then(|| (name, tag.as_str()));
         }
@@ -249,7 +254,7 @@ fn lost_mark<'g>(branch: &Outline<'g>, others: &Outline, new: &Outline) -> Optio
 }
 
 impl Blame<'_> {
-    fn new(place: Id, fault: Fault) -> Self {
-        Self { path: Path::default(), fault, place, unions: Vec::new(), is_conditional: false, variant: None }
+    fn new(schema: Id, fault: Fault) -> Self {
+        Self { path: Path::default(), fault, schema, unions: Vec::new(), is_conditional: false, variant: None }
     }
 }

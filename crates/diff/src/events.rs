@@ -28,12 +28,13 @@ impl Event {
 
 /// Every finding is in exactly one event. Events keep the order of their first findings.
 pub fn events(findings: &[Finding]) -> Vec<Event> {
-    let mut places = HashMap::default();
+    let mut positions = HashMap::default();
     let mut events: Vec<Event> = Vec::new();
     for finding in findings {
         let (path, message) = shared_wording(finding).unwrap_or((&finding.path, finding.message.clone()));
-        let place = *places.entry((&finding.rule, finding.severity, path, message.clone())).or_insert(events.len());
-        if let Some(event) = events.get_mut(place) {
+        let position =
+            *positions.entry((&finding.rule, finding.severity, path, message.clone())).or_insert(events.len());
+        if let Some(event) = events.get_mut(position) {
             (event.path, event.message) = (path.to_owned(), message);
             event.findings.push(finding.clone());
         } else {

@@ -3,18 +3,18 @@
 use serde_json::{Value, json};
 
 use crate::check::accepts;
+use crate::encoding::Encoder;
 use crate::logic::{Answer, Json};
-use crate::meaning::Meaning;
 use crate::path::{Path, Step};
 use crate::schema::{Graph, Outline};
 
 /// Edits that are tried on one call.
 const MAX_ATTEMPTS: usize = 300;
 /// Calls larger than this many bytes are shown as they were found.
-const LARGEST_POLISHED: usize = 8 << 10;
+const MAX_SIMPLIFIED_BYTES: usize = 8 << 10;
 
 /// Values for a parameter whose name ends in a telling word.
-const BY_NAME: [(&[&str], &str); 8] = [
+const VALUES_BY_NAME_SUFFIX: [(&[&str], &str); 8] = [
     (&["url", "uri", "link", "endpoint"], "https://example.com"),
     (&["path", "paths", "file", "files", "filename"], "notes.txt"),
     (&["dir", "directory", "folder"], "docs"),
@@ -29,17 +29,17 @@ const BY_NAME: [(&[&str], &str); 8] = [
 /// from defaults, examples and enums. `None` if none was found.
 pub fn example_call(schema: &Value) -> Option<Value> {
     let graph = Graph::of(schema).ok()?;
-    let mut meaning = Meaning::new(&graph);
-    let calls = meaning.calls();
-    let Answer::Found(call) = meaning.logic.solve(calls) else { return None };
-    let call = polish(&graph, &call, |candidate| meaning.logic.holds(calls, candidate));
+    let mut encoder = Encoder::new(&graph);
+    let calls = encoder.calls();
+    let Answer::Found(call) = encoder.logic.solve(calls) else { return None };
+    let call = simplify(&graph, &call, |candidate| encoder.logic.holds(calls, candidate));
     Some(in_declared_order(&graph, &call)).filter(|call| accepts(schema, call) == Ok(true))
 }
 
-/// Simplifies a call against the old schema for as long as it still `serves`.
-pub(crate) fn polish(graph: &Graph, call: &Json, mut serves: impl FnMut(&Json) -> bool) -> Json {
+/// Simplifies a call against the old schema for as long as it still `is_acceptable`.
+pub(crate) fn simplify(graph: &Graph, call: &Json, mut is_acceptable: impl FnMut(&Json) -> bool) -> Json {
     let mut call = call.clone();
-    let mut attempts = if call.size().is_some_and(|size| size <= LARGEST_POLISHED) { MAX_ATTEMPTS } else { 0 };
+    let mut attempts = if call.size().is_some_and(|size| size <= MAX_SIMPLIFIED_BYTES) { MAX_ATTEMPTS } else { 0 };
     let mut queue = vec![(Path::default(), Outline::new(graph, [graph.old]))];
     while let Some((path, outline)) = queue.pop().filter(|_| attempts > 0) {
         let Some(value) = call.get(&path.0).cloned() else { continue };
@@ -50,7 +50,7 @@ pub(crate) fn polish(graph: &Graph, call: &Json, mut serves: impl FnMut(&Json) -
                 break;
             }
             attempts -= 1;
-            if let Some(edited) = call.with(&path.0, edit).filter(&mut serves) {
+            if let Some(edited) = call.with(&path.0, edit).filter(&mut is_acceptable) {
                 call = edited;
                 break;
             }
@@ -73,7 +73,8 @@ fn suggestions(outline: &Outline, path: &Path, found: &Json) -> Vec<Value> {
     let name =
         path.0.iter().rev().find_map(|step| if let Step::Key(name) = step { Some(name.to_lowercase()) } else { None });
     if let (Json::String(_), Some(name)) = (found, name) {
-        let fitting = BY_NAME.iter().filter(|(endings, _)| endings.iter().any(|ending| name.ends_with(ending)));
+        let fitting =
+            VALUES_BY_NAME_SUFFIX.iter().filter(|(endings, _)| endings.iter().any(|ending| name.ends_with(ending)));
         values.extend(fitting.map(|(_, text)| json!(text)));
     }
     values

@@ -2,6 +2,7 @@
 
 mod blame;
 mod check;
+mod encoding;
 mod events;
 mod example_call;
 mod finding;
@@ -9,7 +10,6 @@ mod ignore;
 mod input;
 pub mod limits;
 mod logic;
-mod meaning;
 mod notes;
 mod notice;
 mod path;

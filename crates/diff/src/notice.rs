@@ -56,7 +56,7 @@ pub struct Notice {
 /// Labels the change from version `from` to version `to` that gave these findings.
 pub fn label(old: &Contract, findings: &[Finding], from: Option<&str>, to: Option<&str>) -> Notice {
     let (from, to) = (from.and_then(release_numbers), to.and_then(release_numbers));
-    let before_one = from.is_some_and(|[major, ..]| major == 0);
+    let is_below_1_0 = from.is_some_and(|[major, ..]| major == 0);
     let breaks: Vec<&Finding> = findings.iter().filter(|finding| finding.is_breaking()).collect();
     if breaks.is_empty() {
         let adds = |finding: &Finding| {
@@ -64,7 +64,7 @@ pub fn label(old: &Contract, findings: &[Finding], from: Option<&str>, to: Optio
         };
         let called_for = match findings {
             [] => Bump::None,
-            _ if !before_one && findings.iter().any(adds) => Bump::Minor,
+            _ if !is_below_1_0 && findings.iter().any(adds) => Bump::Minor,
             _ => Bump::Patch,
         };
         return Notice { label: None, reason: "no break was found".to_owned(), called_for };
@@ -78,7 +78,7 @@ pub fn label(old: &Contract, findings: &[Finding], from: Option<&str>, to: Optio
     Notice {
         label: Some(label),
         reason: reason.to_owned(),
-        called_for: if before_one { Bump::Minor } else { Bump::Major },
+        called_for: if is_below_1_0 { Bump::Minor } else { Bump::Major },
     }
 }
 

@@ -5,7 +5,7 @@ use foldhash::HashMap;
 use serde_json::Value;
 
 use crate::events::SEPARATORS;
-use crate::wording::{folded, likeness};
+use crate::wording::{folded, similarity};
 
 /// Above this many pairs, only exact evidence is used, so that time stays linear in the number of tools.
 const MAX_PAIRS_COMPARED: usize = 400;
@@ -34,7 +34,7 @@ pub fn pair<'a>(mut removed: Vec<Tool<'a>>, mut added: Vec<Tool<'a>>) -> HashMap
     }
     if removed.len() * added.len() <= MAX_PAIRS_COMPARED {
         for old in removed {
-            let scored = added.iter().map(|new| resemblance(old, *new)).enumerate();
+            let scored = added.iter().map(|new| rename_score(old, *new)).enumerate();
             if let Some((best, _)) = scored.filter(|(_, score)| *score >= 1.4).max_by(|a, b| a.1.total_cmp(&b.1)) {
                 pairs.insert(old.name(), added.remove(best).name());
             }
@@ -72,8 +72,8 @@ fn distinctive_schema(tool: Tool) -> Option<String> {
     parameters(tool).filter(|all| all.as_object().is_some_and(|all| all.len() > 2)).map(canonical_json)
 }
 
-fn resemblance(old: Tool, new: Tool) -> f64 {
+fn rename_score(old: Tool, new: Tool) -> f64 {
     let extends = new.name().contains(old.name()) || old.name().contains(new.name());
-    let name = if extends { 1.0 } else { likeness(old.name(), new.name()) };
-    name + likeness(description(old), description(new)) + if parameters(old) == parameters(new) { 0.4 } else { 0.0 }
+    let name = if extends { 1.0 } else { similarity(old.name(), new.name()) };
+    name + similarity(description(old), description(new)) + if parameters(old) == parameters(new) { 0.4 } else { 0.0 }
 }

@@ -19,7 +19,7 @@ pub fn diff(old: &Contract, new: &Contract) -> Vec<Finding> {
 /// As [`diff`], but the `unsteady` tools, which varied between the runs of a capture, are `unknown`.
 pub fn diff_steady(old: &Contract, new: &Contract, unsteady: &[String]) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
-        [doubt_of_unnamed(old, "old"), doubt_of_unnamed(new, "new")].into_iter().flatten().collect();
+        [unnamed_entries_finding(old, "old"), unnamed_entries_finding(new, "new")].into_iter().flatten().collect();
     let (mut before, mut after) = (by_name(old), by_name(new));
     for name in unsteady.iter().collect::<std::collections::BTreeSet<_>>() {
         before.remove(name.as_str());
@@ -28,14 +28,14 @@ pub fn diff_steady(old: &Contract, new: &Contract, unsteady: &[String]) -> Vec<F
     }
     let (mut kept, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for (name, copies) in &before {
-        match (usable(copies, "old"), after.remove(name).map(|copies| usable(&copies, "new"))) {
+        match (sole_definition(copies, "old"), after.remove(name).map(|copies| sole_definition(&copies, "new"))) {
             (Err(doubt), _) | (_, Some(Err(doubt))) => findings.push(*doubt),
             (Ok(old), Some(Ok(new))) => kept.push((old, new)),
             (Ok(old), None) => removed.push(old),
         }
     }
     for copies in after.values() {
-        match usable(copies, "new") {
+        match sole_definition(copies, "new") {
             Ok(tool) => added.push(tool),
             Err(doubt) => findings.push(*doubt),
         }
@@ -45,8 +45,8 @@ pub fn diff_steady(old: &Contract, new: &Contract, unsteady: &[String]) -> Vec<F
         findings.extend(notes::findings(old, new, &breaks));
         findings.extend(breaks);
     }
-    name_dependency_fault(&kept, &mut findings);
-    findings.extend(arrivals_and_departures(removed, added, new));
+    relabel_dependency_fault(&kept, &mut findings);
+    findings.extend(added_and_removed(removed, added, new));
     findings.sort_by(|a, b| (a.severity, &a.tool, &a.path, &a.rule).cmp(&(b.severity, &b.tool, &b.path, &b.rule)));
     findings
 }
@@ -71,14 +71,14 @@ fn by_name(contract: &Contract) -> BTreeMap<&str, Vec<Tool<'_>>> {
     tools
 }
 
-fn doubt_of_unnamed(contract: &Contract, side: &str) -> Option<Finding> {
+fn unnamed_entries_finding(contract: &Contract, side: &str) -> Option<Finding> {
     let count = unnamed_entries::entries(contract).count();
     let message = || format!("the {side} list has {} without a name", counted(count, "tool"));
     (count > 0).then(|| Finding::new(&rules::TOOL_MALFORMED, "", "", message()))
 }
 
 /// The one tool that a name stands for.
-fn usable<'a>(copies: &[Tool<'a>], side: &str) -> Result<Tool<'a>, Box<Finding>> {
+fn sole_definition<'a>(copies: &[Tool<'a>], side: &str) -> Result<Tool<'a>, Box<Finding>> {
     let tool = copies[0];
     let (rule, message) = if copies[1..].iter().any(|copy| canonical_json(copy.json()) != canonical_json(tool.json())) {
         (&rules::TOOL_AMBIGUOUS, format!("the {side} list has different tools of this name"))
@@ -100,10 +100,10 @@ fn malformation(tool: Tool) -> Option<&'static str> {
     (!takes_objects).then_some("the input schema does not describe an object")
 }
 
-fn arrivals_and_departures(removed: Vec<Tool>, added: Vec<Tool>, new: &Contract) -> Vec<Finding> {
+fn added_and_removed(removed: Vec<Tool>, added: Vec<Tool>, new: &Contract) -> Vec<Finding> {
     let new_names = renames::pair(removed.clone(), added.clone());
     let unnamed = UnnamedEntries::of([new]);
-    let departure = |tool: &Tool| {
+    let removal = |tool: &Tool| {
         let name = tool.name();
         if unnamed.may_hold(*tool) {
             return Finding::new(&rules::TOOL_MALFORMED, name, "", "an entry without a name may be this tool");
@@ -118,13 +118,13 @@ fn arrivals_and_departures(removed: Vec<Tool>, added: Vec<Tool>, new: &Contract)
         finding.with_call(tool.input_schema().and_then(example_call))
     };
     let taken: foldhash::HashSet<&str> = new_names.values().copied().collect();
-    let arrivals = added.iter().filter(|tool| !taken.contains(tool.name()));
-    let arrivals = arrivals.map(|tool| Finding::new(&rules::TOOL_ADDED, tool.name(), "", "added to the tool list"));
-    removed.iter().map(departure).chain(arrivals).collect()
+    let additions = added.iter().filter(|tool| !taken.contains(tool.name()));
+    let additions = additions.map(|tool| Finding::new(&rules::TOOL_ADDED, tool.name(), "", "added to the tool list"));
+    removed.iter().map(removal).chain(additions).collect()
 }
 
 /// Nobody removes every parameter of every tool on purpose.
-fn name_dependency_fault(kept: &[(Tool, Tool)], findings: &mut [Finding]) {
+fn relabel_dependency_fault(kept: &[(Tool, Tool)], findings: &mut [Finding]) {
     let is_loss = |finding: &Finding| finding.is(&rules::PARAMETERS_EMPTIED) || finding.is(&rules::PARAMETER_REMOVED);
     let emptied: foldhash::HashSet<&str> =
         findings.iter().filter(|finding| is_loss(finding)).map(|finding| finding.tool.as_str()).collect();

@@ -32,7 +32,7 @@ pub fn folded(name: &str) -> String {
 }
 
 /// From 0 for unlike texts to 1 for equal ones.
-pub fn likeness(a: &str, b: &str) -> f64 {
+pub fn similarity(a: &str, b: &str) -> f64 {
     let [a, b] = [a, b].map(|text| folded(&shortened(text, 300)));
     if a.is_empty() || b.is_empty() { 0.0 } else { strsim::sorensen_dice(&a, &b) }
 }

@@ -1,8 +1,8 @@
 //! Confirms witnesses. It shares no logic with the search: the `jsonschema` crate validates, on the schema as sent.
 
-mod effort;
-mod tidy;
+mod normalise;
 mod undeclared;
+mod work_limit;
 
 use std::cell::OnceCell;
 
@@ -35,12 +35,12 @@ pub(crate) struct Checker {
 
 impl Checker {
     pub fn new(schema: &Value) -> Self {
-        let (schema, draft) = tidy::tidied(schema);
+        let (schema, draft) = normalise::normalise(schema);
         Self { schema, draft, validator: OnceCell::new() }
     }
 
     pub fn accepts(&self, value: &Value) -> Result<bool, Unchecked> {
-        effort::within_limits(&self.schema, value, || {
+        work_limit::within_limits(&self.schema, value, || {
             let validator = self.validator.get_or_init(|| self.options().build(&self.schema).ok());
             validator.as_ref().map(|validator| validator.is_valid(value)).ok_or(Unchecked::Unreadable)
         })?
@@ -76,7 +76,7 @@ impl Drop for Checker {
     fn drop(&mut self) {
         // A validator is as deep as its longest chain of references.
         if let Some(validator) = self.validator.take() {
-            effort::on_a_deep_stack(&self.schema, || drop(validator));
+            work_limit::with_large_stack(&self.schema, || drop(validator));
         }
     }
 }

@@ -3,16 +3,16 @@
 use foldhash::HashSet;
 use serde_json::{Value, json};
 
-use super::{Checker, effort};
+use super::{Checker, work_limit};
 use crate::path::{Path, Step};
 
 /// A subschema, with its JSON Pointer.
-type Part<'a> = (String, &'a Value);
+type Subschema<'a> = (String, &'a Value);
 
 impl Checker {
     /// Whether the call has a value at `path`, in an object whose schema neither declares its key nor is free-form.
     pub fn leaves_undeclared(&self, call: &Value, path: &Path) -> bool {
-        effort::within_limits(&self.schema, call, || self.walk(call, path)) == Ok(Some(true))
+        work_limit::within_limits(&self.schema, call, || self.walk(call, path)) == Ok(Some(true))
     }
 
     fn walk(&self, call: &Value, path: &Path) -> Option<bool> {
@@ -25,11 +25,11 @@ impl Checker {
                 Step::Key(key) => value.get(&**key)?,
             };
             if let (Step::Key(key), true) = (step, parts.is_empty()) {
-                let lists = |(_, schema): &Part, keyword: &str| {
+                let lists = |(_, schema): &Subschema, keyword: &str| {
                     schema.get(keyword).and_then(Value::as_array).is_some_and(|list| list.contains(&json!(**key)))
                 };
                 let has_properties =
-                    |(_, schema): &Part| schema["properties"].as_object().is_some_and(|all| !all.is_empty());
+                    |(_, schema): &Subschema| schema["properties"].as_object().is_some_and(|all| !all.is_empty());
                 let is_free_form = depth > 0 && !applying.iter().any(has_properties);
                 return Some(!is_free_form && !applying.iter().any(|part| lists(part, "required")));
             }
@@ -38,7 +38,7 @@ impl Checker {
     }
 
     /// The subschemas with all that they bring in. A union gives the branches that the value matches.
-    fn applying<'a>(&'a self, mut queue: Vec<Part<'a>>, value: &Value) -> Option<Vec<Part<'a>>> {
+    fn applying<'a>(&'a self, mut queue: Vec<Subschema<'a>>, value: &Value) -> Option<Vec<Subschema<'a>>> {
         let (mut parts, mut seen) = (Vec::new(), HashSet::default());
         while let Some(part) = queue.pop() {
             if !seen.insert(part.0.clone()) {
@@ -57,9 +57,9 @@ impl Checker {
                 .extend(["allOf", "dependentSchemas", "dependencies"].into_iter().flat_map(|key| children(&part, key)));
             for key in ["anyOf", "oneOf"] {
                 let mut branches = children(&part, key);
-                branches.retain(|(_, branch)| may_take(branch, value));
-                let matches = |(pointer, _): &&Part| self.part_accepts(pointer, value) != Some(false);
-                let matching: Vec<Part> =
+                branches.retain(|(_, branch)| may_accept(branch, value));
+                let matches = |(pointer, _): &&Subschema| self.part_accepts(pointer, value) != Some(false);
+                let matching: Vec<Subschema> =
                     branches.iter().filter(|branch| branches.len() == 1 || matches(branch)).cloned().collect();
                 queue.extend(if matching.is_empty() { branches } else { matching });
             }
@@ -68,7 +68,7 @@ impl Checker {
         Some(parts)
     }
 
-    fn target(&self, reference: &str) -> Option<Part<'_>> {
+    fn target(&self, reference: &str) -> Option<Subschema<'_>> {
         let (address, fragment) = reference.split_once('#').unwrap_or((reference, ""));
         let fragment = percent_encoding::percent_decode_str(fragment).decode_utf8().ok()?;
         let root = (String::new(), &self.schema);
@@ -88,24 +88,24 @@ fn is_named(schema: &Value, address: &str) -> bool {
     ids.into_iter().any(|id| id == address || id.ends_with(&format!("/{address}")))
 }
 
-fn find<'a>(part: Part<'a>, fits: &dyn Fn(&Value) -> bool) -> Option<Part<'a>> {
-    if part.1.is_object() && fits(part.1) {
+fn find<'a>(part: Subschema<'a>, predicate: &dyn Fn(&Value) -> bool) -> Option<Subschema<'a>> {
+    if part.1.is_object() && predicate(part.1) {
         return Some(part);
     }
-    entries(&part).into_iter().find_map(|inner| find(inner, fits))
+    entries(&part).into_iter().find_map(|inner| find(inner, predicate))
 }
 
 /// Spares the validator a branch that is plainly of another type.
-fn may_take(branch: &Value, value: &Value) -> bool {
+fn may_accept(branch: &Value, value: &Value) -> bool {
     let kind = if value.is_array() { "array" } else { "object" };
     branch["type"].as_array().is_none_or(|types| types.contains(&kind.into()))
 }
 
-fn child<'a>((pointer, schema): &Part<'a>, key: &str) -> Option<Part<'a>> {
+fn child<'a>((pointer, schema): &Subschema<'a>, key: &str) -> Option<Subschema<'a>> {
     Some((format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")), schema.get(key)?))
 }
 
-fn entries<'a>(part: &Part<'a>) -> Vec<Part<'a>> {
+fn entries<'a>(part: &Subschema<'a>) -> Vec<Subschema<'a>> {
     match part.1 {
         Value::Object(members) => members.keys().filter_map(|key| child(part, key)).collect(),
         Value::Array(items) => items.iter().enumerate().map(|(at, item)| (format!("{}/{at}", part.0), item)).collect(),
@@ -113,12 +113,12 @@ fn entries<'a>(part: &Part<'a>) -> Vec<Part<'a>> {
     }
 }
 
-fn children<'a>(part: &Part<'a>, key: &str) -> Vec<Part<'a>> {
+fn children<'a>(part: &Subschema<'a>, key: &str) -> Vec<Subschema<'a>> {
     child(part, key).map(|list| entries(&list)).unwrap_or_default()
 }
 
 /// The subschemas that describe a member or an item.
-fn inside<'a>(part: &Part<'a>, step: &Step) -> Vec<Part<'a>> {
+fn inside<'a>(part: &Subschema<'a>, step: &Step) -> Vec<Subschema<'a>> {
     let first_of =
         |keys: [&str; 3]| keys.into_iter().filter_map(|key| child(part, key)).find(|(_, rest)| rest.is_object());
     match step {
@@ -134,7 +134,7 @@ fn inside<'a>(part: &Part<'a>, step: &Step) -> Vec<Part<'a>> {
             let patterns = child(part, "patternProperties");
             let names = patterns.iter().filter_map(|(_, all)| all.as_object()).flat_map(|all| all.keys());
             let names = names.filter(|pattern| jsonschema::is_valid(&json!({"pattern": pattern}), &json!(**key)));
-            let mut maps: Vec<Part> = names.filter_map(|pattern| child(patterns.as_ref()?, pattern)).collect();
+            let mut maps: Vec<Subschema> = names.filter_map(|pattern| child(patterns.as_ref()?, pattern)).collect();
             maps.extend(
                 ["additionalProperties", "unevaluatedProperties"].into_iter().filter_map(|key| child(part, key)),
             );

@@ -4,8 +4,8 @@ use driftless_contract::text::counted;
 use serde_json::Value;
 
 use crate::blame::{Blame, Fault};
+use crate::encoding::Encoder;
 use crate::logic::Json;
-use crate::meaning::Meaning;
 use crate::path::{Path, Step};
 use crate::schema::{End, Keyword, Kind, Outline};
 use crate::wording::{listed, literal, quoted};
@@ -13,15 +13,15 @@ use crate::{Finding, Rule, rules};
 
 type Wording = (&'static Rule, Path, String);
 
-pub fn finding(meaning: &mut Meaning, tool: &str, blame: &Blame, call: &Json) -> Finding {
-    let (rule, path, message) = wording(meaning, blame, call);
+pub fn finding(encoder: &mut Encoder, tool: &str, blame: &Blame, call: &Json) -> Finding {
+    let (rule, path, message) = wording(encoder, blame, call);
     Finding::new(rule, tool, path.to_string(), message)
 }
 
-fn wording(meaning: &mut Meaning, blame: &Blame, call: &Json) -> Wording {
-    let (graph, path) = (meaning.graph, blame.path.clone());
+fn wording(encoder: &mut Encoder, blame: &Blame, call: &Json) -> Wording {
+    let (graph, path) = (encoder.graph, blame.path.clone());
     if let Some(variant) = &blame.variant {
-        let message = match variant.mark {
+        let message = match variant.discriminator {
             (name, Some(tag)) => format!("the variant whose {} is {} is gone", quoted(name), literal(&tag.into())),
             (name, None) => format!("the variant with {} is gone", quoted(name)),
         };
@@ -31,20 +31,20 @@ fn wording(meaning: &mut Meaning, blame: &Blame, call: &Json) -> Wording {
     let value = call.get(&path.0).unwrap_or(call);
     let (rule, message) = match blame.fault {
         Fault::Undeclared(_) => return removed(path),
-        Fault::Forbidden((id, place)) => return forbidden(meaning, &graph[id].keywords[place], path),
+        Fault::Forbidden((id, position)) => return forbidden(encoder, &graph[id].keywords[position], path),
         Fault::WrongKind(..) => changed_type(&old, &new, value),
-        Fault::Unlisted(..) => unlisted(meaning, &old, blame, value),
+        Fault::Unlisted(..) => unlisted(encoder, &old, blame, value),
         Fault::Overlap(_) => {
             (&rules::VARIANTS_OVERLAP, "a value now matches more than one branch of `oneOf`".to_owned())
         }
-        Fault::Keyword((id, place)) => match graph[id].keywords[place] {
+        Fault::Keyword((id, position)) => match graph[id].keywords[position] {
             Keyword::Required(name) => return required(&old, &new, name, blame),
             Keyword::DependentRequired { sent, needed } => {
                 let message = format!("{} is now required whenever {} is sent", quoted(needed), quoted(sent));
                 return (&rules::DEPENDENCY_ADDED, path.key(needed), message);
             }
             Keyword::Type { .. } => changed_type(&old, &new, value),
-            Keyword::Enum(_) => unlisted(meaning, &old, blame, value),
+            Keyword::Enum(_) => unlisted(encoder, &old, blame, value),
             ref keyword => tightened(keyword, &old),
         },
     };
@@ -56,8 +56,8 @@ fn removed(path: Path) -> Wording {
     (&rules::PARAMETER_REMOVED, path, format!("{name} was removed"))
 }
 
-fn forbidden(meaning: &Meaning, keyword: &Keyword, mut path: Path) -> Wording {
-    let graph = meaning.graph;
+fn forbidden(encoder: &Encoder, keyword: &Keyword, mut path: Path) -> Wording {
+    let graph = encoder.graph;
     if path.split_key().is_some_and(|(parent, name)| Outline::at(graph, graph.old, parent).declares(name)) {
         return removed(path);
     }
@@ -91,21 +91,21 @@ fn changed_type(old: &Outline, new: &Outline, value: &Json) -> (&'static Rule, S
     (&rules::TYPE_CHANGED, message)
 }
 
-fn unlisted(meaning: &mut Meaning, old: &Outline, blame: &Blame, value: &Json) -> (&'static Rule, String) {
-    let (now, value) = (Outline::at(meaning.graph, meaning.graph.new, &blame.path.0), Value::from(value));
-    let valid = meaning.valid(blame.place);
+fn unlisted(encoder: &mut Encoder, old: &Outline, blame: &Blame, value: &Json) -> (&'static Rule, String) {
+    let (now, value) = (Outline::at(encoder.graph, encoder.graph.new, &blame.path.0), Value::from(value));
+    let valid = encoder.valid(blame.schema);
     let kept: foldhash::HashSet<Json> = now.listed_values().map(Json::from).collect();
     let mut seen = foldhash::HashSet::default();
     let is_gone = |listed: &&Value| {
         let listed = Json::from(*listed);
-        !kept.contains(&listed) && meaning.logic.eval(valid, &listed) == Some(false) && seen.insert(listed)
+        !kept.contains(&listed) && encoder.logic.eval(valid, &listed) == Some(false) && seen.insert(listed)
     };
     let gone: Vec<String> = old.listed_values().filter(is_gone).map(literal).collect();
     let message = match gone.len() {
         0 if old.listed_values().next().is_some() => format!("{} is no longer allowed here", literal(&value)),
         0 => format!(
             "now takes only {}",
-            listed(Outline::new(meaning.graph, [blame.place]).listed_values().map(literal), "or")
+            listed(Outline::new(encoder.graph, [blame.schema]).listed_values().map(literal), "or")
         ),
         1 => format!("{} is no longer allowed", gone[0]),
         _ => format!("{} are no longer allowed", listed(gone, "and")),
@@ -126,9 +126,9 @@ fn tightened(keyword: &Keyword, old: &Outline) -> (&'static Rule, String) {
         Keyword::Never => return (&rules::VALUE_EXCLUDED, "no value is allowed any more".to_owned()),
         _ => return (&rules::VALUE_EXCLUDED, "`not` now rules out a value that was allowed".to_owned()),
     };
-    let (topic, now) = demand(keyword).unwrap_or_default();
+    let (topic, now) = constraint_wording(keyword).unwrap_or_default();
     let before: Vec<String> =
-        old.keywords().filter_map(demand).filter(|(own, _)| *own == topic).map(|(_, was)| was).collect();
+        old.keywords().filter_map(constraint_wording).filter(|(own, _)| *own == topic).map(|(_, was)| was).collect();
     match &before[..] {
         [was] if *was != now => (rule, format!("{topic} {now} (was {was})")),
         _ => (rule, format!("{topic} {now}")),
@@ -136,7 +136,7 @@ fn tightened(keyword: &Keyword, old: &Outline) -> (&'static Rule, String) {
 }
 
 /// A constraint in words: the part that stays the same when its limit moves, and the limit.
-fn demand(keyword: &Keyword) -> Option<(&'static str, String)> {
+fn constraint_wording(keyword: &Keyword) -> Option<(&'static str, String)> {
     Some(match *keyword {
         Keyword::Bound { end, limit, exclusive } => (
             if end == End::Lower { "the minimum is now" } else { "the maximum is now" },

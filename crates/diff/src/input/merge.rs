@@ -4,10 +4,10 @@ use foldhash::HashSet;
 
 use crate::path::{Path, Step};
 use crate::schema::{Graph, Outline};
-use crate::wording::{folded, likeness, listed, quoted};
+use crate::wording::{folded, listed, quoted, similarity};
 use crate::{Finding, limits, rules};
 
-/// The resemblance from which a new parameter is taken for a removed one.
+/// The rename_score from which a new parameter is taken for a removed one.
 const RENAME_THRESHOLD: f64 = 1.0;
 
 pub fn merged(graph: &Graph, mut breaks: Vec<Finding>) -> Vec<Finding> {
@@ -47,7 +47,7 @@ fn fold_renames(graph: &Graph, breaks: &mut Vec<Finding>) {
             names.iter().copied().take(limits::BREAKS).filter(|name| object.requires(name)).collect::<Vec<_>>()
         });
         for successor in arrived.iter().take(limits::BREAKS) {
-            let score = resemblance((&old, name), (&new, successor), is_swap, required == [[name], [*successor]]);
+            let score = rename_score((&old, name), (&new, successor), is_swap, required == [[name], [*successor]]);
             let target = Path(parent.to_vec()).key(successor).to_string();
             guesses.extend((score >= RENAME_THRESHOLD).then(|| (score, place, name.to_owned(), *successor, target)));
         }
@@ -71,15 +71,15 @@ fn only_in<'g>(own: &Outline<'g>, other: &Outline) -> Vec<&'g str> {
 }
 
 /// Each side is an object's outline and a name in it.
-fn resemblance(old: (&Outline, &str), new: (&Outline, &str), is_swap: bool, is_required_swap: bool) -> f64 {
+fn rename_score(old: (&Outline, &str), new: (&Outline, &str), is_swap: bool, is_required_swap: bool) -> f64 {
     let [before, after] = [old, new].map(|(object, name)| object.enter(&Step::Key(name.into())));
     let (from, to) = (folded(old.1), folded(new.1));
     let names = match () {
         () if from == to => 2.0,
         () if from.len().min(to.len()) > 2 && (from.contains(&to) || to.contains(&from)) => 0.7,
-        () => likeness(old.1, new.1),
+        () => similarity(old.1, new.1),
     };
-    let descriptions = before.description().zip(after.description()).map_or(0.0, |(old, new)| likeness(old, new));
+    let descriptions = before.description().zip(after.description()).map_or(0.0, |(old, new)| similarity(old, new));
     let is_same_type = before.type_names() == after.type_names();
     let clues = [(is_same_type, 0.3), (is_swap, 0.2), (is_required_swap, 0.75)];
     names + descriptions.powi(2) + clues.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).sum::<f64>()

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::blame::{Blame, Fault};
 use crate::check::{Checker, Unchecked};
-use crate::logic::{Answer, Doubt, Json, Term, Why};
-use crate::meaning::Meaning;
+use crate::encoding::Encoder;
+use crate::logic::{Answer, Doubt, DoubtReason, Json, Term};
 use crate::path::Path;
 use crate::schema::{Graph, GraphError, Outline};
 use crate::{Finding, example_call, limits, rules};
@@ -37,13 +37,13 @@ pub fn findings(old: Tool, new: Tool, extent: Extent) -> Vec<Finding> {
     let mut comparison = Comparison {
         tool: old.name(),
         extent,
-        meaning: Meaning::new(&graph),
+        encoder: Encoder::new(&graph),
         checkers: OnceCell::new(),
         breaks: Vec::new(),
         doubts: Vec::new(),
     };
-    if comparison.search(Way::Rejected) {
-        comparison.search(Way::Undeclared);
+    if comparison.search(BreakKind::Rejected) {
+        comparison.search(BreakKind::Undeclared);
     }
     let Comparison { breaks, mut doubts, .. } = comparison;
     doubts.truncate(1);
@@ -69,7 +69,7 @@ fn unreadable(tool: &str, error: GraphError) -> Finding {
 
 /// The ways in which a call can break.
 #[derive(Clone, Copy, PartialEq)]
-enum Way {
+enum BreakKind {
     Rejected,
     Undeclared,
 }
@@ -77,20 +77,21 @@ enum Way {
 struct Comparison<'g> {
     tool: &'g str,
     extent: Extent,
-    meaning: Meaning<'g>,
+    encoder: Encoder<'g>,
     checkers: OnceCell<[Checker; 2]>,
     breaks: Vec<Finding>,
     doubts: Vec<Finding>,
 }
 
 impl<'g> Comparison<'g> {
-    /// Reports each break of one way, and says whether to go on to the next.
-    fn search(&mut self, way: Way) -> bool {
+    /// Reports each break of one kind, and says whether to go on to the next.
+    fn search(&mut self, kind: BreakKind) -> bool {
         // Setting a fault aside can also tighten a schema, when another `oneOf` refers to the same definition.
-        let really = if way == Way::Rejected { !self.meaning.valid(self.meaning.graph.new) } else { Term::TRUE };
+        let rejected_as_written =
+            if kind == BreakKind::Rejected { !self.encoder.valid(self.encoder.graph.new) } else { Term::TRUE };
         for _ in 0..limits::BREAKS {
-            let goal = self.goal(way, really);
-            let call = match self.meaning.logic.solve(goal) {
+            let goal = self.goal(kind, rejected_as_written);
+            let call = match self.encoder.logic.solve(goal) {
                 Answer::Empty => return true,
                 Answer::Found(call) => call,
                 Answer::Unsure(doubt) => {
@@ -98,8 +99,8 @@ impl<'g> Comparison<'g> {
                     return true;
                 }
             };
-            let Some(blame) = self.blame(way, &call) else {
-                self.doubt(Doubt { why: Why::TooMuchWork, path: Path::default() });
+            let Some(blame) = self.blame(kind, &call) else {
+                self.doubt(Doubt { reason: DoubtReason::TooMuchWork, path: Path::default() });
                 return true;
             };
             match self.confirm(&call, &blame) {
@@ -107,57 +108,57 @@ impl<'g> Comparison<'g> {
                     self.breaks.push(Finding::new(&rules::VALUE_EXCLUDED, self.tool, "", ""));
                     return false;
                 }
-                Ok(true) => self.report(way, goal, call, &blame),
-                refusal => self.unconfirmed(&blame.path, refusal),
+                Ok(true) => self.report(kind, goal, call, &blame),
+                refusal => self.report_unconfirmed(&blame.path, refusal),
             }
             if self.doubts.len() > MAX_UNCONFIRMED {
                 return true;
             }
-            self.meaning.set_aside(&blame);
+            self.encoder.suppress(&blame);
         }
         let message = format!("the search stopped after {} breaks; there may be more", limits::BREAKS);
         self.doubts.push(Finding::new(&rules::LIMIT_EXCEEDED, self.tool, "", message));
         true
     }
 
-    fn goal(&mut self, way: Way, really: Term) -> Term {
-        let meaning = &mut self.meaning;
-        let (old, new) = (meaning.valid(meaning.graph.old), meaning.valid(meaning.graph.new));
-        let breaks = if way == Way::Rejected { !new } else { meaning.loses_a_parameter() };
+    fn goal(&mut self, kind: BreakKind, rejected_as_written: Term) -> Term {
+        let encoder = &mut self.encoder;
+        let (old, new) = (encoder.valid(encoder.graph.old), encoder.valid(encoder.graph.new));
+        let breaks = if kind == BreakKind::Rejected { !new } else { encoder.loses_a_parameter() };
         // Most changes are settled before it matters which calls an agent would make.
         if breaks == Term::FALSE || breaks == !old {
             return Term::FALSE;
         }
-        let calls = meaning.calls();
-        meaning.logic.all([calls, breaks, really])
+        let calls = encoder.calls();
+        encoder.logic.all([calls, breaks, rejected_as_written])
     }
 
-    fn blame(&mut self, way: Way, call: &Json) -> Option<Blame<'g>> {
-        if way == Way::Rejected { self.meaning.blame_rejection(call) } else { self.meaning.blame_loss(call) }
+    fn blame(&mut self, kind: BreakKind, call: &Json) -> Option<Blame<'g>> {
+        if kind == BreakKind::Rejected { self.encoder.blame_rejection(call) } else { self.encoder.blame_loss(call) }
     }
 
     fn confirm(&self, call: &Json, blame: &Blame) -> Result<bool, Unchecked> {
-        let graph = self.meaning.graph;
+        let graph = self.encoder.graph;
         let [old, new] = self.checkers.get_or_init(|| [graph.old, graph.new].map(|id| Checker::new(graph[id].json)));
         let call = Value::from(call);
         let undeclared = || matches!(blame.fault, Fault::Undeclared(_)) && new.leaves_undeclared(&call, &blame.path);
         Ok(old.accepts(&call)? && (undeclared() || !new.accepts(&call)?))
     }
 
-    fn report(&mut self, way: Way, goal: Term, call: Json, blame: &Blame<'g>) {
-        let graph = self.meaning.graph;
-        let polished = example_call::polish(graph, &call, |candidate| {
-            self.meaning.logic.holds(goal, candidate)
+    fn report(&mut self, kind: BreakKind, goal: Term, call: Json, blame: &Blame<'g>) {
+        let graph = self.encoder.graph;
+        let simplified = example_call::simplify(graph, &call, |candidate| {
+            self.encoder.logic.holds(goal, candidate)
                 && self
-                    .blame(way, candidate)
+                    .blame(kind, candidate)
                     .is_some_and(|other| other.path == blame.path && other.fault == blame.fault)
         });
-        let call = if polished != call && self.confirm(&polished, blame) == Ok(true) { polished } else { call };
-        let finding = describe::finding(&mut self.meaning, self.tool, blame, &call);
+        let call = if simplified != call && self.confirm(&simplified, blame) == Ok(true) { simplified } else { call };
+        let finding = describe::finding(&mut self.encoder, self.tool, blame, &call);
         self.breaks.push(finding.with_call(Some(example_call::in_declared_order(graph, &call))));
     }
 
-    fn unconfirmed(&mut self, path: &Path, refusal: Result<bool, Unchecked>) {
+    fn report_unconfirmed(&mut self, path: &Path, refusal: Result<bool, Unchecked>) {
         let (rule, message) = match refusal {
             Ok(_) => (&rules::UNDECIDED, "a call seems to break here, but the validator does not confirm it"),
             Err(Unchecked::Unreadable) => {
@@ -170,14 +171,18 @@ impl<'g> Comparison<'g> {
         self.doubts.push(Finding::new(rule, self.tool, path.to_string(), message));
     }
 
-    fn doubt(&mut self, Doubt { why, path }: Doubt) {
-        let (rule, message) = match why {
-            Why::TooMuchWork => {
+    fn doubt(&mut self, Doubt { reason, path }: Doubt) {
+        let (rule, message) = match reason {
+            DoubtReason::TooMuchWork => {
                 (&rules::LIMIT_EXCEEDED, "deciding the change takes more work than the limit".to_owned())
             }
-            Why::TooLarge => (&rules::LIMIT_EXCEEDED, "a failing call would be larger than the limit".to_owned()),
-            Why::Unreadable(text) => (&rules::UNDECIDED, format!("cannot read {}", crate::wording::quoted(&text))),
-            Why::Undecidable(kind) => {
+            DoubtReason::TooLarge => {
+                (&rules::LIMIT_EXCEEDED, "a failing call would be larger than the limit".to_owned())
+            }
+            DoubtReason::Unreadable(text) => {
+                (&rules::UNDECIDED, format!("cannot read {}", crate::wording::quoted(&text)))
+            }
+            DoubtReason::Undecidable(kind) => {
                 (&rules::UNDECIDED, format!("could not tell whether every old {} is still accepted", kind.name()))
             }
         };

@@ -5,14 +5,14 @@ use std::collections::VecDeque;
 use foldhash::{HashMap, HashSet};
 
 use super::search::Literal;
-use super::{Answer, Json, Logic, Node, Term, Why};
+use super::{Answer, DoubtReason, Json, Logic, Node, Term};
 use crate::limits;
 use crate::path::Step;
 use crate::schema::Kind;
 
 /// At least, or fewer than, `count` items from index `from` on satisfy `item`.
 #[derive(Clone)]
-struct Quota {
+struct CountBound {
     from: usize,
     item: Term,
     count: usize,
@@ -20,122 +20,130 @@ struct Quota {
 }
 
 #[derive(Clone)]
-struct Wanted {
-    shortest: usize,
-    longest: usize,
+struct Constraints {
+    min_length: usize,
+    max_length: usize,
     /// What holds of the item at an index, if there is one.
     at: Vec<(usize, Term)>,
     /// What holds of every item from an index on.
     from: Vec<(usize, Term)>,
-    quotas: Vec<Quota>,
-    repeats: Option<bool>,
+    count_bounds: Vec<CountBound>,
+    has_duplicates: Option<bool>,
 }
 
 impl Logic {
     pub(super) fn find_array(&mut self, literals: &[Literal]) -> Answer {
-        let wanted = Wanted::new(literals);
-        let found = match wanted.repeats {
-            Some(true) => return self.find_repeating(&wanted),
-            Some(false) => self.plan(&wanted).and_then(|plan| self.fill_distinct(&wanted, &plan)),
-            None => self.plan(&wanted).and_then(|plan| self.fill(&plan)),
+        let constraints = Constraints::new(literals);
+        let found = match constraints.has_duplicates {
+            Some(true) => return self.find_with_duplicates(&constraints),
+            Some(false) => self.plan(&constraints).and_then(|plan| self.fill_distinct(&constraints, &plan)),
+            None => self.plan(&constraints).and_then(|plan| self.fill(&plan)),
         };
         found.map_or_else(|failure| failure, |items| Answer::Found(Json::Array(items.into())))
     }
 
-    fn slot(&mut self, wanted: &Wanted, index: usize) -> Term {
-        self.spend(wanted.at.len() + wanted.from.len());
-        let at = wanted.at.iter().filter(|(at, _)| *at == index);
-        self.all(at.chain(wanted.from.iter().filter(|(from, _)| *from <= index)).map(|(_, term)| *term))
+    fn item_formula(&mut self, constraints: &Constraints, index: usize) -> Term {
+        self.spend(constraints.at.len() + constraints.from.len());
+        let at = constraints.at.iter().filter(|(at, _)| *at == index);
+        self.all(at.chain(constraints.from.iter().filter(|(from, _)| *from <= index)).map(|(_, term)| *term))
     }
 
-    /// The formulas of the items of a shortest array, by a breadth-first walk over how far each quota is used.
-    fn plan(&mut self, wanted: &Wanted) -> Result<Vec<Term>, Answer> {
-        let needed = wanted.quotas.iter().filter(|quota| quota.at_least).map(|quota| quota.from + quota.count);
-        let shortest = needed.fold(wanted.shortest, usize::max);
-        if shortest > wanted.longest {
+    /// The formulas of the items of a shortest array, by a breadth-first walk over how far each bound is used.
+    fn plan(&mut self, constraints: &Constraints) -> Result<Vec<Term>, Answer> {
+        let needed =
+            constraints.count_bounds.iter().filter(|bound| bound.at_least).map(|bound| bound.from + bound.count);
+        let min_length = needed.fold(constraints.min_length, usize::max);
+        if min_length > constraints.max_length {
             return Err(Answer::Empty);
         }
-        // Past this length, one more item changes nothing but the tallies.
-        let horizon = wanted.uniform_from().max(shortest);
+        // Past this length, one more item changes nothing but the counts.
+        let horizon = constraints.uniform_from().max(min_length);
         let mut trail: Vec<(Option<usize>, Term)> = Vec::new();
-        let mut queue = VecDeque::from([(0, vec![0; wanted.quotas.len()], None)]);
+        let mut queue = VecDeque::from([(0, vec![0; constraints.count_bounds.len()], None)]);
         let (mut seen, mut failure) = (HashSet::default(), Answer::Empty);
-        while let Some((length, tallies, last)) = queue.pop_front() {
-            let met = wanted.quotas.iter().zip(&tallies).all(|(quota, tally)| !quota.at_least || *tally == quota.count);
-            if met && length >= shortest {
+        while let Some((length, counts, last)) = queue.pop_front() {
+            let met = constraints
+                .count_bounds
+                .iter()
+                .zip(&counts)
+                .all(|(bound, count)| !bound.at_least || *count == bound.count);
+            if met && length >= min_length {
                 let steps = std::iter::successors(last, |&step: &usize| trail[step].0);
                 let mut plan: Vec<Term> = steps.map(|step| trail[step].1).collect();
                 plan.reverse();
                 return Ok(plan);
             }
             if length > limits::WITNESS_BYTES / 4 || !self.spend(8) {
-                return Err(Why::TooLarge.into());
+                return Err(DoubtReason::TooLarge.into());
             }
-            if length == wanted.longest {
+            if length == constraints.max_length {
                 continue;
             }
-            for (item, tallies) in self.next_items(wanted, length, tallies) {
-                let state = ((length + 1).min(horizon), tallies.clone());
+            for (item, counts) in self.next_items(constraints, length, counts) {
+                let state = ((length + 1).min(horizon), counts.clone());
                 if seen.contains(&state) {
                     continue;
                 }
-                match self.solve(item).at(|| Step::Index(length)) {
+                match self.solve(item).needed_at(|| Step::Index(length)) {
                     Ok(_) => {
                         seen.insert(state);
                         trail.push((last, item));
-                        queue.push_back((length + 1, tallies, Some(trail.len() - 1)));
+                        queue.push_back((length + 1, counts, Some(trail.len() - 1)));
                     }
-                    Err(other) => _ = failure.or(other),
+                    Err(other) => _ = failure.merge_alternative(other),
                 }
             }
         }
         Err(failure)
     }
 
-    /// The ways in which the item at `index` can serve the quotas, each with the tallies after it.
-    fn next_items(&mut self, wanted: &Wanted, index: usize, tallies: Vec<usize>) -> Vec<(Term, Vec<usize>)> {
-        let mut ways = vec![(self.slot(wanted, index), tallies)];
-        for (place, quota) in wanted.quotas.iter().enumerate().filter(|(_, quota)| quota.from <= index) {
-            for (item, tallies) in std::mem::take(&mut ways) {
-                let mut raised = tallies.clone();
-                raised[place] += 1;
+    /// The ways in which the item at `index` can serve the count bounds, each with the counts after it.
+    fn next_items(&mut self, constraints: &Constraints, index: usize, counts: Vec<usize>) -> Vec<(Term, Vec<usize>)> {
+        let mut options = vec![(self.item_formula(constraints, index), counts)];
+        for (position, bound) in constraints.count_bounds.iter().enumerate().filter(|(_, bound)| bound.from <= index) {
+            for (item, counts) in std::mem::take(&mut options) {
+                let mut raised = counts.clone();
+                raised[position] += 1;
                 let (counted, passed_over) =
-                    if quota.at_least { (quota.item, Term::TRUE) } else { (Term::TRUE, !quota.item) };
-                if raised[place] < quota.count + usize::from(quota.at_least) {
-                    ways.push((self.all([item, counted]), raised));
+                    if bound.at_least { (bound.item, Term::TRUE) } else { (Term::TRUE, !bound.item) };
+                if raised[position] < bound.count + usize::from(bound.at_least) {
+                    options.push((self.all([item, counted]), raised));
                 }
-                ways.push((self.all([item, passed_over]), tallies));
+                options.push((self.all([item, passed_over]), counts));
             }
-            self.spend(ways.len() * wanted.quotas.len());
-            ways.retain(|(item, _)| *item != Term::FALSE);
+            self.spend(options.len() * constraints.count_bounds.len());
+            options.retain(|(item, _)| *item != Term::FALSE);
         }
-        ways
+        options
     }
 
     fn fill(&mut self, plan: &[Term]) -> Result<Vec<Json>, Answer> {
-        plan.iter().enumerate().map(|(index, item)| self.solve(*item).at(|| Step::Index(index))).collect()
+        plan.iter().enumerate().map(|(index, item)| self.solve(*item).needed_at(|| Step::Index(index))).collect()
     }
 
-    fn fill_distinct(&mut self, wanted: &Wanted, plan: &[Term]) -> Result<Vec<Json>, Answer> {
+    fn fill_distinct(&mut self, constraints: &Constraints, plan: &[Term]) -> Result<Vec<Json>, Answer> {
         let failure = match self.match_distinct(plan) {
             Ok(items) => return Ok(items),
             Err(failure) => failure,
         };
         // Another plan might succeed, unless even the items that every plan starts with cannot be distinct.
-        let common: Vec<Term> = (0..plan.len()).map(|index| self.slot(wanted, index)).collect();
+        let common: Vec<Term> = (0..plan.len()).map(|index| self.item_formula(constraints, index)).collect();
         match self.match_distinct(&common) {
             Err(Answer::Empty) => Err(Answer::Empty),
             _ if failure != Answer::Empty => Err(failure),
-            _ if wanted.quotas.iter().any(|quota| self.lacks_distinct(wanted, quota)) => Err(Answer::Empty),
-            _ => Err(Why::Undecidable(Kind::Array).into()),
+            _ if constraints.count_bounds.iter().any(|bound| self.lacks_distinct(constraints, bound)) => {
+                Err(Answer::Empty)
+            }
+            _ => Err(DoubtReason::Undecidable(Kind::Array).into()),
         }
     }
 
-    fn lacks_distinct(&mut self, wanted: &Wanted, quota: &Quota) -> bool {
-        let slots: Vec<Term> = (0..=wanted.uniform_from()).map(|index| self.slot(wanted, index)).collect();
-        let anywhere = self.any(slots);
-        let item = self.all([anywhere, quota.item]);
-        quota.at_least && self.match_distinct(&vec![item; quota.count]) == Err(Answer::Empty)
+    fn lacks_distinct(&mut self, constraints: &Constraints, bound: &CountBound) -> bool {
+        let formulas: Vec<Term> =
+            (0..=constraints.uniform_from()).map(|index| self.item_formula(constraints, index)).collect();
+        let anywhere = self.any(formulas);
+        let item = self.all([anywhere, bound.item]);
+        bound.at_least && self.match_distinct(&vec![item; bound.count]) == Err(Answer::Empty)
     }
 
     /// Distinct values for the formulas, by bipartite matching. As many candidates as there are items always suffice.
@@ -149,10 +157,10 @@ impl Logic {
             let mut values = Vec::new();
             while values.len() < plan.len() {
                 let used = self.among(values.clone());
-                match self.solve_all([item, !used]).at(|| Step::Index(index)) {
+                match self.solve_all([item, !used]).needed_at(|| Step::Index(index)) {
                     Ok(value) => values.push(value),
                     Err(other) => {
-                        failure.or(other);
+                        failure.merge_alternative(other);
                         break;
                     }
                 }
@@ -161,7 +169,7 @@ impl Logic {
         }
         let candidates: Vec<&[Json]> = plan.iter().map(|item| &candidates[item][..]).collect();
         let mut owners = HashMap::default();
-        if !(0..plan.len()).all(|index| self.claim(index, &candidates, &mut owners, &mut HashSet::default())) {
+        if !(0..plan.len()).all(|index| self.augment(index, &candidates, &mut owners, &mut HashSet::default())) {
             return Err(failure);
         }
         let mut items: Vec<(&Json, usize)> = owners.into_iter().collect();
@@ -170,7 +178,7 @@ impl Logic {
     }
 
     /// Gives an item a free value, or one whose owner can move to another.
-    fn claim<'v>(
+    fn augment<'v>(
         &mut self,
         index: usize,
         candidates: &[&'v [Json]],
@@ -183,30 +191,31 @@ impl Logic {
         }
         let value = values.iter().find(|value| !owners.contains_key(value)).or_else(|| {
             let can_move = |value: &&'v Json| {
-                tried.insert(value) && limits::recurse(|| self.claim(owners[value], candidates, owners, tried))
+                tried.insert(value) && limits::recurse(|| self.augment(owners[value], candidates, owners, tried))
             };
             values.iter().find(can_move)
         });
         value.map(|value| owners.insert(value, index)).is_some()
     }
 
-    /// Tries each pair of places for the repeated value. Places past the tuple's end are all alike.
-    fn find_repeating(&mut self, wanted: &Wanted) -> Answer {
+    /// Tries each pair of positions for the repeated value. Positions past the tuple's end are all alike.
+    fn find_with_duplicates(&mut self, constraints: &Constraints) -> Answer {
         let mut answer = Answer::Empty;
-        let places = (wanted.uniform_from() + 2).min(wanted.longest);
-        for (first, second) in (1..places).flat_map(|second| (0..second).map(move |first| (first, second))) {
-            let both = [self.slot(wanted, first), self.slot(wanted, second)];
-            let attempt = self.solve_all(both).at(|| Step::Index(first)).and_then(|value| {
-                let mut pinned = Wanted { shortest: wanted.shortest.max(second + 1), ..wanted.clone() };
+        let positions = (constraints.uniform_from() + 2).min(constraints.max_length);
+        for (first, second) in (1..positions).flat_map(|second| (0..second).map(move |first| (first, second))) {
+            let both = [self.item_formula(constraints, first), self.item_formula(constraints, second)];
+            let attempt = self.solve_all(both).needed_at(|| Step::Index(first)).and_then(|value| {
+                let mut pinned =
+                    Constraints { min_length: constraints.min_length.max(second + 1), ..constraints.clone() };
                 self.plan(&pinned)?;
                 let equal = self.among([value]);
                 pinned.at.extend([(first, equal), (second, equal)]);
-                // Another value might have served the quotas better.
-                let plan = self.plan(&pinned).map_err(|_| Answer::from(Why::Undecidable(Kind::Array)))?;
+                // Another value might have served the count bounds better.
+                let plan = self.plan(&pinned).map_err(|_| Answer::from(DoubtReason::Undecidable(Kind::Array)))?;
                 self.fill(&plan)
             });
             let attempt = attempt.map_or_else(|failure| failure, |items| Answer::Found(Json::Array(items.into())));
-            if answer.or(attempt) || self.is_exhausted() {
+            if answer.merge_alternative(attempt) || self.is_exhausted() {
                 break;
             }
         }
@@ -214,34 +223,42 @@ impl Logic {
     }
 }
 
-impl Wanted {
+impl Constraints {
     fn new(literals: &[Literal]) -> Self {
-        let mut wanted =
-            Self { shortest: 0, longest: usize::MAX, at: vec![], from: vec![], quotas: vec![], repeats: None };
+        let mut constraints = Self {
+            min_length: 0,
+            max_length: usize::MAX,
+            at: vec![],
+            from: vec![],
+            count_bounds: vec![],
+            has_duplicates: None,
+        };
         for &(ref node, asserted) in literals {
             match *node {
                 Node::Item(index, item) => {
-                    wanted.at.push((index, item.when(asserted)));
-                    wanted.shortest = wanted.shortest.max(if asserted { index + 1 } else { 0 });
+                    constraints.at.push((index, item.negated_unless(asserted)));
+                    constraints.min_length = constraints.min_length.max(if asserted { index + 1 } else { 0 });
                 }
                 Node::Items { from, item: Term::TRUE, count } if asserted => {
-                    wanted.shortest = wanted.shortest.max(from + count);
+                    constraints.min_length = constraints.min_length.max(from + count);
                 }
-                Node::Items { from, item: Term::TRUE, count } => wanted.longest = wanted.longest.min(from + count - 1),
-                Node::Items { from, item, count: 1 } if !asserted => wanted.from.push((from, !item)),
+                Node::Items { from, item: Term::TRUE, count } => {
+                    constraints.max_length = constraints.max_length.min(from + count - 1)
+                }
+                Node::Items { from, item, count: 1 } if !asserted => constraints.from.push((from, !item)),
                 Node::Items { from, item, count } => {
-                    wanted.quotas.push(Quota { from, item, count, at_least: asserted })
+                    constraints.count_bounds.push(CountBound { from, item, count, at_least: asserted })
                 }
-                Node::Repeats => wanted.repeats = Some(asserted),
+                Node::HasDuplicates => constraints.has_duplicates = Some(asserted),
                 _ => {}
             }
         }
-        wanted
+        constraints
     }
 
     /// The index from which the same is asked of every item.
     fn uniform_from(&self) -> usize {
-        let starts = self.from.iter().map(|(from, _)| *from).chain(self.quotas.iter().map(|quota| quota.from));
+        let starts = self.from.iter().map(|(from, _)| *from).chain(self.count_bounds.iter().map(|bound| bound.from));
         self.at.iter().map(|(index, _)| index + 1).chain(starts).max().unwrap_or(0)
     }
 }

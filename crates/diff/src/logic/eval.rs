@@ -8,7 +8,7 @@ use crate::limits::recurse;
 
 /// Results for formulas that are shared many times over. Small evaluations are faster without it.
 #[derive(Default)]
-struct Seen {
+struct Memo {
     visits: usize,
     results: HashMap<(Term, *const Json), Option<bool>>,
 }
@@ -16,31 +16,31 @@ struct Seen {
 impl Logic {
     /// `None` when it cannot be told.
     pub fn eval(&mut self, term: Term, value: &Json) -> Option<bool> {
-        self.eval_in(term, value, &mut Seen::default())
+        self.eval_in(term, value, &mut Memo::default())
     }
 
     pub fn holds(&mut self, term: Term, value: &Json) -> bool {
         self.eval(term, value) == Some(true)
     }
 
-    fn eval_in(&mut self, term: Term, value: &Json, seen: &mut Seen) -> Option<bool> {
-        const VISITS_BEFORE_REMEMBERING: usize = 200;
+    fn eval_in(&mut self, term: Term, value: &Json, memo: &mut Memo) -> Option<bool> {
+        const VISITS_BEFORE_MEMOISING: usize = 200;
         if !self.spend(1) {
             return None;
         }
         let truth = match (self.node(term), value) {
             (Node::All(parts), _) => {
                 let (parts, key) = (parts.clone(), (term.positive(), std::ptr::from_ref(value)));
-                seen.visits += 1;
-                let truth = seen.results.get(&key).copied().unwrap_or_else(|| {
-                    recurse(|| at_least(1, parts.iter().map(|part| self.eval_in(!*part, value, seen)))).map(|any| !any)
+                memo.visits += 1;
+                let truth = memo.results.get(&key).copied().unwrap_or_else(|| {
+                    recurse(|| at_least(1, parts.iter().map(|part| self.eval_in(!*part, value, memo)))).map(|any| !any)
                 });
-                if seen.visits > VISITS_BEFORE_REMEMBERING {
-                    seen.results.insert(key, truth);
+                if memo.visits > VISITS_BEFORE_MEMOISING {
+                    memo.results.insert(key, truth);
                 }
                 truth?
             }
-            (&Node::Later(slot), _) => recurse(|| self.eval_in(self.definition(slot), value, seen))?,
+            (&Node::Forward(slot), _) => recurse(|| self.eval_in(self.definition(slot), value, memo))?,
             (Node::Opaque(_), _) => return None,
             (Node::Is(kind), _) => *kind == value.kind(),
             (Node::Among(values), _) => values.binary_search(value).is_ok(),
@@ -50,7 +50,7 @@ impl Logic {
                 self.spend(steps);
                 is_multiple
             }
-            (&Node::Characters(count), Json::String(text)) => {
+            (&Node::MinLength(count), Json::String(text)) => {
                 self.spend(text.len() / 256);
                 text.chars().count() >= count
             }
@@ -63,26 +63,26 @@ impl Logic {
                 format.accepts(text)
             }
             (&Node::Item(index, item), Json::Array(items)) => {
-                items.get(index).map_or(Some(false), |value| self.eval_in(item, value, seen))?
+                items.get(index).map_or(Some(false), |value| self.eval_in(item, value, memo))?
             }
             (&Node::Items { from, item, count }, Json::Array(items)) => {
-                at_least(count, items.iter().skip(from).map(|value| self.eval_in(item, value, seen)))?
+                at_least(count, items.iter().skip(from).map(|value| self.eval_in(item, value, memo)))?
             }
-            (Node::Repeats, Json::Array(items)) => {
+            (Node::HasDuplicates, Json::Array(items)) => {
                 self.spend(items.len());
                 items.iter().collect::<HashSet<_>>().len() < items.len()
             }
             (&Node::Member(ref name, inner), Json::Object(members)) => {
-                members.get(name).map_or(Some(false), |value| self.eval_in(inner, value, seen))?
+                members.get(name).map_or(Some(false), |value| self.eval_in(inner, value, memo))?
             }
             (&Node::SomeMember { key, value }, Json::Object(members)) => {
                 let fits = members.iter().map(|(name, inner)| match self.eval(key, &Json::String(name.clone())) {
                     Some(false) => Some(false),
-                    named => at_least(2, [named, self.eval_in(value, inner, seen)].into_iter()),
+                    named => at_least(2, [named, self.eval_in(value, inner, memo)].into_iter()),
                 });
                 at_least(1, fits)?
             }
-            (Node::Members(count), Json::Object(members)) => members.len() >= *count,
+            (Node::MinMembers(count), Json::Object(members)) => members.len() >= *count,
             _ => false,
         };
         Some(truth == term.is_positive())

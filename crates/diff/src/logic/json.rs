@@ -35,7 +35,7 @@ pub fn exact(number: &Number) -> BigRational {
 }
 
 /// `None` for a number that JSON parsers would round.
-pub fn written(number: &BigRational) -> Option<Number> {
+pub fn to_json_number(number: &BigRational) -> Option<Number> {
     let whole = number.is_integer().then(|| number.numer().to_i128()).flatten().and_then(Number::from_i128);
     whole.or_else(|| Number::from_f64(number.to_f64()?).filter(|float| exact(float) == *number))
 }
@@ -60,7 +60,7 @@ impl From<&Json> for Value {
         match json {
             Json::Null => Self::Null,
             Json::Boolean(flag) => Self::Bool(*flag),
-            Json::Number(number) => written(number).map_or(Self::Null, Self::Number),
+            Json::Number(number) => to_json_number(number).map_or(Self::Null, Self::Number),
             Json::String(text) => Self::String(text.to_string()),
             Json::Array(items) => items.iter().map(Self::from).collect(),
             Json::Object(members) => members.iter().map(|(key, value)| (key.to_string(), Self::from(value))).collect(),
@@ -121,17 +121,19 @@ impl Json {
 
     /// About how many bytes of JSON this is, or `None` past the limits on a witness.
     pub fn size(&self) -> Option<usize> {
-        let mut room = limits::WITNESS_BYTES;
-        self.fit(&mut room, limits::WITNESS_DEPTH).map(|()| limits::WITNESS_BYTES - room)
+        let mut bytes_left = limits::WITNESS_BYTES;
+        self.subtract_size(&mut bytes_left, limits::WITNESS_DEPTH).map(|()| limits::WITNESS_BYTES - bytes_left)
     }
 
-    fn fit(&self, room: &mut usize, depth: usize) -> Option<()> {
-        *room = room.checked_sub(2 + if let Self::String(text) = self { text.len() } else { 0 })?;
+    fn subtract_size(&self, bytes_left: &mut usize, depth: usize) -> Option<()> {
+        *bytes_left = bytes_left.checked_sub(2 + if let Self::String(text) = self { text.len() } else { 0 })?;
         match self {
-            Self::Array(items) => items.iter().try_for_each(|item| item.fit(room, depth.checked_sub(1)?)),
+            Self::Array(items) => {
+                items.iter().try_for_each(|item| item.subtract_size(bytes_left, depth.checked_sub(1)?))
+            }
             Self::Object(members) => members.iter().try_for_each(|(key, value)| {
-                *room = room.checked_sub(key.len() + 3)?;
-                value.fit(room, depth.checked_sub(1)?)
+                *bytes_left = bytes_left.checked_sub(key.len() + 3)?;
+                value.subtract_size(bytes_left, depth.checked_sub(1)?)
             }),
             _ => Some(()),
         }

@@ -12,5 +12,5 @@ mod strings;
 mod terms;
 
 pub use json::{Json, exact};
-pub use search::{Answer, Doubt, Why};
+pub use search::{Answer, Doubt, DoubtReason};
 pub use terms::{Logic, Node, Term};

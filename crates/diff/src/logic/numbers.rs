@@ -7,67 +7,68 @@ use num_integer::Integer;
 use num_rational::BigRational;
 use num_traits::{One, Signed, ToPrimitive};
 
-use super::json::written;
+use super::json::to_json_number;
 use super::search::Literal;
-use super::{Answer, Json, Logic, Node, Why};
+use super::{Answer, DoubtReason, Json, Logic, Node};
 use crate::schema::Kind;
 
 /// A limit, and whether it is itself allowed.
 type Bound<'a> = Option<(&'a BigRational, bool)>;
 
 #[derive(Default)]
-struct Wanted<'a> {
+struct Constraints<'a> {
     lower: Bound<'a>,
     upper: Bound<'a>,
     steps: Vec<&'a BigRational>,
-    barred_steps: Vec<&'a BigRational>,
-    barred: Vec<&'a [Json]>,
+    excluded_steps: Vec<&'a BigRational>,
+    excluded: Vec<&'a [Json]>,
 }
 
 impl Logic {
     pub(super) fn find_number(&mut self, literals: &[Literal]) -> Answer {
-        let wanted = Wanted::new(literals);
-        if let (Some((low, low_allowed)), Some((high, high_allowed))) = (wanted.lower, wanted.upper) {
+        let constraints = Constraints::new(literals);
+        if let (Some((low, low_allowed)), Some((high, high_allowed))) = (constraints.lower, constraints.upper) {
             match low.cmp(high) {
                 Ordering::Less => {}
-                Ordering::Equal if low_allowed && high_allowed && wanted.allows(low) => {
+                Ordering::Equal if low_allowed && high_allowed && constraints.allows(low) => {
                     return Answer::Found(Json::Number(low.clone().into()));
                 }
                 _ => return Answer::Empty,
             }
         }
-        if let Some(step) = wanted.steps.iter().map(|step| (*step).clone()).reduce(least_common_multiple) {
-            return self.find_multiple(&wanted, &step);
+        if let Some(step) = constraints.steps.iter().map(|step| (*step).clone()).reduce(least_common_multiple) {
+            return self.find_multiple(&constraints, &step);
         }
-        // Any interval holds some decimal that is no multiple of the barred steps: try ever finer ones.
+        // Any interval holds some decimal that is no multiple of the excluded steps: try ever finer ones.
         let mut step = BigRational::one();
         for divisor in [2, 5].into_iter().cycle().take(660) {
-            if let found @ Answer::Found(_) = self.find_multiple(&wanted, &step) {
+            if let found @ Answer::Found(_) = self.find_multiple(&constraints, &step) {
                 return found;
             } else if self.is_exhausted() {
                 break;
             }
             step /= BigInt::from(divisor);
         }
-        Why::Undecidable(Kind::Number).into()
+        DoubtReason::Undecidable(Kind::Number).into()
     }
 
     /// Walks outward from the multiple nearest to 1.
-    fn find_multiple(&mut self, wanted: &Wanted, step: &BigRational) -> Answer {
+    fn find_multiple(&mut self, constraints: &Constraints, step: &BigRational) -> Answer {
         const TRIES: usize = 64;
-        if !self.spend(cost(step)) || wanted.barred_steps.iter().any(|barred| divides(barred, step)) {
+        if !self.spend(cost(step)) || constraints.excluded_steps.iter().any(|excluded| divides(excluded, step)) {
             return Answer::Empty;
         }
-        self.spend(wanted.lower.iter().chain(&wanted.upper).map(|(limit, _)| cost(limit)).sum());
-        let first = wanted.lower.map(|(limit, allowed)| first_multiple(&(limit / step), allowed));
-        let last = wanted.upper.map(|(limit, allowed)| -first_multiple(&-(limit / step), allowed));
+        self.spend(constraints.lower.iter().chain(&constraints.upper).map(|(limit, _)| cost(limit)).sum());
+        let first = constraints.lower.map(|(limit, allowed)| first_multiple(&(limit / step), allowed));
+        let last = constraints.upper.map(|(limit, allowed)| -first_multiple(&-(limit / step), allowed));
         let inside =
             |n: &BigInt| first.as_ref().is_none_or(|first| n >= first) && last.as_ref().is_none_or(|last| n <= last);
         let start = step.recip().ceil().to_integer();
         let start = first.iter().fold(start, |start, first| start.max(first.clone()));
         let start = last.iter().fold(start, |start, last| start.min(last.clone()));
-        let tries = TRIES + wanted.barred.iter().map(|values| values.len()).sum::<usize>();
-        let operands = wanted.steps.iter().chain(&wanted.barred_steps).map(|step| cost(step)).sum::<usize>();
+        let tries = TRIES + constraints.excluded.iter().map(|values| values.len()).sum::<usize>();
+        let operands =
+            constraints.steps.iter().chain(&constraints.excluded_steps).map(|step| cost(step)).sum::<usize>();
         let cost_of_a_try = cost(step) + cost(&start.clone().into()) + operands;
         let mut answer = Answer::Empty;
         'walk: for distance in 0..tries {
@@ -75,15 +76,16 @@ impl Logic {
             if !near.iter().any(inside) {
                 return answer;
             }
-            for number in near.into_iter().filter(inside).map(|n| step * n).filter(|number| wanted.allows(number)) {
-                let Some(float) = written(&number).and_then(|number| number.as_f64()) else {
+            for number in near.into_iter().filter(inside).map(|n| step * n).filter(|number| constraints.allows(number))
+            {
+                let Some(float) = to_json_number(&number).and_then(|number| number.as_f64()) else {
                     break 'walk;
                 };
                 let found = Answer::Found(Json::Number(number.into()));
-                if wanted.floats_agree(float) {
+                if constraints.floats_agree(float) {
                     return found;
                 }
-                answer.or(found);
+                answer.merge_alternative(found);
             }
             if !self.spend(cost_of_a_try) {
                 break;
@@ -93,48 +95,48 @@ impl Logic {
         let digits = start.magnitude().to_string().len();
         for n in [&start * 2, start.signum() * num_traits::pow(BigInt::from(10), digits)] {
             let far = step * &n;
-            if inside(&n) && wanted.allows(&far) && written(&far).is_some() {
-                answer.or(Answer::Found(Json::Number(far.into())));
+            if inside(&n) && constraints.allows(&far) && to_json_number(&far).is_some() {
+                answer.merge_alternative(Answer::Found(Json::Number(far.into())));
             }
         }
-        answer.or(Why::Undecidable(Kind::Number).into());
+        answer.merge_alternative(DoubtReason::Undecidable(Kind::Number).into());
         answer
     }
 }
 
-impl<'a> Wanted<'a> {
+impl<'a> Constraints<'a> {
     fn new(literals: &'a [Literal]) -> Self {
-        let mut wanted = Self::default();
+        let mut constraints = Self::default();
         for literal in literals {
             match literal {
                 (Node::Above { limit, or_equal }, true) => {
-                    let bounds = wanted.lower.into_iter().chain([(&**limit, *or_equal)]);
-                    wanted.lower = bounds.max_by_key(|&(limit, allowed)| (limit, !allowed));
+                    let bounds = constraints.lower.into_iter().chain([(&**limit, *or_equal)]);
+                    constraints.lower = bounds.max_by_key(|&(limit, allowed)| (limit, !allowed));
                 }
                 (Node::Above { limit, or_equal }, false) => {
-                    wanted.upper = wanted.upper.into_iter().chain([(&**limit, !or_equal)]).min();
+                    constraints.upper = constraints.upper.into_iter().chain([(&**limit, !or_equal)]).min();
                 }
-                (Node::MultipleOf(step), true) => wanted.steps.push(step),
-                (Node::MultipleOf(step), false) => wanted.barred_steps.push(step),
-                (Node::Among(values), _) => wanted.barred.push(values),
+                (Node::MultipleOf(step), true) => constraints.steps.push(step),
+                (Node::MultipleOf(step), false) => constraints.excluded_steps.push(step),
+                (Node::Among(values), _) => constraints.excluded.push(values),
                 _ => {}
             }
         }
-        wanted
+        constraints
     }
 
     /// Everything but the bounds.
     fn allows(&self, number: &BigRational) -> bool {
         let value = Json::Number(number.clone().into());
         self.steps.iter().all(|step| divides(step, number))
-            && !self.barred_steps.iter().any(|step| divides(step, number))
-            && self.barred.iter().all(|values| values.binary_search(&value).is_err())
+            && !self.excluded_steps.iter().any(|step| divides(step, number))
+            && self.excluded.iter().all(|values| values.binary_search(&value).is_err())
     }
 
     /// Many validators divide in floating point, where 0.3 is no multiple of 0.1. A good witness convinces them too.
     fn floats_agree(&self, number: f64) -> bool {
         let divides = |step: &&BigRational| step.to_f64().is_some_and(|step| (number / step).fract() == 0.0);
-        self.steps.iter().all(divides) && !self.barred_steps.iter().any(divides)
+        self.steps.iter().all(divides) && !self.excluded_steps.iter().any(divides)
     }
 }
 

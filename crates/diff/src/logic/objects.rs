@@ -4,57 +4,57 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::search::Literal;
-use super::{Answer, Json, Logic, Node, Term, Why};
+use super::{Answer, DoubtReason, Json, Logic, Node, Term};
 use crate::limits::{self, recurse};
 use crate::path::Step;
 use crate::schema::Kind;
 
 /// Formulas for a key and for its value.
-type Entry = (Term, Term);
+type MemberFormula = (Term, Term);
 /// The keys chosen so far, with the formulas of their values.
-type Chosen = BTreeMap<Rc<str>, Term>;
+type ChosenKeys = BTreeMap<Rc<str>, Term>;
 
 #[derive(Default)]
-struct Wanted {
-    fewest: usize,
-    most: usize,
+struct Constraints {
+    min_members: usize,
+    max_members: usize,
     required: Vec<Rc<str>>,
     /// What holds of a key's value, if the key is there.
     named: Vec<(Rc<str>, Term)>,
     /// What holds of the value of every key of a kind.
-    each: Vec<Entry>,
+    each: Vec<MemberFormula>,
     /// What some member satisfies.
-    some: Vec<Entry>,
+    some: Vec<MemberFormula>,
 }
 
 impl Logic {
     pub(super) fn find_object(&mut self, literals: &[Literal]) -> Answer {
-        let wanted = Wanted::new(literals);
+        let constraints = Constraints::new(literals);
         let mut answer = Answer::Found(Json::Null);
-        let mut chosen = Chosen::new();
-        for name in &wanted.required {
-            let value = self.value_of(&wanted, name);
+        let mut chosen = ChosenKeys::new();
+        for name in &constraints.required {
+            let value = self.value_of(&constraints, name);
             chosen.insert(name.clone(), value);
-            if let Err(failure) = self.solve(value).at(|| Step::Key(name.clone())) {
-                answer.and(failure);
+            if let Err(failure) = self.solve(value).needed_at(|| Step::Key(name.clone())) {
+                answer.merge_requirement(failure);
             }
             if answer == Answer::Empty {
                 return answer;
             }
         }
-        match self.choose(&wanted, &wanted.some, chosen) {
+        match self.choose(&constraints, &constraints.some, chosen) {
             found @ Answer::Found(_) => return found,
-            failure => answer.and(failure),
+            failure => answer.merge_requirement(failure),
         }
         answer
     }
 
     /// All that is asked of a key's value, if the key is there.
-    fn value_of(&mut self, wanted: &Wanted, name: &Rc<str>) -> Term {
-        let start = wanted.named.partition_point(|(named, _)| named < name);
-        let named = wanted.named[start..].iter().take_while(|(named, _)| named == name);
+    fn value_of(&mut self, constraints: &Constraints, name: &Rc<str>) -> Term {
+        let start = constraints.named.partition_point(|(named, _)| named < name);
+        let named = constraints.named[start..].iter().take_while(|(named, _)| named == name);
         let mut parts: Vec<Term> = named.map(|(_, value)| *value).collect();
-        for &(key, value) in &wanted.each {
+        for &(key, value) in &constraints.each {
             let applies = self.applies(key, name);
             parts.push(self.implies(applies, value));
         }
@@ -63,44 +63,44 @@ impl Logic {
 
     fn applies(&mut self, key: Term, name: &Rc<str>) -> Term {
         match self.eval(key, &Json::String(name.clone())) {
-            Some(truth) => Term::TRUE.when(truth),
+            Some(truth) => Term::TRUE.negated_unless(truth),
             None => self.atom(Node::Opaque(format!("whether {name:?} matches pattern {key:?}").into())),
         }
     }
 
     /// Gives each of the `pending` demands to a key: one that is chosen, one that is named, or a fresh one.
-    fn choose(&mut self, wanted: &Wanted, pending: &[Entry], chosen: Chosen) -> Answer {
-        if chosen.len().max(wanted.fewest) > wanted.most || !self.spend(chosen.len() + 1) {
+    fn choose(&mut self, constraints: &Constraints, pending: &[MemberFormula], chosen: ChosenKeys) -> Answer {
+        if chosen.len().max(constraints.min_members) > constraints.max_members || !self.spend(chosen.len() + 1) {
             return Answer::Empty;
         }
-        let Some((&demand, pending)) = pending.split_first() else { return self.pad(wanted, chosen) };
+        let Some((&demand, pending)) = pending.split_first() else { return self.pad(constraints, chosen) };
         let mut answer = Answer::Empty;
-        let go_on = |logic: &mut Self, name: Rc<str>, value: Term| {
+        let try_key = |logic: &mut Self, name: Rc<str>, value: Term| {
             let mut outcome =
-                logic.solve(value).at(|| Step::Key(name.clone())).map_or_else(|failure| failure, Answer::Found);
+                logic.solve(value).needed_at(|| Step::Key(name.clone())).map_or_else(|failure| failure, Answer::Found);
             if outcome != Answer::Empty {
                 let mut chosen = chosen.clone();
                 chosen.insert(name, value);
-                match recurse(|| logic.choose(wanted, pending, chosen)) {
+                match recurse(|| logic.choose(constraints, pending, chosen)) {
                     found @ Answer::Found(_) => outcome = found,
-                    failure => outcome.and(failure),
+                    failure => outcome.merge_requirement(failure),
                 }
             }
             outcome
         };
-        let known = wanted.known_names(&chosen);
+        let known = constraints.known_names(&chosen);
         for name in &known {
             let applies = self.applies(demand.0, name);
             if applies != Term::FALSE {
-                let so_far = chosen.get(name).copied().unwrap_or_else(|| self.value_of(wanted, name));
+                let so_far = chosen.get(name).copied().unwrap_or_else(|| self.value_of(constraints, name));
                 let value = self.all([applies, so_far, demand.1]);
-                if answer.or(go_on(self, name.clone(), value)) {
+                if answer.merge_alternative(try_key(self, name.clone(), value)) {
                     return answer;
                 }
             }
         }
-        for (name, value) in self.fresh_members(wanted, &known, demand, pending, &mut answer) {
-            if answer.or(go_on(self, name, value)) {
+        for (name, value) in self.fresh_members(constraints, &known, demand, pending, &mut answer) {
+            if answer.merge_alternative(try_key(self, name, value)) {
                 break;
             }
         }
@@ -110,15 +110,17 @@ impl Logic {
     /// One key that is not `known` from each class of keys that the formulas can tell apart.
     fn fresh_members(
         &mut self,
-        wanted: &Wanted,
+        constraints: &Constraints,
         known: &[Rc<str>],
-        demand: Entry,
-        pending: &[Entry],
+        demand: MemberFormula,
+        pending: &[MemberFormula],
         failure: &mut Answer,
     ) -> Vec<(Rc<str>, Term)> {
         let (taken, string) = (self.among(known.iter().cloned().map(Json::String)), self.is(Kind::String));
         let mut classes = vec![(self.all([string, !taken, demand.0]), demand.1)];
-        for (splitter, asked) in wanted.each.iter().copied().chain(pending.iter().map(|(key, _)| (*key, Term::TRUE))) {
+        for (splitter, asked) in
+            constraints.each.iter().copied().chain(pending.iter().map(|(key, _)| (*key, Term::TRUE)))
+        {
             for (key, value) in std::mem::take(&mut classes) {
                 let inside = (self.all([key, splitter]), self.all([value, asked]));
                 for class in [(self.all([key, !splitter]), value), inside] {
@@ -132,7 +134,7 @@ impl Logic {
         for (key, value) in classes {
             match self.solve(key) {
                 Answer::Found(Json::String(name)) => members.push((name, value)),
-                doubt if self.solve(value) != Answer::Empty => _ = failure.or(doubt),
+                doubt if self.solve(value) != Answer::Empty => _ = failure.merge_alternative(doubt),
                 _ => {}
             }
         }
@@ -140,52 +142,56 @@ impl Logic {
     }
 
     /// Adds keys until there are enough, then finds the values.
-    fn pad(&mut self, wanted: &Wanted, mut chosen: Chosen) -> Answer {
+    fn pad(&mut self, constraints: &Constraints, mut chosen: ChosenKeys) -> Answer {
         let mut failure = Answer::Empty;
-        while chosen.len() < wanted.fewest {
-            if wanted.fewest > limits::WITNESS_BYTES / 8 || self.is_exhausted() {
-                return Why::TooLarge.into();
+        while chosen.len() < constraints.min_members {
+            if constraints.min_members > limits::WITNESS_BYTES / 8 || self.is_exhausted() {
+                return DoubtReason::TooLarge.into();
             }
-            let known = wanted.known_names(&chosen);
+            let known = constraints.known_names(&chosen);
             let mut options: Vec<(Rc<str>, Term)> = Vec::new();
             for name in known.iter().filter(|name| !chosen.contains_key(*name)) {
-                options.push((name.clone(), self.value_of(wanted, name)));
+                options.push((name.clone(), self.value_of(constraints, name)));
             }
-            options.extend(self.fresh_members(wanted, &known, (Term::TRUE, Term::TRUE), &[], &mut failure));
+            options.extend(self.fresh_members(constraints, &known, (Term::TRUE, Term::TRUE), &[], &mut failure));
             let usable = |(name, value): &(Rc<str>, Term)| {
-                self.solve(*value).at(|| Step::Key(name.clone())).map_err(|other| failure.or(other)).is_ok()
+                self.solve(*value)
+                    .needed_at(|| Step::Key(name.clone()))
+                    .map_err(|other| failure.merge_alternative(other))
+                    .is_ok()
             };
             let Some((name, value)) = options.into_iter().find(usable) else { return failure };
             chosen.insert(name, value);
         }
-        let member = |(name, value): (Rc<str>, Term)| Ok((name.clone(), self.solve(value).at(|| Step::Key(name))?));
+        let member =
+            |(name, value): (Rc<str>, Term)| Ok((name.clone(), self.solve(value).needed_at(|| Step::Key(name))?));
         let members: Result<BTreeMap<_, _>, Answer> = chosen.into_iter().map(member).collect();
         members.map_or_else(|failure| failure, |members| Answer::Found(Json::Object(members.into())))
     }
 }
 
-impl Wanted {
+impl Constraints {
     fn new(literals: &[Literal]) -> Self {
-        let mut wanted = Self { most: usize::MAX, ..Self::default() };
+        let mut constraints = Self { max_members: usize::MAX, ..Self::default() };
         for &(ref node, asserted) in literals {
             match *node {
                 Node::Member(ref name, value) => {
-                    wanted.named.push((name.clone(), value.when(asserted)));
-                    wanted.required.extend(asserted.then(|| name.clone()));
+                    constraints.named.push((name.clone(), value.negated_unless(asserted)));
+                    constraints.required.extend(asserted.then(|| name.clone()));
                 }
-                Node::SomeMember { key, value } if asserted => wanted.some.push((key, value)),
-                Node::SomeMember { key, value } => wanted.each.push((key, !value)),
-                Node::Members(count) if asserted => wanted.fewest = wanted.fewest.max(count),
-                Node::Members(count) => wanted.most = wanted.most.min(count - 1),
+                Node::SomeMember { key, value } if asserted => constraints.some.push((key, value)),
+                Node::SomeMember { key, value } => constraints.each.push((key, !value)),
+                Node::MinMembers(count) if asserted => constraints.min_members = constraints.min_members.max(count),
+                Node::MinMembers(count) => constraints.max_members = constraints.max_members.min(count - 1),
                 _ => {}
             }
         }
-        wanted.named.sort_unstable();
-        wanted
+        constraints.named.sort_unstable();
+        constraints
     }
 
     /// The chosen keys, then the other named ones.
-    fn known_names(&self, chosen: &Chosen) -> Vec<Rc<str>> {
+    fn known_names(&self, chosen: &ChosenKeys) -> Vec<Rc<str>> {
         let others = self.named.iter().map(|(name, _)| name).filter(|name| !chosen.contains_key(*name));
         let mut names: Vec<Rc<str>> = chosen.keys().chain(others).cloned().collect();
         names.dedup();

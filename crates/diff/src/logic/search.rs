@@ -13,7 +13,7 @@ use crate::path::{Path, Step};
 use crate::schema::Kind;
 
 /// How far the search may descend into nested values and branches. It bounds the stack.
-const MAX_LEVELS: usize = 5000;
+const MAX_DEPTH: usize = 5000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Answer {
@@ -24,12 +24,12 @@ pub enum Answer {
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Doubt {
-    pub why: Why,
+    pub reason: DoubtReason,
     pub path: Path,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub enum Why {
+pub enum DoubtReason {
     TooMuchWork,
     TooLarge,
     /// The text of a [`Node::Opaque`].
@@ -37,15 +37,15 @@ pub enum Why {
     Undecidable(Kind),
 }
 
-impl From<Why> for Answer {
-    fn from(why: Why) -> Self {
-        Self::Unsure(Doubt { why, path: Path::default() })
+impl From<DoubtReason> for Answer {
+    fn from(reason: DoubtReason) -> Self {
+        Self::Unsure(Doubt { reason, path: Path::default() })
     }
 }
 
 impl Answer {
     /// The value, or else the answer for whatever needed this value at `step`.
-    pub(super) fn at(self, step: impl FnOnce() -> Step) -> Result<Json, Self> {
+    pub(super) fn needed_at(self, step: impl FnOnce() -> Step) -> Result<Json, Self> {
         match self {
             Self::Found(value) => Ok(value),
             Self::Empty => Err(Self::Empty),
@@ -57,7 +57,7 @@ impl Answer {
     }
 
     /// Merges in the answer for one more alternative, and says whether a value has now been found.
-    pub(super) fn or(&mut self, other: Self) -> bool {
+    pub(super) fn merge_alternative(&mut self, other: Self) -> bool {
         if matches!((&*self, &other), (Self::Empty, _) | (Self::Unsure(_), Self::Found(_))) {
             *self = other;
         }
@@ -65,7 +65,7 @@ impl Answer {
     }
 
     /// Merges in the failure of one more requirement: one that cannot be met settles the matter.
-    pub(super) fn and(&mut self, failure: Self) {
+    pub(super) fn merge_requirement(&mut self, failure: Self) {
         if *self != Self::Empty && (failure == Self::Empty || matches!(self, Self::Found(_))) {
             *self = failure;
         }
@@ -75,17 +75,17 @@ impl Answer {
 /// A plain statement, and whether it is asserted or denied.
 pub(super) type Literal = (Node, bool);
 
-enum Entry {
+enum GoalState {
     Open { assumed_empty: bool },
     Closed(Answer),
 }
 
 #[derive(Default)]
-pub(super) struct Memory {
-    goals: HashMap<Term, Entry>,
+pub(super) struct SearchState {
+    goals: HashMap<Term, GoalState>,
     /// Goals that gave no value, in order. Each may rest on the assumption that an open goal has none.
     failures: Vec<Term>,
-    levels: usize,
+    depth: usize,
 }
 
 impl Logic {
@@ -94,36 +94,36 @@ impl Logic {
     pub fn solve(&mut self, goal: Term) -> Answer {
         // A formula that was built after the steps ran out may be any other, so not even a known answer holds.
         if self.is_exhausted() {
-            return Why::TooMuchWork.into();
+            return DoubtReason::TooMuchWork.into();
         }
-        match self.memory.goals.get_mut(&goal) {
-            Some(Entry::Closed(answer)) => return answer.clone(),
-            Some(Entry::Open { assumed_empty }) => {
+        match self.search_state.goals.get_mut(&goal) {
+            Some(GoalState::Closed(answer)) => return answer.clone(),
+            Some(GoalState::Open { assumed_empty }) => {
                 *assumed_empty = true;
                 return Answer::Empty;
             }
-            None => self.memory.goals.insert(goal, Entry::Open { assumed_empty: false }),
+            None => self.search_state.goals.insert(goal, GoalState::Open { assumed_empty: false }),
         };
-        let earlier_failures = self.memory.failures.len();
+        let earlier_failures = self.search_state.failures.len();
         let mut answer = Answer::Empty;
         for kind in Kind::ALL {
             let restricted = self.restrict(goal, kind);
-            if restricted != Term::FALSE && answer.or(self.search(kind, vec![restricted])) {
+            if restricted != Term::FALSE && answer.merge_alternative(self.search(kind, vec![restricted])) {
                 break;
             }
         }
         if let Answer::Found(value) = &answer {
             match value.size() {
                 Some(bytes) => _ = self.spend(bytes / 8),
-                None => answer = Why::TooLarge.into(),
+                None => answer = DoubtReason::TooLarge.into(),
             }
         }
         if self.is_exhausted() {
-            answer = Why::TooMuchWork.into();
+            answer = DoubtReason::TooMuchWork.into();
         }
-        let Memory { goals, failures, .. } = &mut self.memory;
-        let entry = goals.insert(goal, Entry::Closed(answer.clone()));
-        if answer != Answer::Empty && matches!(entry, Some(Entry::Open { assumed_empty: true })) {
+        let SearchState { goals, failures, .. } = &mut self.search_state;
+        let entry = goals.insert(goal, GoalState::Closed(answer.clone()));
+        if answer != Answer::Empty && matches!(entry, Some(GoalState::Open { assumed_empty: true })) {
             failures.drain(earlier_failures..).for_each(|failure| _ = goals.remove(&failure));
         }
         if !matches!(answer, Answer::Found(_)) {
@@ -138,12 +138,12 @@ impl Logic {
     }
 
     fn search(&mut self, kind: Kind, terms: Vec<Term>) -> Answer {
-        if self.memory.levels == MAX_LEVELS || !self.spend(4) {
-            return Why::TooMuchWork.into();
+        if self.search_state.depth == MAX_DEPTH || !self.spend(4) {
+            return DoubtReason::TooMuchWork.into();
         }
-        self.memory.levels += 1;
+        self.search_state.depth += 1;
         let answer = self.propagate(terms).map_or(Answer::Empty, |parts| recurse(|| self.decide(kind, parts)));
-        self.memory.levels -= 1;
+        self.search_state.depth -= 1;
         answer
     }
 
@@ -188,10 +188,10 @@ impl Logic {
             return self.first_satisfying(kind, &values, &parts);
         }
         if matches!(kind, Kind::Array | Kind::Object)
-            && let Some(place) = parts.iter().position(|part| matches!(self.node(*part), Node::Among(_)))
-            && let Node::Among(excluded) = self.node(parts.swap_remove(place)).clone()
+            && let Some(position) = parts.iter().position(|part| matches!(self.node(*part), Node::Among(_)))
+            && let Node::Among(excluded) = self.node(parts.swap_remove(position)).clone()
         {
-            parts.extend(excluded.iter().map(|value| !self.spell_out(value)));
+            parts.extend(excluded.iter().map(|value| !self.equality_by_parts(value)));
             return self.search(kind, parts);
         }
         let (mut clauses, literals): (Vec<Term>, Vec<Term>) =
@@ -209,7 +209,7 @@ impl Logic {
         parts.retain(|part| *part != clause);
         let mut answer = Answer::Empty;
         for option in options {
-            if answer.or(self.search(kind, [&parts[..], &[option]].concat())) || self.is_exhausted() {
+            if answer.merge_alternative(self.search(kind, [&parts[..], &[option]].concat())) || self.is_exhausted() {
                 break;
             }
         }
@@ -235,15 +235,18 @@ impl Logic {
             match self.eval(goal, value) {
                 Some(true) => return Answer::Found(value.clone()),
                 Some(false) => {}
-                None => _ = answer.or(self.opaque_among(parts).unwrap_or(Why::Undecidable(kind)).into()),
+                None => {
+                    _ = answer
+                        .merge_alternative(self.opaque_among(parts).unwrap_or(DoubtReason::Undecidable(kind)).into())
+                }
             }
         }
         answer
     }
 
-    fn opaque_among(&self, terms: &[Term]) -> Option<Why> {
+    fn opaque_among(&self, terms: &[Term]) -> Option<DoubtReason> {
         terms.iter().find_map(|term| match self.node(*term) {
-            Node::Opaque(text) => Some(Why::Unreadable(text.clone())),
+            Node::Opaque(text) => Some(DoubtReason::Unreadable(text.clone())),
             _ => None,
         })
     }
@@ -258,8 +261,8 @@ impl Logic {
             Kind::Array => self.find_array(&literals),
             _ => self.find_object(&literals),
         };
-        if let Some(why) = self.opaque_among(terms) {
-            answer.and(why.into());
+        if let Some(reason) = self.opaque_among(terms) {
+            answer.merge_requirement(reason.into());
         }
         answer
     }

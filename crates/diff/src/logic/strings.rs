@@ -4,40 +4,42 @@ use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use super::search::Literal;
-use super::{Answer, Json, Logic, Node, Term, Why};
+use super::{Answer, DoubtReason, Json, Logic, Node, Term};
 use crate::limits;
 use crate::schema::Kind;
 use crate::text::{Format, Language, Search};
 
-struct Wanted {
-    shortest: usize,
-    longest: usize,
+struct Constraints {
+    min_length: usize,
+    max_length: usize,
     patterns: Vec<(Rc<str>, bool)>,
     formats: Vec<(Format, bool)>,
-    barred: Vec<Rc<str>>,
+    excluded: Vec<Rc<str>>,
 }
 
 impl Logic {
     /// `terms` are the same statements as `literals`.
     pub(super) fn find_string(&mut self, literals: &[Literal], terms: Vec<Term>) -> Answer {
-        let wanted = Wanted::new(literals);
-        let implied = |format: Format| wanted.formats.iter().any(|&(own, has)| has && own.implies(format));
-        if wanted.shortest > wanted.longest || wanted.formats.iter().any(|&(format, has)| !has && implied(format)) {
+        let constraints = Constraints::new(literals);
+        let implied = |format: Format| constraints.formats.iter().any(|&(own, has)| has && own.implies(format));
+        if constraints.min_length > constraints.max_length
+            || constraints.formats.iter().any(|&(format, has)| !has && implied(format))
+        {
             return Answer::Empty;
         }
         let goal = self.all(terms);
-        let fits_a_witness = wanted.shortest < limits::WITNESS_BYTES;
-        if fits_a_witness && let Some(found) = self.first_fit(goal, wanted.natural_guesses()) {
+        let fits_a_witness = constraints.min_length < limits::WITNESS_BYTES;
+        if fits_a_witness && let Some(found) = self.first_satisfying_text(goal, constraints.natural_guesses()) {
             return found;
         }
         // The wide language holds every wanted string, so it proves absence. The narrow one holds only wanted ones.
         let mut near_misses = Vec::new();
         for wide in [true, false] {
-            match self.matchers.search(&wanted.language(wide)) {
+            match self.matchers.search(&constraints.language(wide)) {
                 Search::Empty if wide => return Answer::Empty,
                 Search::Found(texts) => {
                     near_misses.extend(texts.first().cloned());
-                    if let Some(found) = self.first_fit(goal, texts) {
+                    if let Some(found) = self.first_satisfying_text(goal, texts) {
                         return found;
                     }
                 }
@@ -45,44 +47,45 @@ impl Logic {
             }
         }
         if !fits_a_witness {
-            return Why::TooLarge.into();
+            return DoubtReason::TooLarge.into();
         }
-        self.first_fit(goal, wanted.pattern_guesses(near_misses))
-            .unwrap_or_else(|| Why::Undecidable(Kind::String).into())
+        self.first_satisfying_text(goal, constraints.pattern_guesses(near_misses))
+            .unwrap_or_else(|| DoubtReason::Undecidable(Kind::String).into())
     }
 
-    fn first_fit(&mut self, goal: Term, texts: impl IntoIterator<Item = String>) -> Option<Answer> {
+    fn first_satisfying_text(&mut self, goal: Term, texts: impl IntoIterator<Item = String>) -> Option<Answer> {
         let mut values = texts.into_iter().map(|text| Json::text(&text));
         values.find(|value| self.holds(goal, value)).map(Answer::Found)
     }
 }
 
-impl Wanted {
+impl Constraints {
     fn new(literals: &[Literal]) -> Self {
-        let mut wanted = Self { shortest: 0, longest: usize::MAX, patterns: vec![], formats: vec![], barred: vec![] };
+        let mut constraints =
+            Self { min_length: 0, max_length: usize::MAX, patterns: vec![], formats: vec![], excluded: vec![] };
         for (node, asserted) in literals {
             match node {
-                Node::Characters(count) if *asserted => wanted.shortest = wanted.shortest.max(*count),
-                Node::Characters(count) => wanted.longest = wanted.longest.min(count - 1),
-                Node::Matches(pattern) => wanted.patterns.push((pattern.clone(), *asserted)),
-                Node::Formatted(format) => wanted.formats.push((*format, *asserted)),
-                Node::Among(values) => wanted.barred.extend(values.iter().filter_map(|value| match value {
+                Node::MinLength(count) if *asserted => constraints.min_length = constraints.min_length.max(*count),
+                Node::MinLength(count) => constraints.max_length = constraints.max_length.min(count - 1),
+                Node::Matches(pattern) => constraints.patterns.push((pattern.clone(), *asserted)),
+                Node::Formatted(format) => constraints.formats.push((*format, *asserted)),
+                Node::Among(values) => constraints.excluded.extend(values.iter().filter_map(|value| match value {
                     Json::String(text) => Some(text.clone()),
                     _ => None,
                 })),
                 _ => {}
             }
         }
-        wanted
+        constraints
     }
 
     fn natural_guesses(&self) -> impl Iterator<Item = String> {
         const WORD: &str = "example";
         let samples = self.formats.iter().filter(|(_, has)| *has).flat_map(|(format, _)| format.samples());
         let fitted =
-            WORD.chars().cycle().take(WORD.len().clamp(self.shortest, self.longest).min(limits::WITNESS_BYTES));
-        // Counting down finds a free name at once when the barred ones were made here.
-        let numbered = (2..self.barred.len() + 2).rev().take(8).map(|number| format!("{WORD}{number}"));
+            WORD.chars().cycle().take(WORD.len().clamp(self.min_length, self.max_length).min(limits::WITNESS_BYTES));
+        // Counting down finds a free name at once when the excluded ones were made here.
+        let numbered = (2..self.excluded.len() + 2).rev().take(8).map(|number| format!("{WORD}{number}"));
         let varied = ["Example", "an example", "example-1", "first line\nsecond line"];
         let samples = samples.map(|sample| sample.to_string());
         samples.chain([fitted.collect()]).chain(numbered).chain(varied.map(String::from))
@@ -107,9 +110,9 @@ impl Wanted {
 
     fn language(&self, wide: bool) -> Language<'_> {
         let formats = self.formats.iter().filter_map(|&(format, has)| {
-            Some((Rc::from(if has == wide { format.outer()? } else { format.inner() }), has))
+            Some((Rc::from(if has == wide { format.superset()? } else { format.subset() }), has))
         });
         let patterns = self.patterns.iter().cloned().chain(formats).collect();
-        Language { patterns, barred: &self.barred, shortest: self.shortest, longest: self.longest }
+        Language { patterns, excluded: &self.excluded, min_length: self.min_length, max_length: self.max_length }
     }
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use num_rational::BigRational;
 
 use super::Json;
-use super::search::Memory;
+use super::search::SearchState;
 use crate::limits::{self, recurse};
 use crate::schema::Kind;
 use crate::text::{Format, Matchers};
@@ -29,7 +29,7 @@ impl Term {
     }
 
     /// This term if `keep`, otherwise its negation.
-    pub fn when(self, keep: bool) -> Self {
+    pub fn negated_unless(self, keep: bool) -> Self {
         if keep { self } else { !self }
     }
 
@@ -52,7 +52,7 @@ pub enum Node {
     /// Sorted.
     All(Rc<[Term]>),
     /// A formula that was not finished when something inside it referred to it.
-    Later(usize),
+    Forward(usize),
     /// A statement whose meaning is not known.
     Opaque(Rc<str>),
     Is(Kind),
@@ -64,7 +64,7 @@ pub enum Node {
     },
     MultipleOf(Rc<BigRational>),
     /// The string has at least this many characters.
-    Characters(usize),
+    MinLength(usize),
     Matches(Rc<str>),
     Formatted(Format),
     /// The array has an item at this index, which satisfies the term.
@@ -76,7 +76,7 @@ pub enum Node {
         count: usize,
     },
     /// Two items of the array are equal.
-    Repeats,
+    HasDuplicates,
     /// The object has this key, whose value satisfies the term.
     Member(Rc<str>, Term),
     /// The object has a member whose key and value satisfy these terms.
@@ -85,7 +85,7 @@ pub enum Node {
         value: Term,
     },
     /// The object has at least this many keys.
-    Members(usize),
+    MinMembers(usize),
 }
 
 /// The formulas of one comparison, what is known of them, and the work that is left.
@@ -93,11 +93,11 @@ pub struct Logic {
     /// Each node with its height, by which the search tries shallow values first.
     nodes: Vec<(Node, u32)>,
     terms: HashMap<Node, Term>,
-    later: Vec<Term>,
+    definitions: Vec<Term>,
     restrictions: HashMap<(Term, Kind), Term>,
     steps: usize,
     pub(super) matchers: Matchers,
-    pub(super) memory: Memory,
+    pub(super) search_state: SearchState,
 }
 
 impl Default for Logic {
@@ -105,11 +105,11 @@ impl Default for Logic {
         Self {
             nodes: vec![(Node::All(Rc::new([])), 0)],
             terms: HashMap::default(),
-            later: Vec::new(),
+            definitions: Vec::new(),
             restrictions: HashMap::default(),
             steps: 0,
             matchers: Matchers::default(),
-            memory: Memory::default(),
+            search_state: SearchState::default(),
         }
     }
 }
@@ -140,9 +140,9 @@ impl Logic {
 
     pub fn atom(&mut self, node: Node) -> Term {
         let height = match node {
-            Node::Characters(0) => return self.is(Kind::String),
+            Node::MinLength(0) => return self.is(Kind::String),
             Node::Items { count: 0, .. } => return self.is(Kind::Array),
-            Node::Members(0) => return self.is(Kind::Object),
+            Node::MinMembers(0) => return self.is(Kind::Object),
             Node::Item(_, inner)
             | Node::Items { item: inner, .. }
             | Node::Member(_, inner)
@@ -153,7 +153,7 @@ impl Logic {
                 self.height(inner).saturating_add(1)
             }
             Node::All(ref parts) => parts.iter().map(|part| self.height(*part)).max().unwrap_or(0),
-            Node::Later(_) => 1 << 16,
+            Node::Forward(_) => 1 << 16,
             _ => 0,
         };
         *self.terms.entry(node).or_insert_with_key(|node| {
@@ -222,40 +222,42 @@ impl Logic {
     }
 
     /// A stand-in for a formula that is still being built. It must be defined before any question is asked.
-    pub fn later(&mut self) -> Term {
-        self.later.push(Term::TRUE);
-        self.atom(Node::Later(self.later.len() - 1))
+    pub fn forward_reference(&mut self) -> Term {
+        self.definitions.push(Term::TRUE);
+        self.atom(Node::Forward(self.definitions.len() - 1))
     }
 
-    pub fn define(&mut self, later: Term, definition: Term) {
-        if let Node::Later(slot) = *self.node(later) {
-            self.later[slot] = definition;
+    pub fn define(&mut self, reference: Term, definition: Term) {
+        if let Node::Forward(slot) = *self.node(reference) {
+            self.definitions[slot] = definition;
         }
     }
 
     pub(super) fn definition(&self, slot: usize) -> Term {
-        self.later[slot]
+        self.definitions[slot]
     }
 
     /// What a formula says of one kind of value: it is left with statements about that kind alone.
     pub fn restrict(&mut self, term: Term, kind: Kind) -> Term {
         let positive = term.positive();
         let about = match self.node(term) {
-            Node::Is(own) => return Term::TRUE.when((*own == kind) == term.is_positive()),
+            Node::Is(own) => return Term::TRUE.negated_unless((*own == kind) == term.is_positive()),
             Node::Opaque(_) => kind,
             Node::Above { .. } | Node::MultipleOf(_) => Kind::Number,
-            Node::Characters(_) | Node::Matches(_) | Node::Formatted(_) => Kind::String,
-            Node::Item(..) | Node::Items { .. } | Node::Repeats => Kind::Array,
-            Node::Member(..) | Node::SomeMember { .. } | Node::Members(_) => Kind::Object,
-            Node::All(_) | Node::Later(_) | Node::Among(_) => {
+            Node::MinLength(_) | Node::Matches(_) | Node::Formatted(_) => Kind::String,
+            Node::Item(..) | Node::Items { .. } | Node::HasDuplicates => Kind::Array,
+            Node::Member(..) | Node::SomeMember { .. } | Node::MinMembers(_) => Kind::Object,
+            Node::All(_) | Node::Forward(_) | Node::Among(_) => {
                 let known = self.restrictions.get(&(positive, kind)).copied();
-                return known.unwrap_or_else(|| self.restrict_anew(positive, kind)).when(term.is_positive());
+                return known
+                    .unwrap_or_else(|| self.restrict_uncached(positive, kind))
+                    .negated_unless(term.is_positive());
             }
         };
-        if about == kind { term } else { Term::FALSE.when(term.is_positive()) }
+        if about == kind { term } else { Term::FALSE.negated_unless(term.is_positive()) }
     }
 
-    fn restrict_anew(&mut self, term: Term, kind: Kind) -> Term {
+    fn restrict_uncached(&mut self, term: Term, kind: Kind) -> Term {
         let restricted = recurse(|| match self.node(term).clone() {
             Node::All(parts) => {
                 let mut kept = Vec::with_capacity(parts.len());
@@ -267,7 +269,7 @@ impl Logic {
                 }
                 if kept[..] == parts[..] { term } else { self.all(kept) }
             }
-            Node::Later(slot) => self.restrict(self.later[slot], kind),
+            Node::Forward(slot) => self.restrict(self.definitions[slot], kind),
             Node::Among(values) => self.among(values.iter().filter(|value| value.kind() == kind).cloned()),
             _ => term,
         });
@@ -276,7 +278,7 @@ impl Logic {
     }
 
     /// Equality with an array or an object, spelt out item by item.
-    pub(super) fn spell_out(&mut self, value: &Json) -> Term {
+    pub(super) fn equality_by_parts(&mut self, value: &Json) -> Term {
         let mut parts = Vec::new();
         for (step, child) in value.children() {
             let equal = self.among([child.clone()]);
@@ -288,7 +290,7 @@ impl Logic {
         let count = parts.len() + 1;
         let larger = match value {
             Json::Array(_) => Node::Items { from: 0, item: Term::TRUE, count },
-            _ => Node::Members(count),
+            _ => Node::MinMembers(count),
         };
         parts.push(!self.atom(larger));
         self.all(parts)

@@ -3,8 +3,8 @@
 use driftless_contract::Tool;
 
 use crate::blame::{Blame, Fault};
+use crate::encoding::Encoder;
 use crate::logic::{Answer, Json, Term};
-use crate::meaning::Meaning;
 use crate::path::Path;
 use crate::schema::{Graph, Keyword};
 use crate::wording::{literal, quoted};
@@ -20,7 +20,7 @@ pub fn findings(old: Tool, new: Tool) -> Vec<Finding> {
     let messages = match (before, after) {
         (Some(_), None) => vec!["the output schema is gone".to_owned()],
         (Some(old), Some(new)) if old != new => {
-            Graph::new(new, old).map(|graph| broken_promises(&graph)).unwrap_or_default()
+            Graph::new(new, old).map(|graph| weakenings(&graph)).unwrap_or_default()
         }
         _ => Vec::new(),
     };
@@ -28,25 +28,25 @@ pub fn findings(old: Tool, new: Tool) -> Vec<Finding> {
 }
 
 /// The graph's `old` is the new output schema, and its `new` the promise.
-fn broken_promises(graph: &Graph) -> Vec<String> {
-    let mut meaning = Meaning::new(graph);
+fn weakenings(graph: &Graph) -> Vec<String> {
+    let mut encoder = Encoder::new(graph);
     // A reader is not hurt by a field that it does not know.
     let sites = (graph.new..graph.len()).flat_map(|id| (0..graph[id].keywords.len()).map(move |place| (id, place)));
     let closed = sites.filter(|&(id, place)| match graph[id].keywords[place] {
         Keyword::Additional(rest) | Keyword::UnevaluatedProperties(rest) => graph[rest].json == false,
         _ => false,
     });
-    meaning.waive(closed, Term::TRUE, &[]);
+    encoder.waive(closed, Term::TRUE, &[]);
     let mut messages: Vec<String> = Vec::new();
     for _ in 0..limits::BREAKS {
-        let goal = [meaning.values(), !meaning.valid(graph.new)];
-        let Answer::Found(result) = meaning.logic.solve_all(goal) else { break };
-        let Some(blame) = meaning.blame_rejection(&result) else { break };
+        let goal = [encoder.values(), !encoder.valid(graph.new)];
+        let Answer::Found(result) = encoder.logic.solve_all(goal) else { break };
+        let Some(blame) = encoder.blame_rejection(&result) else { break };
         let message = wording(graph, &blame, &result);
         if !messages.contains(&message) {
             messages.push(message);
         }
-        meaning.set_aside(&blame);
+        encoder.suppress(&blame);
     }
     messages
 }

@@ -56,12 +56,12 @@ impl<'g> Outline<'g> {
 
     /// The declared properties, each name once, in the order written.
     pub fn properties(&self) -> Vec<(&'g str, Vec<Id>)> {
-        let mut places = foldhash::HashMap::default();
+        let mut positions = foldhash::HashMap::default();
         let mut properties: Vec<(&str, Vec<Id>)> = Vec::new();
         for keyword in self.keywords() {
             if let Keyword::Property(name, id) = *keyword {
-                let place = *places.entry(name).or_insert(properties.len());
-                match properties.get_mut(place) {
+                let position = *positions.entry(name).or_insert(properties.len());
+                match properties.get_mut(position) {
                     Some((_, ids)) => ids.push(id),
                     None => properties.push((name, vec![id])),
                 }

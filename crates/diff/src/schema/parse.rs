@@ -9,7 +9,7 @@ use super::{Draft, End, GraphError, Id, Keyword, Kind, Schema};
 use crate::limits;
 
 /// 2^53 − 1. JSON carries no larger integer safely, so generators put this bound, or a wider one, on every integer.
-const LARGEST_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+const MAX_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 
 /// Appends every subschema that the root reaches, and returns the root's id. `vocabulary` says which keywords count.
 pub fn read<'a>(schemas: &mut Vec<Schema<'a>>, root: &'a Value, vocabulary: Draft) -> Result<Id, GraphError> {
@@ -79,7 +79,9 @@ impl<'a> Reader<'a> {
                 continue;
             }
             if self.keyword(key, value, &mut schema.keywords).is_none() {
-                schema.keywords.push(Keyword::Unreadable(bears_on(key), format!("{key}: {}", canonical_json(value))));
+                schema
+                    .keywords
+                    .push(Keyword::Unreadable(constrained_kind(key), format!("{key}: {}", canonical_json(value))));
             }
         }
         schema
@@ -108,9 +110,9 @@ impl<'a> Reader<'a> {
             "format" => out.push(Keyword::Format(value.as_str()?)),
             "minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties" => {
                 let end = if key.starts_with("min") { End::Lower } else { End::Upper };
-                out.push(Keyword::Size { kind: bears_on(key)?, end, limit: count(value)? });
+                out.push(Keyword::Size { kind: constrained_kind(key)?, end, limit: count(value)? });
             }
-            _ => match bears_on(key) {
+            _ => match constrained_kind(key) {
                 Some(Kind::Number) => out.extend(self.number_keyword(key, value)?),
                 Some(Kind::Array) => self.array_keyword(key, value, out)?,
                 Some(Kind::Object) => self.object_keyword(key, value, out)?,
@@ -139,7 +141,7 @@ impl<'a> Reader<'a> {
 
     fn is_integer_range(&self, end: End, limit: &Number) -> bool {
         let outward = limit.as_f64().map(|limit| if end == End::Upper { limit } else { -limit });
-        outward >= Some(LARGEST_SAFE_INTEGER)
+        outward >= Some(MAX_SAFE_INTEGER)
             && matches!(self.sibling("type").and_then(types), Some(Keyword::Type { integer: true, .. }))
     }
 
@@ -211,7 +213,7 @@ fn introduced_in(key: &str) -> Draft {
     }
 }
 
-fn bears_on(key: &str) -> Option<Kind> {
+fn constrained_kind(key: &str) -> Option<Kind> {
     match key {
         "minLength" | "maxLength" | "pattern" | "format" => Some(Kind::String),
         "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" => Some(Kind::Number),

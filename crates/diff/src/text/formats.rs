@@ -12,11 +12,11 @@ struct Definition {
     name: &'static str,
     samples: &'static [&'static str],
     /// A pattern that matches every string of the format, if a useful one is known.
-    outer: Option<&'static str>,
+    superset: Option<&'static str>,
     /// A pattern that matches only strings of the format.
-    inner: &'static str,
+    subset: &'static str,
     /// The formats that accept all that this one does.
-    within: &'static [&'static str],
+    implies: &'static [&'static str],
 }
 
 /// Joins fragments into a pattern for the whole string.
@@ -52,109 +52,115 @@ const URIS: &[&str] = &["https://example.com", "https://example.com/a?b=1", "htt
 const RELATIVE_URIS: &[&str] = &["https://example.com", "/docs/page"];
 
 static FORMATS: [Definition; 19] = [
-    Definition { name: "date", samples: &["2026-01-15"], outer: Some(DATE), inner: DATE, within: &[] },
+    Definition { name: "date", samples: &["2026-01-15"], superset: Some(DATE), subset: DATE, implies: &[] },
     Definition {
         name: "date-time",
         samples: &["2026-01-15T09:30:00Z", "2026-01-15T09:30:00+02:00", "2026-01-15T09:30:00.250Z"],
-        outer: Some(whole!(date!(), "[Tt]", time!(r"(?:[0-5]\d|60)"))),
-        inner: whole!(date!(), "[Tt]", time!(r"[0-5]\d")),
-        within: &[],
+        superset: Some(whole!(date!(), "[Tt]", time!(r"(?:[0-5]\d|60)"))),
+        subset: whole!(date!(), "[Tt]", time!(r"[0-5]\d")),
+        implies: &[],
     },
     Definition {
         name: "time",
         samples: &["09:30:00Z", "09:30:00+02:00"],
-        outer: Some(whole!(time!(r"(?:[0-5]\d|60)"))),
-        inner: whole!(time!(r"[0-5]\d")),
-        within: &[],
+        superset: Some(whole!(time!(r"(?:[0-5]\d|60)"))),
+        subset: whole!(time!(r"[0-5]\d")),
+        implies: &[],
     },
     Definition {
         name: "duration",
         samples: &["P1D", "PT30M"],
-        outer: Some(whole!("P[0-9YMWDTHS]{2,}")),
-        inner: whole!(r"P\d+[YMWD]|PT\d+[HMS]"),
-        within: &[],
+        superset: Some(whole!("P[0-9YMWDTHS]{2,}")),
+        subset: whole!(r"P\d+[YMWD]|PT\d+[HMS]"),
+        implies: &[],
     },
     Definition {
         name: "email",
         samples: &["user@example.com", "first.last+tag@example.org", "user@localhost"],
-        outer: Some(whole!(".+@.+")),
-        inner: EMAIL,
-        within: &["idn-email"],
+        superset: Some(whole!(".+@.+")),
+        subset: EMAIL,
+        implies: &["idn-email"],
     },
     Definition {
         name: "idn-email",
         samples: &["user@example.com", "zoë@example.com"],
-        outer: Some("@"),
-        inner: EMAIL,
-        within: &[],
+        superset: Some("@"),
+        subset: EMAIL,
+        implies: &[],
     },
     Definition {
         name: "hostname",
         samples: &["example.com", "localhost"],
-        outer: Some(whole!("[A-Za-z0-9][A-Za-z0-9.-]{0,254}")),
-        inner: HOSTNAME,
-        within: &["idn-hostname"],
+        superset: Some(whole!("[A-Za-z0-9][A-Za-z0-9.-]{0,254}")),
+        subset: HOSTNAME,
+        implies: &["idn-hostname"],
     },
     Definition {
         name: "idn-hostname",
         samples: &["example.com", "café.example"],
-        outer: Some("."),
-        inner: HOSTNAME,
-        within: &[],
+        superset: Some("."),
+        subset: HOSTNAME,
+        implies: &[],
     },
-    Definition { name: "ipv4", samples: &["192.0.2.1"], outer: Some(IPV4), inner: IPV4, within: &[] },
+    Definition { name: "ipv4", samples: &["192.0.2.1"], superset: Some(IPV4), subset: IPV4, implies: &[] },
     Definition {
         name: "ipv6",
         samples: &["2001:db8::1", "::ffff:192.0.2.1"],
-        outer: Some(whole!("[0-9a-fA-F:.]{2,45}")),
-        inner: whole!("(?:[0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}"),
-        within: &[],
+        superset: Some(whole!("[0-9a-fA-F:.]{2,45}")),
+        subset: whole!("(?:[0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4}"),
+        implies: &[],
     },
     Definition {
         name: "uuid",
         samples: &["3f2b8c1e-5d4a-4e6f-9a7b-1c2d3e4f5a6b", "12345678-1234-1234-1234-123456789abc"],
-        outer: Some(UUID),
-        inner: UUID,
-        within: &[],
+        superset: Some(UUID),
+        subset: UUID,
+        implies: &[],
     },
     Definition {
         name: "uri",
         samples: URIS,
-        outer: Some(whole!("[A-Za-z][A-Za-z0-9+.-]*:[!-~]*")),
-        inner: URI,
-        within: &["uri-reference", "iri", "iri-reference"],
+        superset: Some(whole!("[A-Za-z][A-Za-z0-9+.-]*:[!-~]*")),
+        subset: URI,
+        implies: &["uri-reference", "iri", "iri-reference"],
     },
     Definition {
         name: "uri-reference",
         samples: RELATIVE_URIS,
-        outer: Some(whole!("[!-~]*")),
-        inner: RELATIVE_URI,
-        within: &["iri-reference"],
+        superset: Some(whole!("[!-~]*")),
+        subset: RELATIVE_URI,
+        implies: &["iri-reference"],
     },
     Definition {
         name: "iri",
         samples: &["https://example.com", "https://example.com/café"],
-        outer: Some("^[A-Za-z][A-Za-z0-9+.-]*:"),
-        inner: URI,
-        within: &["iri-reference"],
+        superset: Some("^[A-Za-z][A-Za-z0-9+.-]*:"),
+        subset: URI,
+        implies: &["iri-reference"],
     },
     Definition {
         name: "iri-reference",
         samples: &["/docs/page", "/café"],
-        outer: None,
-        inner: RELATIVE_URI,
-        within: &[],
+        superset: None,
+        subset: RELATIVE_URI,
+        implies: &[],
     },
-    Definition { name: "uri-template", samples: &["/users/{id}"], outer: None, inner: RELATIVE_URI, within: &[] },
-    Definition { name: "json-pointer", samples: &["/items/0"], outer: Some(POINTER), inner: POINTER, within: &[] },
+    Definition { name: "uri-template", samples: &["/users/{id}"], superset: None, subset: RELATIVE_URI, implies: &[] },
+    Definition { name: "json-pointer", samples: &["/items/0"], superset: Some(POINTER), subset: POINTER, implies: &[] },
     Definition {
         name: "relative-json-pointer",
         samples: &["1/name"],
-        outer: Some(r"^\d"),
-        inner: whole!(r"(?:0|[1-9]\d{0,3})(?:/[a-z0-9]*)*"),
-        within: &[],
+        superset: Some(r"^\d"),
+        subset: whole!(r"(?:0|[1-9]\d{0,3})(?:/[a-z0-9]*)*"),
+        implies: &[],
     },
-    Definition { name: "regex", samples: &["^a+$"], outer: None, inner: whole!("[^()\\[\\]{}\\\\*+?]*"), within: &[] },
+    Definition {
+        name: "regex",
+        samples: &["^a+$"],
+        superset: None,
+        subset: whole!("[^()\\[\\]{}\\\\*+?]*"),
+        implies: &[],
+    },
 ];
 
 impl Format {
@@ -174,16 +180,16 @@ impl Format {
         FORMATS[self.0].samples
     }
 
-    pub fn outer(self) -> Option<&'static str> {
-        FORMATS[self.0].outer
+    pub fn superset(self) -> Option<&'static str> {
+        FORMATS[self.0].superset
     }
 
-    pub fn inner(self) -> &'static str {
-        FORMATS[self.0].inner
+    pub fn subset(self) -> &'static str {
+        FORMATS[self.0].subset
     }
 
     pub fn implies(self, other: Self) -> bool {
-        FORMATS[self.0].within.contains(&FORMATS[other.0].name)
+        FORMATS[self.0].implies.contains(&FORMATS[other.0].name)
     }
 }
 
@@ -204,10 +210,10 @@ mod tests {
             for text in definition.samples.iter().flat_map(|sample| edits(sample)) {
                 let mut matches = |pattern: &str| matchers.matches(&Rc::from(pattern), &text).unwrap();
                 if format.accepts(&text) {
-                    assert!(definition.outer.is_none_or(matches), "{} is a {}", text, definition.name);
-                    assert!(definition.within.iter().all(|wider| Format::named(wider).unwrap().accepts(&text)));
+                    assert!(definition.superset.is_none_or(matches), "{} is a {}", text, definition.name);
+                    assert!(definition.implies.iter().all(|wider| Format::named(wider).unwrap().accepts(&text)));
                 } else {
-                    assert!(!matches(definition.inner), "{} is no {}", text, definition.name);
+                    assert!(!matches(definition.subset), "{} is no {}", text, definition.name);
                 }
             }
         }

@@ -15,7 +15,7 @@ pub use lookahead::split_lookaheads;
 pub use product::{Language, Search};
 
 /// Longer patterns are not compiled.
-const LONGEST_PATTERN: usize = 20_000;
+const MAX_PATTERN_BYTES: usize = 20_000;
 const MAX_BACKTRACKS: usize = 20_000;
 
 /// The compiled patterns of one comparison, and the work that they have cost.
@@ -56,5 +56,5 @@ impl Matchers {
 }
 
 fn translated(pattern: &str) -> Option<String> {
-    (pattern.len() <= LONGEST_PATTERN).then(|| jsonschema_regex::to_rust_regex(pattern).ok())?.map(Into::into)
+    (pattern.len() <= MAX_PATTERN_BYTES).then(|| jsonschema_regex::to_rust_regex(pattern).ok())?.map(Into::into)
 }

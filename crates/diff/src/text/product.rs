@@ -13,14 +13,14 @@ use crate::limits;
 /// The steps that one search may take.
 const MAX_STEPS: usize = 3_000_000;
 /// Several strings are offered, because the caller may have demands that no automaton expresses.
-const STRINGS_OFFERED: usize = 12;
+const MAX_STRINGS: usize = 12;
 
 pub struct Language<'a> {
     /// Each pattern, and whether it must match or must not.
     pub patterns: Vec<(Rc<str>, bool)>,
-    pub barred: &'a [Rc<str>],
-    pub shortest: usize,
-    pub longest: usize,
+    pub excluded: &'a [Rc<str>],
+    pub min_length: usize,
+    pub max_length: usize,
 }
 
 pub enum Search {
@@ -32,21 +32,23 @@ pub enum Search {
 
 impl Matchers {
     pub fn search(&mut self, language: &Language) -> Search {
-        let (mut automata, mut lent) = (Vec::new(), Vec::new());
+        let (mut automata, mut borrowed_patterns) = (Vec::new(), Vec::new());
         for (pattern, must_match) in &language.patterns {
             if self.with_automaton(pattern, |_| Some(())).is_some() {
                 automata.extend(self.automata.remove(pattern).flatten().map(|automaton| (automaton, *must_match)));
-                lent.push(pattern.clone());
+                borrowed_patterns.push(pattern.clone());
             }
         }
-        if !language.barred.is_empty() {
-            let words = Automaton::of_words(language.barred.iter().map(|word| &**word), &mut self.steps);
+        if !language.excluded.is_empty() {
+            let words = Automaton::of_words(language.excluded.iter().map(|word| &**word), &mut self.steps);
             automata.extend(words.map(|automaton| (automaton, false)));
         }
         let mut product = Product { automata, steps: 0 };
         let search = if self.steps > limits::STEPS { Search::GaveUp } else { product.search(language) };
         self.steps += product.steps + product.automata.iter_mut().map(|(each, _)| each.take_steps()).sum::<usize>();
-        self.automata.extend(lent.into_iter().zip(product.automata.into_iter().map(|(automaton, _)| Some(automaton))));
+        self.automata.extend(
+            borrowed_patterns.into_iter().zip(product.automata.into_iter().map(|(automaton, _)| Some(automaton))),
+        );
         search
     }
 }
@@ -58,8 +60,8 @@ struct Product {
 
 /// A state of every automaton at once.
 struct State {
-    parts: Vec<LazyStateID>,
-    wanted: bool,
+    components: Vec<LazyStateID>,
+    is_accepting: bool,
     /// The first letter that leads to each other state, once they are known.
     edges: Option<Rc<[(char, usize)]>>,
 }
@@ -74,8 +76,8 @@ impl Product {
     fn search(&mut self, language: &Language) -> Search {
         let alphabet = self.alphabet();
         // A length that no witness could have is left out, which can only make the language larger.
-        let shortest = if language.shortest < limits::WITNESS_BYTES { language.shortest } else { 0 };
-        let Some(found) = self.walk(&alphabet, shortest, language.longest) else { return Search::GaveUp };
+        let min_length = if language.min_length < limits::WITNESS_BYTES { language.min_length } else { 0 };
+        let Some(found) = self.walk(&alphabet, min_length, language.max_length) else { return Search::GaveUp };
         let is_plain = |c: char| c == ' ' || c.is_ascii_graphic();
         match found.first() {
             None => Search::Empty,
@@ -83,7 +85,7 @@ impl Product {
             // Engines disagree on line ends and on letters beyond ASCII, so plain text is better evidence.
             Some(_) => {
                 let plain: Vec<char> = alphabet.into_iter().filter(|c| is_plain(*c)).collect();
-                let better = self.walk(&plain, shortest.max(1), language.longest).unwrap_or_default();
+                let better = self.walk(&plain, min_length.max(1), language.max_length).unwrap_or_default();
                 Search::Found([better, found].concat())
             }
         }
@@ -109,27 +111,27 @@ impl Product {
     }
 
     /// Breadth first over states and lengths. `None` if it gave up before it found anything.
-    fn walk(&mut self, alphabet: &[char], shortest: usize, longest: usize) -> Option<Vec<String>> {
+    fn walk(&mut self, alphabet: &[char], min_length: usize, max_length: usize) -> Option<Vec<String>> {
         let mut states = States::default();
         let start = self.automata.iter_mut().map(|(automaton, _)| automaton.start()).collect::<Option<_>>()?;
         let mut queue = VecDeque::from([(self.number(start, &mut states)?, 0, None)]);
         let mut trail: Vec<(Option<usize>, char)> = Vec::new();
         let (mut seen, mut found) = (HashSet::default(), Vec::new());
-        let mut allowance = MAX_STEPS;
+        let mut step_limit = MAX_STEPS;
         while let Some((state, length, last)) = queue.pop_front() {
-            if states.all[state].wanted && length >= shortest {
+            if states.all[state].is_accepting && length >= min_length {
                 let letters: Vec<char> =
                     std::iter::successors(last, |&at: &usize| trail[at].0).map(|at| trail[at].1).collect();
                 found.push(letters.into_iter().rev().collect());
-                allowance = allowance.min(self.steps + 2000);
+                step_limit = step_limit.min(self.steps + 2000);
             }
-            let edges = if self.steps > allowance { None } else { self.edges(state, alphabet, &mut states) };
-            let Some(edges) = edges.filter(|_| found.len() < STRINGS_OFFERED) else {
+            let edges = if self.steps > step_limit { None } else { self.edges(state, alphabet, &mut states) };
+            let Some(edges) = edges.filter(|_| found.len() < MAX_STRINGS) else {
                 return Some(found).filter(|found| !found.is_empty());
             };
             self.steps += 1 + edges.len();
-            for &(letter, next) in edges.iter().filter(|_| length < longest) {
-                if seen.insert((next, (length + 1).min(shortest))) {
+            for &(letter, next) in edges.iter().filter(|_| length < max_length) {
+                if seen.insert((next, (length + 1).min(min_length))) {
                     trail.push((last, letter));
                     queue.push_back((next, length + 1, Some(trail.len() - 1)));
                 }
@@ -138,16 +140,16 @@ impl Product {
         Some(found)
     }
 
-    fn number(&mut self, parts: Vec<LazyStateID>, states: &mut States) -> Option<usize> {
-        if let Some(&number) = states.numbers.get(&parts) {
+    fn number(&mut self, components: Vec<LazyStateID>, states: &mut States) -> Option<usize> {
+        if let Some(&number) = states.numbers.get(&components) {
             return Some(number);
         }
-        let mut wanted = true;
-        for ((automaton, must_match), part) in self.automata.iter_mut().zip(&parts) {
-            wanted &= automaton.accepts(*part)? == *must_match;
+        let mut is_accepting = true;
+        for ((automaton, must_match), component) in self.automata.iter_mut().zip(&components) {
+            is_accepting &= automaton.accepts(*component)? == *must_match;
         }
-        states.numbers.insert(parts.clone(), states.all.len());
-        states.all.push(State { parts, wanted, edges: None });
+        states.numbers.insert(components.clone(), states.all.len());
+        states.all.push(State { components, is_accepting, edges: None });
         Some(states.all.len() - 1)
     }
 
@@ -156,11 +158,16 @@ impl Product {
             self.steps += alphabet.len() * (2 + self.automata.len());
             let (mut edges, mut targets) = (Vec::new(), HashSet::default());
             for &letter in alphabet {
-                let pairs = self.automata.iter_mut().zip(&states.all[state].parts);
-                let parts = pairs.map(|((automaton, _), part)| automaton.read(*part, letter.encode_utf8(&mut [0; 4])));
-                let parts: Vec<LazyStateID> = parts.collect::<Option<_>>()?;
-                if !parts.iter().zip(&self.automata).any(|(part, (_, must_match))| *must_match && part.is_dead()) {
-                    let next = self.number(parts, states)?;
+                let pairs = self.automata.iter_mut().zip(&states.all[state].components);
+                let components = pairs
+                    .map(|((automaton, _), component)| automaton.read(*component, letter.encode_utf8(&mut [0; 4])));
+                let components: Vec<LazyStateID> = components.collect::<Option<_>>()?;
+                if !components
+                    .iter()
+                    .zip(&self.automata)
+                    .any(|(component, (_, must_match))| *must_match && component.is_dead())
+                {
+                    let next = self.number(components, states)?;
                     edges.extend(targets.insert(next).then_some((letter, next)));
                 }
             }

@@ -1,9 +1,9 @@
-//! The shapes that an object or array can take: one for each way through its unions and conditions.
+//! The shapes that an object or array can take: one for each path through its unions and conditions.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use super::Meaning;
+use super::Encoder;
 use crate::limits;
 use crate::logic::{Answer, Node, Term};
 use crate::schema::{Id, Keyword, Kind, Outline};
@@ -92,16 +92,16 @@ impl<'g> Shape<'g> {
     }
 }
 
-/// A way through the unions that is partly chosen.
+/// A shape for which only some unions have had a branch chosen.
 #[derive(Clone)]
-struct Way {
+struct PartialShape {
     guard: Vec<Term>,
     ids: Vec<Id>,
     /// The next keyword to look at: a position in `ids`, and one in that subschema.
     next: (usize, usize),
 }
 
-impl Way {
+impl PartialShape {
     fn add(&mut self, ids: impl IntoIterator<Item = Id>) {
         for id in ids {
             if !self.ids.contains(&id) {
@@ -111,9 +111,9 @@ impl Way {
     }
 }
 
-impl<'g> Meaning<'g> {
+impl<'g> Encoder<'g> {
     /// That some member or item in the slot satisfies the term.
-    pub(super) fn some(&mut self, slot: Slot, term: Term) -> Term {
+    pub(super) fn exists_in(&mut self, slot: Slot, term: Term) -> Term {
         self.logic.atom(match slot {
             _ if term == Term::FALSE => return term,
             Slot::Key(name) => Node::Member(name.into(), term),
@@ -133,22 +133,22 @@ impl<'g> Meaning<'g> {
         if let Some(shapes) = self.shapes.get(&key) {
             return shapes.clone();
         }
-        let (mut shapes, mut ways) = (Vec::new(), Vec::new());
+        let (mut shapes, mut pending) = (Vec::new(), Vec::new());
         if place.ids.iter().all(|&id| self.admits(id, kind)) {
-            ways.push(Way { guard: Vec::new(), ids: place.ids.to_vec(), next: (0, 0) });
+            pending.push(PartialShape { guard: Vec::new(), ids: place.ids.to_vec(), next: (0, 0) });
         }
-        while let Some(mut way) = ways.pop() {
-            let is_crowded = shapes.len() + ways.len() > SHAPES_BEFORE_PRUNING;
-            if is_crowded && self.is_impossible(&way, place, kind) {
+        while let Some(mut partial) = pending.pop() {
+            let should_prune = shapes.len() + pending.len() > SHAPES_BEFORE_PRUNING;
+            if should_prune && self.is_impossible(&partial, place, kind) {
                 continue;
             }
-            match self.next_choice(&mut way, kind, side) {
-                None => shapes.push(self.shape(way)),
-                Some(options) => ways.extend(options.into_iter().rev().map(|(condition, branch)| {
-                    let mut way = way.clone();
-                    way.guard.push(condition);
-                    way.add(branch);
-                    way
+            match self.next_choice(&mut partial, kind, side) {
+                None => shapes.push(self.shape(partial)),
+                Some(options) => pending.extend(options.into_iter().rev().map(|(condition, branch)| {
+                    let mut partial = partial.clone();
+                    partial.guard.push(condition);
+                    partial.add(branch);
+                    partial
                 })),
             }
             if shapes.len() > limits::SHAPES || self.logic.is_exhausted() {
@@ -159,10 +159,10 @@ impl<'g> Meaning<'g> {
         self.shapes.entry(key).or_insert(shapes.into()).clone()
     }
 
-    fn is_impossible(&mut self, way: &Way, place: &Place, kind: Kind) -> bool {
+    fn is_impossible(&mut self, partial: &PartialShape, place: &Place, kind: Kind) -> bool {
         let mut parts: Vec<Term> = place.ids.iter().map(|&id| self.valid(id)).collect();
         parts.push(self.logic.is(kind));
-        way.guard.len() > 1 && self.logic.solve_all(parts.into_iter().chain(way.guard.clone())) == Answer::Empty
+        partial.guard.len() > 1 && self.logic.solve_all(parts.into_iter().chain(partial.guard.clone())) == Answer::Empty
     }
 
     /// Whether a subschema may accept values of a kind.
@@ -171,42 +171,42 @@ impl<'g> Meaning<'g> {
         self.logic.restrict(valid, kind) != Term::FALSE
     }
 
-    /// Follows a way to its next fork, and gives the condition and the subschema of each option.
-    fn next_choice(&mut self, way: &mut Way, kind: Kind, side: Side) -> Option<Vec<(Term, Option<Id>)>> {
-        while let Some(&id) = way.ids.get(way.next.0) {
-            let Some(keyword) = self.graph[id].keywords.get(way.next.1) else {
-                self.logic.spend(1 + way.ids.len() / 8);
-                way.next = (way.next.0 + 1, 0);
+    /// Reads on to the next union or condition, and gives the condition and the subschema of each option.
+    fn next_choice(&mut self, partial: &mut PartialShape, kind: Kind, side: Side) -> Option<Vec<(Term, Option<Id>)>> {
+        while let Some(&id) = partial.ids.get(partial.next.0) {
+            let Some(keyword) = self.graph[id].keywords.get(partial.next.1) else {
+                self.logic.spend(1 + partial.ids.len() / 8);
+                partial.next = (partial.next.0 + 1, 0);
                 continue;
             };
-            way.next.1 += 1;
+            partial.next.1 += 1;
             match *keyword {
                 Keyword::AnyOf(ref branches) | Keyword::OneOf(ref branches)
                     if branches.iter().any(|&branch| self.graph.has_structure(branch)) =>
                 {
-                    self.logic.spend(branches.len() * (4 + way.ids.len()));
+                    self.logic.spend(branches.len() * (4 + partial.ids.len()));
                     let mut open = branches.clone();
-                    open.retain(|&branch| !self.retired.contains(&branch) && self.admits(branch, kind));
+                    open.retain(|&branch| !self.excluded_branches.contains(&branch) && self.admits(branch, kind));
                     return Some(open.into_iter().map(|branch| (self.valid(branch), Some(branch))).collect());
                 }
-                Keyword::If { test, then, otherwise } if side == Side::Old && self.adds_to(keyword, way) => {
+                Keyword::If { test, then, otherwise } if side == Side::Old && self.adds_to(keyword, partial) => {
                     let test = self.valid(test);
                     return Some(vec![(test, then), (!test, otherwise)]);
                 }
-                Keyword::DependentSchema(name, schema) if side == Side::Old && self.adds_to(keyword, way) => {
+                Keyword::DependentSchema(name, schema) if side == Side::Old && self.adds_to(keyword, partial) => {
                     let sent = self.has(name);
                     return Some(vec![(sent, Some(schema)), (!sent, None)]);
                 }
-                _ => way.add(keyword.branches()),
+                _ => partial.add(keyword.branches()),
             }
         }
         None
     }
 
     /// Whether a condition does more than constrain plain properties that are declared anyway.
-    fn adds_to(&mut self, condition: &Keyword, way: &Way) -> bool {
+    fn adds_to(&mut self, condition: &Keyword, partial: &PartialShape) -> bool {
         let graph = self.graph;
-        let known = || way.ids.iter().flat_map(|&id| &graph[id].keywords);
+        let known = || partial.ids.iter().flat_map(|&id| &graph[id].keywords);
         self.logic.spend(known().count());
         Outline::new(graph, condition.branches()).keywords().any(|keyword| match *keyword {
             Keyword::Property(name, id) => {
@@ -216,10 +216,10 @@ impl<'g> Meaning<'g> {
         })
     }
 
-    fn shape(&mut self, way: Way) -> Shape<'g> {
-        let mut shape = Shape { guard: way.guard, ..Shape::default() };
+    fn shape(&mut self, partial: PartialShape) -> Shape<'g> {
+        let mut shape = Shape { guard: partial.guard, ..Shape::default() };
         let mut unevaluated = Vec::new();
-        for id in way.ids {
+        for id in partial.ids {
             self.logic.spend(self.graph[id].keywords.len());
             for keyword in &self.graph[id].keywords {
                 match *keyword {
@@ -227,13 +227,13 @@ impl<'g> Meaning<'g> {
                     Keyword::Required(name) | Keyword::DependentRequired { needed: name, .. } => {
                         shape.required.insert(name);
                     }
-                    Keyword::PatternProperty(pattern, value) if self.has_substance(value) => {
+                    Keyword::PatternProperty(pattern, value) if self.is_nontrivial(value) => {
                         shape.maps.push((self.matches(pattern), value));
                     }
-                    Keyword::Additional(value) if self.has_substance(value) => {
+                    Keyword::Additional(value) if self.is_nontrivial(value) => {
                         shape.maps.push((self.additional_keys(id), value));
                     }
-                    Keyword::UnevaluatedProperties(value) if self.has_substance(value) => {
+                    Keyword::UnevaluatedProperties(value) if self.is_nontrivial(value) => {
                         shape.maps.push((Term::TRUE, value));
                     }
                     Keyword::Enum(values) => shape.is_listed |= values.iter().any(|value| value.is_object()),
@@ -257,7 +257,7 @@ impl<'g> Meaning<'g> {
         shape
     }
 
-    fn has_substance(&mut self, id: Id) -> bool {
+    fn is_nontrivial(&mut self, id: Id) -> bool {
         self.valid(id).positive() != Term::TRUE
     }
 }

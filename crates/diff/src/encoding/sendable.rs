@@ -1,23 +1,24 @@
 //! The values that an agent would send: declared properties only, except in maps and free-form objects.
 
-use super::Meaning;
+use super::Encoder;
 use super::shapes::{Place, Shape, Side, Slot};
 use crate::logic::Term;
 use crate::schema::Kind;
 
-impl Meaning<'_> {
+impl Encoder<'_> {
     pub(super) fn sendable(&mut self, place: &Place) -> Term {
         if !place.is_root && !self.has_structure(place) {
             return Term::TRUE;
         }
-        self.once(
+        self.memoised(
             |this| this.sendable.entry(place.clone()).or_default(),
             |this| {
                 let kinds = [Kind::Object, Kind::Array].map(|kind| {
                     let shapes = this.shapes(place, kind, Side::Old);
-                    let mut ways: Vec<Term> = shapes.iter().map(|shape| this.sendable_as(shape, place, kind)).collect();
-                    ways.push(!this.logic.is(kind));
-                    this.logic.any(ways)
+                    let mut alternatives: Vec<Term> =
+                        shapes.iter().map(|shape| this.sendable_as(shape, place, kind)).collect();
+                    alternatives.push(!this.logic.is(kind));
+                    this.logic.any(alternatives)
                 });
                 this.logic.all(kinds)
             },
@@ -38,7 +39,7 @@ impl Meaning<'_> {
         };
         for (slot, inner) in slots {
             let sendable = self.sendable(&inner);
-            parts.push(!self.some(slot, !sendable));
+            parts.push(!self.exists_in(slot, !sendable));
         }
         self.logic.all(parts)
     }

@@ -13,7 +13,7 @@ const STACK_PER_SUBSCHEMA: usize = 48 << 10;
 /// Runs a validation, unless it could visit too many pairs of a subschema and a value.
 pub fn within_limits<T>(schema: &Value, value: &Value, run: impl FnOnce() -> T) -> Result<T, Unchecked> {
     let graph = Graph::of(schema).map_err(|_| Unchecked::TooMuchWork)?;
-    let mut counter = Counter { graph: &graph, known: HashMap::default() };
+    let mut counter = VisitCounter { graph: &graph, known: HashMap::default() };
     // The validator unfolds every branch around an `unevaluated` keyword when it compiles it.
     let unfolds = |id: &Id| {
         let is_unevaluated =
@@ -24,10 +24,10 @@ pub fn within_limits<T>(schema: &Value, value: &Value, run: impl FnOnce() -> T) 
     if compiling.fold(0, usize::saturating_add).saturating_add(counter.visits(graph.old, value)) > limits::STEPS {
         return Err(Unchecked::TooMuchWork);
     }
-    Ok(on_a_deep_stack(schema, run))
+    Ok(with_large_stack(schema, run))
 }
 
-pub fn on_a_deep_stack<T>(schema: &Value, run: impl FnOnce() -> T) -> T {
+pub fn with_large_stack<T>(schema: &Value, run: impl FnOnce() -> T) -> T {
     let size = (256 << 10) + objects_in(schema).min(limits::SUBSCHEMAS) * STACK_PER_SUBSCHEMA;
     stacker::maybe_grow(size, size, run)
 }
@@ -40,12 +40,12 @@ fn objects_in(json: &Value) -> usize {
     }
 }
 
-struct Counter<'g> {
+struct VisitCounter<'g> {
     graph: &'g Graph<'g>,
     known: HashMap<(Id, *const Value), usize>,
 }
 
-impl Counter<'_> {
+impl VisitCounter<'_> {
     /// An upper bound on the visits of a validator that remembers nothing.
     fn visits(&mut self, id: Id, value: &Value) -> usize {
         if let Some(&visits) = self.known.get(&(id, std::ptr::from_ref(value))) {

@@ -10,7 +10,7 @@ const SCHEMA_MAPS: [&str; 7] =
 const SCHEMA_LISTS: [&str; 5] = ["allOf", "anyOf", "oneOf", "prefixItems", "items"];
 const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 
-pub fn tidied(schema: &Value) -> (Value, Draft) {
+pub fn normalise(schema: &Value) -> (Value, Draft) {
     let uri = schema.get("$schema").and_then(Value::as_str).unwrap_or_default();
     let has_old_tuples = has_key(schema, "items", Value::is_array) && !has_key(schema, "prefixItems", Value::is_array);
     let (draft, uri) = match uri {
@@ -23,50 +23,50 @@ pub fn tidied(schema: &Value) -> (Value, Draft) {
         _ => (Draft::Draft202012, "https://json-schema.org/draft/2020-12/schema"),
     };
     let has_ids = has_key(schema, if draft == Draft::Draft4 { "id" } else { "$id" }, Value::is_string);
-    let mut tidy = Tidier { root: schema, draft, has_ids }.schema(schema);
-    if let Some(members) = tidy.as_object_mut() {
+    let mut normalised = Normaliser { root: schema, draft, has_ids }.schema(schema);
+    if let Some(members) = normalised.as_object_mut() {
         members.insert("$schema".to_owned(), uri.into());
     }
-    (tidy, draft)
+    (normalised, draft)
 }
 
-fn has_key(json: &Value, key: &str, fits: fn(&Value) -> bool) -> bool {
+fn has_key(json: &Value, key: &str, predicate: fn(&Value) -> bool) -> bool {
     match json {
         Value::Object(members) => {
-            members.iter().any(|(own, inner)| (own == key && fits(inner)) || has_key(inner, key, fits))
+            members.iter().any(|(own, inner)| (own == key && predicate(inner)) || has_key(inner, key, predicate))
         }
-        Value::Array(items) => items.iter().any(|item| has_key(item, key, fits)),
+        Value::Array(items) => items.iter().any(|item| has_key(item, key, predicate)),
         _ => false,
     }
 }
 
-struct Tidier<'a> {
+struct Normaliser<'a> {
     root: &'a Value,
     draft: Draft,
     has_ids: bool,
 }
 
-impl Tidier<'_> {
+impl Normaliser<'_> {
     fn schema(&self, schema: &Value) -> Value {
         let Value::Object(members) = schema else {
             return if schema == false { json!({"not": {}}) } else { json!({}) };
         };
         let kept = members.iter().filter_map(|(key, value)| Some((key.clone(), recurse(|| self.keyword(key, value))?)));
-        let mut tidy: Map<String, Value> = kept.collect();
-        self.respell_exclusive_bounds(&mut tidy);
+        let mut normalised: Map<String, Value> = kept.collect();
+        self.respell_exclusive_bounds(&mut normalised);
         if schema.get("nullable").is_some_and(|flag| flag == true) {
-            admit_null(&mut tidy);
+            admit_null(&mut normalised);
         }
-        tidy.into()
+        normalised.into()
     }
 
     /// `None` for a keyword that constrains nothing or makes no sense.
     fn keyword(&self, key: &str, value: &Value) -> Option<Value> {
         let list = || value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-        let is_sound = match key {
+        let is_well_formed = match key {
             "type" => {
-                let is_sound = list().iter().all(|name| TYPES.iter().any(|known| name == known));
-                return distinct(list()).filter(|_| is_sound);
+                let is_well_formed = list().iter().all(|name| TYPES.iter().any(|known| name == known));
+                return distinct(list()).filter(|_| is_well_formed);
             }
             "required" => return names(value),
             "enum" if self.draft == Draft::Draft4 => return distinct(value.as_array()?),
@@ -105,7 +105,7 @@ impl Tidier<'_> {
             // Any other object is a subschema, or may hold some that a reference points to.
             _ => return (value.is_object() || value.is_boolean()).then(|| self.schema(value)),
         };
-        is_sound.then(|| value.clone())
+        is_well_formed.then(|| value.clone())
     }
 
     fn map(&self, key: &str, value: &Value) -> Option<Value> {

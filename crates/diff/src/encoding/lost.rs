@@ -1,6 +1,6 @@
 //! The values that send a parameter which the old schema declares and the new one does not.
 
-use super::Meaning;
+use super::Encoder;
 use super::shapes::{Place, Shape, Side, Slot};
 use crate::limits::recurse;
 use crate::logic::{Json, Term};
@@ -15,13 +15,13 @@ pub struct Loss {
 }
 
 /// What a new shape makes of a slot of an old one.
-enum Fate {
+enum Counterpart {
     Undeclared,
     /// Any of these places may describe what is inside; none, if nothing more is known.
     Described(Vec<(Term, Place)>),
 }
 
-impl<'g> Meaning<'g> {
+impl<'g> Encoder<'g> {
     pub fn loses_a_parameter(&mut self) -> Term {
         self.lost(&Place::root(self.graph.old), &Place::root(self.graph.new))
     }
@@ -35,10 +35,10 @@ impl<'g> Meaning<'g> {
         if !self.has_structure(old) || !(new.is_root || self.has_structure(new)) {
             return Term::FALSE;
         }
-        self.once(
+        self.memoised(
             |this| this.lost.entry((old.clone(), new.clone())).or_default(),
             |this| {
-                let mut ways = Vec::new();
+                let mut alternatives = Vec::new();
                 for kind in [Kind::Object, Kind::Array] {
                     let (before, after) = (this.shapes(old, kind, Side::Old), this.shapes(new, kind, Side::New));
                     for shape in before.iter() {
@@ -47,24 +47,24 @@ impl<'g> Meaning<'g> {
                         for (slot, inner) in slots(shape, &after, kind) {
                             let loss = this.lost_in(slot, &inner, &after, new);
                             if loss != Term::FALSE {
-                                ways.push(this.logic.all(shape.guard.iter().copied().chain([loss])));
+                                alternatives.push(this.logic.all(shape.guard.iter().copied().chain([loss])));
                             }
                         }
                     }
                 }
-                this.logic.any(ways)
+                this.logic.any(alternatives)
             },
         )
     }
 
     /// A cheap test of the tags, which keeps two large tagged unions from being compared branch with branch.
-    fn may_overlap(&mut self, old: &Shape, new: &Shape, rivals: usize) -> bool {
+    fn may_overlap(&mut self, old: &Shape, new: &Shape, new_shape_count: usize) -> bool {
         let graph = self.graph;
         let differ = |name: &&str| match (old.properties.get(name), new.properties.get(name)) {
             (Some(old), Some(new)) => graph.tag(old[0]).zip(graph.tag(new[0])).is_some_and(|(old, new)| old != new),
             _ => false,
         };
-        rivals == 1 || (self.logic.spend(1 + old.required.len()) && !old.required.iter().any(differ))
+        new_shape_count == 1 || (self.logic.spend(1 + old.required.len()) && !old.required.iter().any(differ))
     }
 
     /// That the value takes some new shape, and that the slot loses a parameter in each that it takes.
@@ -82,23 +82,27 @@ impl<'g> Meaning<'g> {
     }
 
     fn lost_to(&mut self, slot: Slot, inner: &Place, shape: &Shape, new: &Place) -> Term {
-        let Fate::Described(places) = self.fate(slot, inner, shape, new) else { return self.some(slot, Term::TRUE) };
-        let mut ways = Vec::new();
+        let Counterpart::Described(places) = self.counterpart(slot, inner, shape, new) else {
+            return self.exists_in(slot, Term::TRUE);
+        };
+        let mut alternatives = Vec::new();
         for (keys, place) in places {
             let slot = if let Slot::Keys(own) = slot { Slot::Keys(self.logic.all([own, keys])) } else { slot };
             let lost = self.lost(inner, &place);
-            ways.push(self.some(slot, lost));
+            alternatives.push(self.exists_in(slot, lost));
         }
-        self.logic.any(ways)
+        self.logic.any(alternatives)
     }
 
-    fn fate(&mut self, slot: Slot, inner: &Place, shape: &Shape, new: &Place) -> Fate {
-        let only = |place| Fate::Described(vec![(Term::TRUE, place)]);
+    fn counterpart(&mut self, slot: Slot, inner: &Place, shape: &Shape, new: &Place) -> Counterpart {
+        let only = |place| Counterpart::Described(vec![(Term::TRUE, place)]);
         let name = match slot {
             Slot::Key(name) => name,
             Slot::Index(index) | Slot::From(index) => return only(shape.item(index)),
             Slot::Keys(_) => {
-                return Fate::Described(shape.maps.iter().map(|&(keys, id)| (keys, Place::nested([id]))).collect());
+                return Counterpart::Described(
+                    shape.maps.iter().map(|&(keys, id)| (keys, Place::nested([id]))).collect(),
+                );
             }
         };
         if let Some(ids) = shape.properties.get(name) {
@@ -106,9 +110,9 @@ impl<'g> Meaning<'g> {
         }
         let maps = shape.maps.iter().filter(|(keys, _)| self.logic.eval(*keys, &Json::text(name)) != Some(false));
         let mapped = Place::nested(maps.map(|(_, id)| *id));
-        let is_known = inner.ids.iter().all(|id| self.mourned.contains(id));
+        let is_known = inner.ids.iter().all(|id| self.known_losses.contains(id));
         let is_taken = !mapped.ids.is_empty() || shape.is_free_form(new) || shape.required.contains(name);
-        if is_known || is_taken || shape.is_unreadable { only(mapped) } else { Fate::Undeclared }
+        if is_known || is_taken || shape.is_unreadable { only(mapped) } else { Counterpart::Undeclared }
     }
 
     fn locate(&mut self, old: &Place, new: &Place, value: &Json, path: Path) -> Option<Loss> {
@@ -122,10 +126,11 @@ impl<'g> Meaning<'g> {
             if !self.logic.holds(loss, value) {
                 continue;
             }
-            let fates: Vec<Fate> = after.iter().map(|shape| self.fate(slot, &inner, shape, new)).collect();
-            let places = fates.into_iter().filter_map(|fate| match fate {
-                Fate::Described(places) => Some(places),
-                Fate::Undeclared => None,
+            let counterparts: Vec<Counterpart> =
+                after.iter().map(|shape| self.counterpart(slot, &inner, shape, new)).collect();
+            let places = counterparts.into_iter().filter_map(|counterpart| match counterpart {
+                Counterpart::Described(places) => Some(places),
+                Counterpart::Undeclared => None,
             });
             let places: Vec<Place> = places.flatten().map(|(_, place)| place).collect();
             for (step, child) in value.children() {

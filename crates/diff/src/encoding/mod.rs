@@ -15,51 +15,51 @@ use crate::schema::{Graph, Id, Kind};
 use shapes::{Place, Shape, Side};
 
 /// A keyword, as its subschema and its position in it.
-pub type Site = (Id, usize);
+pub type KeywordId = (Id, usize);
 
 /// The formulas of one graph. Each reported break is set aside here, so that the next search finds another.
-pub struct Meaning<'g> {
+pub struct Encoder<'g> {
     pub graph: &'g Graph<'g>,
     pub logic: Logic,
-    valid: Vec<Progress>,
+    valid: Vec<BuildState>,
     /// What `valid` held before the first waiver.
-    unwaived: Vec<Progress>,
+    unwaived: Vec<BuildState>,
     shapes: HashMap<(Place, Kind, Side), Rc<[Shape<'g>]>>,
-    sendable: HashMap<Place, Progress>,
-    lost: HashMap<(Place, Place), Progress>,
+    sendable: HashMap<Place, BuildState>,
+    lost: HashMap<(Place, Place), BuildState>,
     /// Values that a keyword now lets through.
-    waived: HashMap<Site, Term>,
+    waived: HashMap<KeywordId, Term>,
     /// Each `oneOf` that is read as `anyOf`, because a waiver inside it could make its branches overlap.
-    loosened: HashSet<Site>,
+    read_as_any_of: HashSet<KeywordId>,
     /// Branches of the old schema that are no longer sent.
-    retired: HashSet<Id>,
+    excluded_branches: HashSet<Id>,
     /// Old properties whose loss is known.
-    mourned: HashSet<Id>,
+    known_losses: HashSet<Id>,
 }
 
 #[derive(Clone, Copy, Default)]
-enum Progress {
+enum BuildState {
     #[default]
     New,
-    /// Being built, with the stand-in that a recursive use was given.
+    /// Being built, with the forward reference that a recursive use was given.
     Open(Option<Term>),
     Done(Term),
 }
 
-impl<'g> Meaning<'g> {
+impl<'g> Encoder<'g> {
     pub fn new(graph: &'g Graph<'g>) -> Self {
         Self {
             graph,
             logic: Logic::default(),
-            valid: vec![Progress::New; graph.len()],
+            valid: vec![BuildState::New; graph.len()],
             unwaived: Vec::new(),
             shapes: HashMap::default(),
             sendable: HashMap::default(),
             lost: HashMap::default(),
             waived: HashMap::default(),
-            loosened: HashSet::default(),
-            retired: HashSet::default(),
-            mourned: HashSet::default(),
+            read_as_any_of: HashSet::default(),
+            excluded_branches: HashSet::default(),
+            known_losses: HashSet::default(),
         }
     }
 
@@ -77,48 +77,52 @@ impl<'g> Meaning<'g> {
     }
 
     /// Makes keywords of the new schema let more values through. `unions` are those that lead to them.
-    pub fn waive(&mut self, sites: impl IntoIterator<Item = Site>, allowed: Term, unions: &[Site]) {
-        for site in sites {
-            let so_far = self.waived.get(&site).copied().unwrap_or(Term::FALSE);
-            self.waived.insert(site, self.logic.any([so_far, allowed]));
+    pub fn waive(&mut self, keyword_ids: impl IntoIterator<Item = KeywordId>, allowed: Term, unions: &[KeywordId]) {
+        for keyword_id in keyword_ids {
+            let so_far = self.waived.get(&keyword_id).copied().unwrap_or(Term::FALSE);
+            self.waived.insert(keyword_id, self.logic.any([so_far, allowed]));
         }
-        self.loosened.extend(unions);
+        self.read_as_any_of.extend(unions);
         if self.unwaived.is_empty() {
             self.unwaived = self.valid.clone();
         }
-        self.valid[self.graph.new..].fill(Progress::New);
+        self.valid[self.graph.new..].fill(BuildState::New);
         self.shapes.retain(|(_, _, side), _| *side == Side::Old);
         self.lost.clear();
     }
 
-    pub fn retire(&mut self, branch: Id) {
-        self.retired.insert(branch);
+    pub fn exclude_branch(&mut self, branch: Id) {
+        self.excluded_branches.insert(branch);
         self.shapes.clear();
         self.sendable.clear();
         self.lost.clear();
     }
 
-    pub fn mourn(&mut self, properties: impl IntoIterator<Item = Id>) {
-        self.mourned.extend(properties);
+    pub fn skip_losses(&mut self, properties: impl IntoIterator<Item = Id>) {
+        self.known_losses.extend(properties);
         self.lost.clear();
     }
 
     /// Builds a formula once, even one that refers to itself.
-    fn once(&mut self, entry: impl Fn(&mut Self) -> &mut Progress, build: impl FnOnce(&mut Self) -> Term) -> Term {
-        let progress = *entry(self);
-        match progress {
-            Progress::Done(term) | Progress::Open(Some(term)) => return term,
-            Progress::Open(None) => {
-                let stand_in = self.logic.later();
-                *entry(self) = Progress::Open(Some(stand_in));
-                return stand_in;
+    fn memoised(
+        &mut self,
+        entry: impl Fn(&mut Self) -> &mut BuildState,
+        build: impl FnOnce(&mut Self) -> Term,
+    ) -> Term {
+        let state = *entry(self);
+        match state {
+            BuildState::Done(term) | BuildState::Open(Some(term)) => return term,
+            BuildState::Open(None) => {
+                let reference = self.logic.forward_reference();
+                *entry(self) = BuildState::Open(Some(reference));
+                return reference;
             }
-            Progress::New if !self.logic.spend(8) => return Term::FALSE,
-            Progress::New => *entry(self) = Progress::Open(None),
+            BuildState::New if !self.logic.spend(8) => return Term::FALSE,
+            BuildState::New => *entry(self) = BuildState::Open(None),
         }
         let term = crate::limits::recurse(|| build(self));
-        if let Progress::Open(Some(stand_in)) = std::mem::replace(entry(self), Progress::Done(term)) {
-            self.logic.define(stand_in, term);
+        if let BuildState::Open(Some(reference)) = std::mem::replace(entry(self), BuildState::Done(term)) {
+            self.logic.define(reference, term);
         }
         term
     }

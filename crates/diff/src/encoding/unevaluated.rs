@@ -1,10 +1,10 @@
-//! `unevaluatedProperties` and `unevaluatedItems`, whose reach depends on which branches a value passes.
+//! `unevaluatedProperties` and `unevaluatedItems`, whose scope depends on which branches a value passes.
 
 use std::collections::BTreeMap;
 
 use foldhash::HashSet;
 
-use super::Meaning;
+use super::Encoder;
 use crate::logic::{Node, Term};
 use crate::schema::{Id, Keyword, Kind};
 
@@ -13,7 +13,7 @@ const MAX_CONDITIONS: usize = 10;
 
 /// What the other keywords evaluate, each with the conditions under which they do.
 #[derive(Default)]
-struct Reach<'g> {
+struct Evaluated<'g> {
     everything: Vec<Term>,
     names: BTreeMap<&'g str, Vec<Term>>,
     indices: BTreeMap<usize, Vec<Term>>,
@@ -21,33 +21,33 @@ struct Reach<'g> {
     classes: BTreeMap<Term, Vec<Term>>,
 }
 
-impl<'g> Meaning<'g> {
+impl<'g> Encoder<'g> {
     pub(super) fn unevaluated(&mut self, id: Id, kind: Kind, rest: Id) -> Term {
-        let (mut reach, rest) = (self.reach(id, kind), self.valid(rest));
-        let always = reach.classes.remove(&Term::TRUE).unwrap_or_default();
-        if reach.classes.len() > MAX_CONDITIONS {
+        let (mut evaluated, rest) = (self.evaluated(id, kind), self.valid(rest));
+        let always = evaluated.classes.remove(&Term::TRUE).unwrap_or_default();
+        if evaluated.classes.len() > MAX_CONDITIONS {
             self.logic.give_up();
             return Term::FALSE;
         }
-        let mut ways = reach.everything.clone();
-        for subset in 0..1_usize << reach.classes.len() {
-            let chosen = || reach.classes.iter().enumerate().filter(|(bit, _)| subset >> bit & 1 == 1);
+        let mut alternatives = evaluated.everything.clone();
+        for subset in 0..1_usize << evaluated.classes.len() {
+            let chosen = || evaluated.classes.iter().enumerate().filter(|(bit, _)| subset >> bit & 1 == 1);
             let covered = self.logic.any(chosen().flat_map(|(_, (_, classes))| classes).chain(&always).copied());
             let mut parts = match kind {
-                Kind::Object => self.other_members(&reach, covered, rest),
-                _ => self.other_items(&reach, covered, rest),
+                Kind::Object => self.other_members(&evaluated, covered, rest),
+                _ => self.other_items(&evaluated, covered, rest),
             };
             parts.extend(chosen().map(|(_, (condition, _))| *condition));
-            ways.push(self.logic.all(parts));
+            alternatives.push(self.logic.all(parts));
         }
-        self.logic.any(ways)
+        self.logic.any(alternatives)
     }
 
-    fn other_members(&mut self, reach: &Reach, covered: Term, rest: Term) -> Vec<Term> {
-        let named = self.named(reach.names.keys().copied());
+    fn other_members(&mut self, evaluated: &Evaluated, covered: Term, rest: Term) -> Vec<Term> {
+        let named = self.named(evaluated.names.keys().copied());
         let unnamed = self.logic.all([!named, !covered]);
         let mut parts = vec![self.logic.each_member(unnamed, rest)];
-        for (name, conditions) in reach.names.iter().filter(|(_, conditions)| !conditions.contains(&Term::TRUE)) {
+        for (name, conditions) in evaluated.names.iter().filter(|(_, conditions)| !conditions.contains(&Term::TRUE)) {
             let key = self.named([*name]);
             let key = self.logic.all([key, !covered]);
             let passes = self.logic.each_member(key, rest);
@@ -56,18 +56,18 @@ impl<'g> Meaning<'g> {
         parts
     }
 
-    fn other_items(&mut self, reach: &Reach, covered: Term, rest: Term) -> Vec<Term> {
+    fn other_items(&mut self, evaluated: &Evaluated, covered: Term, rest: Term) -> Vec<Term> {
         let item = self.logic.any([covered, rest]);
-        let mut parts = vec![self.logic.each_item(reach.indices.len(), item)];
-        for (&index, conditions) in &reach.indices {
+        let mut parts = vec![self.logic.each_item(evaluated.indices.len(), item)];
+        for (&index, conditions) in &evaluated.indices {
             let passes = !self.logic.atom(Node::Item(index, !item));
             parts.push(self.logic.any(conditions.iter().copied().chain([passes])));
         }
         parts
     }
 
-    fn reach(&mut self, root: Id, kind: Kind) -> Reach<'g> {
-        let (mut reach, mut seen, mut queue) = (Reach::default(), HashSet::default(), vec![(root, Term::TRUE)]);
+    fn evaluated(&mut self, root: Id, kind: Kind) -> Evaluated<'g> {
+        let (mut evaluated, mut seen, mut queue) = (Evaluated::default(), HashSet::default(), vec![(root, Term::TRUE)]);
         while let Some((id, condition)) = queue.pop() {
             let keywords = &self.graph[id].keywords;
             if !self.logic.spend(20 + keywords.len()) || !seen.insert((id, condition)) {
@@ -76,18 +76,22 @@ impl<'g> Meaning<'g> {
             for keyword in keywords {
                 match (keyword, kind) {
                     (Keyword::Additional(_), Kind::Object) | (Keyword::ItemsFrom(..), Kind::Array) => {
-                        reach.everything.push(condition);
+                        evaluated.everything.push(condition);
                     }
                     (Keyword::UnevaluatedProperties(_), Kind::Object) | (Keyword::UnevaluatedItems(_), Kind::Array) => {
-                        reach.everything.extend((id != root).then_some(condition));
+                        evaluated.everything.extend((id != root).then_some(condition));
                     }
-                    (Keyword::Property(name, _), Kind::Object) => reach.names.entry(name).or_default().push(condition),
-                    (Keyword::Item(index, _), Kind::Array) => reach.indices.entry(*index).or_default().push(condition),
+                    (Keyword::Property(name, _), Kind::Object) => {
+                        evaluated.names.entry(name).or_default().push(condition)
+                    }
+                    (Keyword::Item(index, _), Kind::Array) => {
+                        evaluated.indices.entry(*index).or_default().push(condition)
+                    }
                     (Keyword::PatternProperty(pattern, _), Kind::Object) => {
-                        reach.classes.entry(condition).or_default().push(self.matches(pattern));
+                        evaluated.classes.entry(condition).or_default().push(self.matches(pattern));
                     }
                     (Keyword::Contains { schema, .. }, Kind::Array) => {
-                        reach.classes.entry(condition).or_default().push(self.valid(*schema));
+                        evaluated.classes.entry(condition).or_default().push(self.valid(*schema));
                     }
                     _ => {
                         for (branch, own) in self.conditional_branches(keyword) {
@@ -97,7 +101,7 @@ impl<'g> Meaning<'g> {
                 }
             }
         }
-        reach
+        evaluated
     }
 
     /// The subschemas whose evaluations a keyword passes on, each with the condition under which it does.

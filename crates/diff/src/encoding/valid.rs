@@ -3,18 +3,19 @@
 use num_rational::BigRational;
 use num_traits::One;
 
-use super::{Meaning, Progress, Site};
+use super::{BuildState, Encoder, KeywordId};
 use crate::logic::{Json, Node, Term, exact};
 use crate::schema::{End, Id, Keyword, Kind};
 use crate::text::{Format, split_lookaheads};
 
-impl Meaning<'_> {
+impl Encoder<'_> {
     pub fn valid(&mut self, id: Id) -> Term {
-        self.once(
+        self.memoised(
             |this| &mut this.valid[id],
             |this| {
                 let schema = &this.graph[id];
-                let parts: Vec<Term> = (0..schema.keywords.len()).map(|place| this.keyword((id, place))).collect();
+                let parts: Vec<Term> =
+                    (0..schema.keywords.len()).map(|position| this.keyword((id, position))).collect();
                 let all = this.logic.all(parts);
                 let null = if schema.nullable { this.logic.is(Kind::Null) } else { return all };
                 this.logic.any([null, all])
@@ -24,17 +25,17 @@ impl Meaning<'_> {
 
     /// The values that pass the test of a `not` or an `if`. A waiver would make such a schema stricter, so none applies.
     pub fn passes(&mut self, test: Id) -> Term {
-        if let Some(&Progress::Done(term)) = self.unwaived.get(test) { term } else { self.valid(test) }
+        if let Some(&BuildState::Done(term)) = self.unwaived.get(test) { term } else { self.valid(test) }
     }
 
     /// The values that one keyword accepts.
-    pub fn keyword(&mut self, site: Site) -> Term {
-        let term = self.as_written(site);
-        self.waived.get(&site).copied().map_or(term, |allowed| self.logic.any([term, allowed]))
+    pub fn keyword(&mut self, keyword_id: KeywordId) -> Term {
+        let term = self.as_written(keyword_id);
+        self.waived.get(&keyword_id).copied().map_or(term, |allowed| self.logic.any([term, allowed]))
     }
 
-    fn as_written(&mut self, site @ (id, place): Site) -> Term {
-        match self.graph[id].keywords[place] {
+    fn as_written(&mut self, keyword_id @ (id, position): KeywordId) -> Term {
+        match self.graph[id].keywords[position] {
             Keyword::Never => Term::FALSE,
             Keyword::Type { ref kinds, integer } => {
                 let kinds = kinds.iter().map(|&kind| match kind {
@@ -48,17 +49,17 @@ impl Meaning<'_> {
             Keyword::Bound { end, limit, exclusive } => {
                 let lower = end == End::Lower;
                 let above = self.logic.atom(Node::Above { limit: exact(limit).into(), or_equal: lower != exclusive });
-                self.of_kind(Kind::Number, above.when(lower))
+                self.of_kind(Kind::Number, above.negated_unless(lower))
             }
             Keyword::MultipleOf(step) => self.atom_of(Kind::Number, Node::MultipleOf(exact(step).into())),
             Keyword::Size { kind, end, limit } => {
                 let count = limit + usize::from(end == End::Upper);
                 let at_least = self.logic.atom(match kind {
-                    Kind::String => Node::Characters(count),
+                    Kind::String => Node::MinLength(count),
                     Kind::Array => Node::Items { from: 0, item: Term::TRUE, count },
-                    _ => Node::Members(count),
+                    _ => Node::MinMembers(count),
                 });
-                self.of_kind(kind, at_least.when(end == End::Lower))
+                self.of_kind(kind, at_least.negated_unless(end == End::Lower))
             }
             Keyword::Pattern(pattern) => {
                 let matches = self.matches(pattern);
@@ -82,7 +83,7 @@ impl Meaning<'_> {
                 let within = self.logic.all(within);
                 self.of_kind(Kind::Array, within)
             }
-            Keyword::Unique => !self.logic.atom(Node::Repeats),
+            Keyword::Unique => !self.logic.atom(Node::HasDuplicates),
             Keyword::UnevaluatedItems(rest) => self.unevaluated(id, Kind::Array, rest),
             Keyword::UnevaluatedProperties(rest) => self.unevaluated(id, Kind::Object, rest),
             Keyword::Property(name, value) => {
@@ -111,7 +112,7 @@ impl Meaning<'_> {
                 self.logic.implies(sent, schema)
             }
             Keyword::Also(other) => self.valid(other),
-            Keyword::OneOf(ref branches) if !self.loosened.contains(&site) => {
+            Keyword::OneOf(ref branches) if !self.read_as_any_of.contains(&keyword_id) => {
                 let branches = self.each_valid(branches);
                 self.one_of(&branches).1
             }
@@ -148,8 +149,8 @@ impl Meaning<'_> {
         }
         let (left, right) = branches.split_at(branches.len() / 2);
         let ((any_left, one_left), (any_right, one_right)) = (self.one_of(left), self.one_of(right));
-        let ways = [self.logic.all([one_left, !any_right]), self.logic.all([!any_left, one_right])];
-        (self.logic.any([any_left, any_right]), self.logic.any(ways))
+        let alternatives = [self.logic.all([one_left, !any_right]), self.logic.all([!any_left, one_right])];
+        (self.logic.any([any_left, any_right]), self.logic.any(alternatives))
     }
 
     /// A keyword about one kind of value lets every other kind pass.
@@ -170,7 +171,7 @@ impl Meaning<'_> {
     pub fn matches(&mut self, pattern: &str) -> Term {
         let parts = split_lookaheads(pattern).into_iter();
         let parts: Vec<Term> =
-            parts.map(|(part, must)| self.logic.atom(Node::Matches(part.into())).when(must)).collect();
+            parts.map(|(part, must)| self.logic.atom(Node::Matches(part.into())).negated_unless(must)).collect();
         self.logic.all(parts)
     }
 
