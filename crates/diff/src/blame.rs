@@ -1,8 +1,9 @@
-//! Traces a broken call to the one edit that broke it. Blame words a finding; it never decides a verdict.
+//! Traces a broken call to the one edit that broke it. Blame describes a finding; it never decides a verdict.
 
 use std::cmp::Reverse;
 
 use foldhash::HashSet;
+use serde_json::Value;
 
 use crate::encoding::{Encoder, KeywordId};
 use crate::limits::recurse;
@@ -35,8 +36,15 @@ pub struct Variant<'g> {
     pub branch: Id,
     /// How many steps of the blamed path lead to the union.
     pub depth: usize,
-    /// The property that tells the branch from the others, and its value if it is a tag.
-    pub discriminator: (&'g str, Option<&'g str>),
+    pub discriminator: Discriminator<'g>,
+}
+
+/// The property that tells a branch from the others.
+#[derive(Debug, Clone, Copy)]
+pub struct Discriminator<'g> {
+    pub name: &'g str,
+    /// Its value, if the branch allows only one string.
+    pub tag: Option<&'g str>,
 }
 
 #[derive(Debug, Clone)]
@@ -74,7 +82,11 @@ impl<'g> Encoder<'g> {
             Fault::Keyword(keyword_id) | Fault::Forbidden(keyword_id) => {
                 self.waive([keyword_id], Term::TRUE, &blame.unions)
             }
-            Fault::Overlap(keyword_id) => self.waive([], Term::TRUE, &[&blame.unions[..], &[keyword_id]].concat()),
+            Fault::Overlap(keyword_id) => {
+                let mut unions = blame.unions.clone();
+                unions.push(keyword_id);
+                self.waive([], Term::TRUE, &unions);
+            }
             Fault::WrongKind(keyword_id, kind) | Fault::Unlisted(keyword_id, kind) => {
                 let kind = self.logic.is(kind);
                 self.waive([keyword_id], kind, &blame.unions);
@@ -104,20 +116,17 @@ impl<'g> Encoder<'g> {
     }
 
     fn blame_keyword(&mut self, keyword_id @ (id, position): KeywordId, value: &Json) -> Option<Blame<'g>> {
-        let is_key = |step: &Step, test: &mut dyn FnMut(&str) -> bool| matches!(step, Step::Key(key) if test(key));
-        let conditional =
-            |blame: Blame<'g>| Blame { is_conditional: blame.is_conditional || blame.path.0.is_empty(), ..blame };
-        let keyword = &self.graph[id].keywords[position];
-        let (inner, mut children) = match *keyword {
-            Keyword::Also(other) => return self.blame(other, value),
+        let graph = self.graph;
+        match graph[id].keywords[position] {
+            Keyword::Also(other) => self.blame(other, value),
             Keyword::AnyOf(ref branches) | Keyword::OneOf(ref branches) => {
-                return self.blame_union(keyword_id, branches, value);
+                self.blame_union(keyword_id, branches, value)
             }
-            Keyword::DependentSchema(_, other) => return self.blame(other, value).map(conditional),
+            Keyword::DependentSchema(_, other) => self.blame(other, value).map(Blame::under_condition),
             Keyword::If { test, then, otherwise } => {
                 let test = self.passes(test);
                 let branch = if self.logic.holds(test, value) { then } else { otherwise };
-                return self.blame(branch?, value).map(conditional);
+                self.blame(branch?, value).map(Blame::under_condition)
             }
             Keyword::Property(_, inner)
             | Keyword::PatternProperty(_, inner)
@@ -125,20 +134,27 @@ impl<'g> Encoder<'g> {
             | Keyword::UnevaluatedProperties(inner)
             | Keyword::Item(_, inner)
             | Keyword::ItemsFrom(_, inner)
-            | Keyword::UnevaluatedItems(inner) => (inner, value.children()),
+            | Keyword::UnevaluatedItems(inner) => self.blame_child(keyword_id, inner, value),
             Keyword::PropertyNames(keys) => {
                 let mut steps = value.children().into_iter().map(|(step, _)| step);
-                let step = steps.find(|step| is_key(step, &mut |key| self.rejects(keys, &Json::text(key))))?;
-                return Some(Blame { path: Path(vec![step]), ..Blame::new(id, Fault::Forbidden(keyword_id)) });
+                let step = steps.find(|step| step.as_key().is_some_and(|key| self.rejects(keys, &Json::text(key))))?;
+                Some(Blame { path: Path(vec![step]), ..Blame::new(id, Fault::Forbidden(keyword_id)) })
             }
-            _ => return Some(Blame::new(id, Fault::Keyword(keyword_id))),
-        };
+            _ => Some(Blame::new(id, Fault::Keyword(keyword_id))),
+        }
+    }
+
+    /// Blames a member or an item to which the keyword applies the subschema `inner`.
+    fn blame_child(&mut self, keyword_id @ (id, position): KeywordId, inner: Id, value: &Json) -> Option<Blame<'g>> {
+        let graph = self.graph;
+        let keyword = &graph[id].keywords[position];
         let keys = match *keyword {
             Keyword::Property(name, _) => self.named([name]),
             Keyword::PatternProperty(pattern, _) => self.matches(pattern),
             Keyword::Additional(_) => self.additional_keys(id),
             _ => Term::TRUE,
         };
+        let mut children = value.children();
         children.retain(|(step, child)| {
             let is_governed = match (keyword, step) {
                 (Keyword::Item(index, _), Step::Index(at)) => index == at,
@@ -150,9 +166,9 @@ impl<'g> Encoder<'g> {
         });
         // What is unevaluated is most likely what nothing declares, or the last item.
         if let Keyword::UnevaluatedProperties(_) | Keyword::UnevaluatedItems(_) = keyword {
-            let outline = Outline::new(self.graph, [id]);
+            let outline = Outline::new(graph, [id]);
             children.reverse();
-            children.sort_by_key(|(step, _)| is_key(step, &mut |key| outline.declares(key)));
+            children.sort_by_key(|(step, _)| step.as_key().is_some_and(|key| outline.declares(key)));
         }
         let (step, child) = children.into_iter().next()?;
         let is_closed = self.valid(inner) == Term::FALSE && !matches!(keyword, Keyword::Property(..));
@@ -163,18 +179,20 @@ impl<'g> Encoder<'g> {
     }
 
     /// Blames the branch that the value was most likely meant for.
-    fn blame_union(&mut self, keyword_id: KeywordId, branches: &[Id], value: &Json) -> Option<Blame<'g>> {
-        let (graph, kind) = (self.graph, value.kind());
+    fn blame_union(&mut self, keyword_id @ (id, _): KeywordId, branches: &[Id], value: &Json) -> Option<Blame<'g>> {
+        let graph = self.graph;
+        let kind = value.kind();
         if !branches.iter().all(|&branch| self.rejects(branch, value)) {
-            return Some(Blame::new(keyword_id.0, Fault::Overlap(keyword_id)));
+            return Some(Blame::new(id, Fault::Overlap(keyword_id)));
         }
         let mut candidates = branches.to_vec();
         candidates.retain(|&branch| self.admits(branch, kind));
         let is_list = |branch: &Id| Outline::new(graph, [*branch]).listed_values().next().is_some();
         if candidates.is_empty() {
-            return Some(Blame::new(keyword_id.0, Fault::WrongKind(keyword_id, kind)));
-        } else if candidates.len() > 1 && candidates.iter().all(is_list) {
-            return Some(Blame::new(keyword_id.0, Fault::Unlisted(keyword_id, kind)));
+            return Some(Blame::new(id, Fault::WrongKind(keyword_id, kind)));
+        }
+        if candidates.len() > 1 && candidates.iter().all(is_list) {
+            return Some(Blame::new(id, Fault::Unlisted(keyword_id, kind)));
         }
         let best =
             candidates.iter().min_by_key(|&branch| (is_list(branch), Reverse(self.match_score(*branch, value))))?;
@@ -187,18 +205,24 @@ impl<'g> Encoder<'g> {
     /// How much the members or items of a value look as if they were meant for a branch.
     fn match_score(&mut self, branch: Id, value: &Json) -> isize {
         let outline = Outline::new(self.graph, [branch]);
-        let is_missing = |keyword: &&Keyword| matches!(**keyword, Keyword::Required(name) if value.get(&[Step::Key(name.into())]).is_none());
-        let mut score = -(outline.keywords().filter(is_missing).count() as isize);
+        let is_missing = |name: &str| value.get(&[Step::Key(name.into())]).is_none();
+        let missing =
+            outline.keywords().filter(|keyword| matches!(keyword, Keyword::Required(name) if is_missing(name)));
+        let mut score = -(missing.count() as isize);
         for (step, child) in value.children() {
             let inner = outline.enter(&step);
             self.logic.spend(outline.keywords().count());
-            let is_declared = if let Step::Key(key) = &step { outline.declares(key) } else { true };
-            let Some(&id) = inner.ids.first().filter(|_| is_declared) else { continue };
+            if step.as_key().is_some_and(|key| !outline.declares(key)) {
+                continue;
+            }
+            let Some(&id) = inner.ids.first() else { continue };
             let is_tag = inner.listed_values().count() == 1;
-            score += match (self.rejects(id, child), is_tag) {
-                (false, true) => 100,
-                (false, false) => 3,
-                (true, _) => 1 + isize::from(self.admits(id, child.kind())),
+            score += if self.rejects(id, child) {
+                if self.admits(id, child.kind()) { 2 } else { 1 }
+            } else if is_tag {
+                100
+            } else {
+                3
             };
         }
         score
@@ -207,54 +231,84 @@ impl<'g> Encoder<'g> {
     /// The outermost old variant along the path that the call uses and the new schema no longer knows.
     fn removed_variant(&mut self, path: &Path, call: &Json) -> Option<Variant<'g>> {
         let graph = self.graph;
-        let (mut old, mut new) = (Outline::new(graph, [graph.old]), Outline::new(graph, [graph.new]));
+        let mut old = Outline::new(graph, [graph.old]);
+        let mut new = Outline::new(graph, [graph.new]);
         for depth in 0..=path.0.len() {
             let value = call.get(&path.0[..depth])?;
-            let has_properties = value.kind() == Kind::Object && !new.properties().is_empty();
-            for keyword in old.keywords().filter(|_| has_properties).take(MAX_KEYWORDS_READ) {
-                let (Keyword::AnyOf(branches) | Keyword::OneOf(branches)) = keyword else { continue };
-                let is_described = |branch: &Id| !Outline::new(graph, [*branch]).properties().is_empty();
-                let (others, taken): (Vec<Id>, Vec<Id>) =
-                    branches.iter().copied().filter(is_described).partition(|&branch| self.rejects(branch, value));
-                if let ([branch], false) = (&taken[..], others.is_empty())
-                    && let Some(discriminator) =
-                        lost_discriminator(&Outline::new(graph, [*branch]), &Outline::new(graph, others), &new)
-                {
-                    return Some(Variant { branch: *branch, depth, discriminator });
-                }
+            if value.kind() == Kind::Object
+                && !new.properties().is_empty()
+                && let Some((branch, discriminator)) = self.removed_branch(&old, &new, value)
+            {
+                return Some(Variant { branch, depth, discriminator });
             }
             let step = path.0.get(depth)?;
-            (old, new) = (old.enter(step), new.enter(step));
+            old = old.enter(step);
+            new = new.enter(step);
+        }
+        None
+    }
+
+    /// The one branch of an old union that takes the object, if `new` has nothing like it.
+    fn removed_branch(&mut self, old: &Outline<'g>, new: &Outline, value: &Json) -> Option<(Id, Discriminator<'g>)> {
+        let graph = self.graph;
+        let has_properties = |branch: &Id| !Outline::new(graph, [*branch]).properties().is_empty();
+        for keyword in old.keywords().take(MAX_KEYWORDS_READ) {
+            let (Keyword::AnyOf(branches) | Keyword::OneOf(branches)) = keyword else { continue };
+            let (others, taken): (Vec<Id>, Vec<Id>) =
+                branches.iter().copied().filter(has_properties).partition(|&branch| self.rejects(branch, value));
+            let [branch] = taken[..] else { continue };
+            if others.is_empty() {
+                continue;
+            }
+            let others = Outline::new(graph, others);
+            if let Some(discriminator) = lost_discriminator(&Outline::new(graph, [branch]), &others, new) {
+                return Some((branch, discriminator));
+            }
         }
         None
     }
 }
 
 /// What set a branch apart from the others, if the new schema has none of it.
-fn lost_discriminator<'g>(branch: &Outline<'g>, others: &Outline, new: &Outline) -> Option<(&'g str, Option<&'g str>)> {
-    let names = || branch.properties().into_iter().map(|(name, _)| name).take(MAX_KEYWORDS_READ);
-    for name in names() {
-        let listed =
-            |outline: &Outline| outline.enter(&Step::Key(name.into())).listed_values().cloned().collect::<Vec<_>>();
-        let own: Vec<_> = branch.enter(&Step::Key(name.into())).listed_values().collect();
-        let (other_tags, now) = (listed(others), listed(new));
-        if let [tag] = own[..]
-            && !other_tags.is_empty()
-            && !other_tags.contains(tag)
-        {
-            return (!now.is_empty() && !now.contains(tag)).then(|| (name, tag.as_str()));
+fn lost_discriminator<'g>(branch: &Outline<'g>, others: &Outline, new: &Outline) -> Option<Discriminator<'g>> {
+    let names: Vec<&str> = branch.properties().into_iter().map(|(name, _)| name).take(MAX_KEYWORDS_READ).collect();
+    // A tag is the best evidence, so the first one decides.
+    for &name in &names {
+        let [tag] = values_listed_for(branch, name)[..] else { continue };
+        let other_tags = values_listed_for(others, name);
+        if other_tags.is_empty() || other_tags.contains(&tag) {
+            continue;
         }
+        let new_tags = values_listed_for(new, name);
+        let is_lost = !new_tags.is_empty() && !new_tags.contains(&tag);
+        return is_lost.then_some(Discriminator { name, tag: tag.as_str() });
     }
-    let own: Vec<&str> = names().filter(|name| !others.declares(name)).collect();
+
+    // Without a tag, the branch is known by the properties that it alone declares.
+    let own: Vec<&str> = names.into_iter().filter(|name| !others.declares(name)).collect();
     let known: HashSet<&str> =
-        [others.properties(), branch.properties()].concat().iter().map(|(name, _)| *name).collect();
+        others.properties().into_iter().chain(branch.properties()).map(|(name, _)| name).collect();
     let has_successor = new.properties().iter().any(|(name, _)| !known.contains(name));
-    let is_gone = !has_successor && own.iter().all(|name| !new.declares(name));
-    own.into_iter().find(|name| is_gone && branch.requires(name)).map(|name| (name, None))
+    if has_successor || own.iter().any(|name| new.declares(name)) {
+        return None;
+    }
+    let name = own.into_iter().find(|name| branch.requires(name))?;
+    Some(Discriminator { name, tag: None })
+}
+
+fn values_listed_for<'g>(object: &Outline<'g>, name: &str) -> Vec<&'g Value> {
+    let property = object.enter(&Step::Key(name.into()));
+    property.listed_values().collect()
 }
 
 impl Blame<'_> {
     fn new(schema: Id, fault: Fault) -> Self {
         Self { path: Path::default(), fault, schema, unions: Vec::new(), is_conditional: false, variant: None }
+    }
+
+    /// A condition on an object makes its own faults conditional, but not those inside its members.
+    fn under_condition(mut self) -> Self {
+        self.is_conditional |= self.path.0.is_empty();
+        self
     }
 }

@@ -3,6 +3,7 @@
 use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
+use crate::similarity::{SEPARATORS, folded};
 use crate::wording::quoted;
 use crate::{Finding, Severity, rules};
 
@@ -32,10 +33,12 @@ pub fn events(findings: &[Finding]) -> Vec<Event> {
     let mut events: Vec<Event> = Vec::new();
     for finding in findings {
         let (path, message) = shared_wording(finding).unwrap_or((&finding.path, finding.message.clone()));
-        let position =
-            *positions.entry((&finding.rule, finding.severity, path, message.clone())).or_insert(events.len());
+        let key = (&finding.rule, finding.severity, path, message.clone());
+        let position = *positions.entry(key).or_insert(events.len());
         if let Some(event) = events.get_mut(position) {
-            (event.path, event.message) = (path.to_owned(), message);
+            // The shared wording replaces the first finding's own once a second one joins it.
+            event.path = path.to_owned();
+            event.message = message;
             event.findings.push(finding.clone());
         } else {
             let Finding { rule, severity, path, message, .. } = finding.clone();
@@ -48,7 +51,8 @@ pub fn events(findings: &[Finding]) -> Vec<Event> {
 /// The path and message for a group whose findings are worded differently.
 fn shared_wording(finding: &Finding) -> Option<(&str, String)> {
     if finding.is(&rules::TOOL_RENAMED) {
-        Some(("", renaming(&finding.tool, finding.renamed_to.as_deref()?)?))
+        let new_name = finding.renamed_to.as_deref()?;
+        Some(("", rename_pattern(&finding.tool, new_name)?))
     } else if finding.is(&rules::PARAMETERS_EMPTIED) {
         Some(("", finding.message.clone()))
     } else if finding.is(&rules::TITLE_CHANGED) {
@@ -58,19 +62,22 @@ fn shared_wording(finding: &Finding) -> Option<(&str, String)> {
     }
 }
 
-fn renaming(old: &str, new: &str) -> Option<String> {
-    if crate::wording::folded(old) == crate::wording::folded(new) {
+/// The rule that a rename follows, if other tools could follow it too.
+fn rename_pattern(old: &str, new: &str) -> Option<String> {
+    if folded(old) == folded(new) {
         return Some("the names changed their case or separators".to_owned());
     }
     if let Some(suffix) = new.strip_prefix(old) {
         return Some(format!("the names gained the suffix {}", quoted(suffix)));
     }
-    let (from, to) = match (new.strip_suffix(old), old.strip_suffix(new)) {
-        (Some(prefix), _) => return Some(format!("the names gained the prefix {}", quoted(prefix))),
-        (_, Some(prefix)) => return Some(format!("the names lost the prefix {}", quoted(prefix))),
-        _ => (old.split_inclusive(SEPARATORS).next()?, new.split_inclusive(SEPARATORS).next()?),
-    };
-    (old[from.len()..] == new[to.len()..]).then(|| format!("the prefix {} became {}", quoted(from), quoted(to)))
+    if let Some(prefix) = new.strip_suffix(old) {
+        return Some(format!("the names gained the prefix {}", quoted(prefix)));
+    }
+    if let Some(prefix) = old.strip_suffix(new) {
+        return Some(format!("the names lost the prefix {}", quoted(prefix)));
+    }
+    let old_prefix = old.split_inclusive(SEPARATORS).next()?;
+    let new_prefix = new.split_inclusive(SEPARATORS).next()?;
+    let is_rest_equal = old[old_prefix.len()..] == new[new_prefix.len()..];
+    is_rest_equal.then(|| format!("the prefix {} became {}", quoted(old_prefix), quoted(new_prefix)))
 }
-
-pub(crate) const SEPARATORS: [char; 5] = ['_', '-', '.', '/', ':'];

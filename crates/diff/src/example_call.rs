@@ -33,33 +33,52 @@ pub fn example_call(schema: &Value) -> Option<Value> {
     let calls = encoder.calls();
     let Answer::Found(call) = encoder.logic.solve(calls) else { return None };
     let call = simplify(&graph, &call, |candidate| encoder.logic.holds(calls, candidate));
-    Some(in_declared_order(&graph, &call)).filter(|call| accepts(schema, call) == Ok(true))
+    let call = in_declared_order(&graph, &call);
+    if accepts(schema, &call) == Ok(true) { Some(call) } else { None }
 }
 
-/// Simplifies a call against the old schema for as long as it still `is_acceptable`.
+/// Edits a call towards what the old schema suggests, keeping each edit after which the call `is_acceptable`.
 pub(crate) fn simplify(graph: &Graph, call: &Json, mut is_acceptable: impl FnMut(&Json) -> bool) -> Json {
     let mut call = call.clone();
-    let mut attempts = if call.size().is_some_and(|size| size <= MAX_SIMPLIFIED_BYTES) { MAX_ATTEMPTS } else { 0 };
-    let mut queue = vec![(Path::default(), Outline::new(graph, [graph.old]))];
-    while let Some((path, outline)) = queue.pop().filter(|_| attempts > 0) {
+    if call.size().is_none_or(|size| size > MAX_SIMPLIFIED_BYTES) {
+        return call;
+    }
+    let mut attempts_left = MAX_ATTEMPTS;
+    let mut pending = vec![(Path::default(), Outline::new(graph, [graph.old]))];
+    while attempts_left > 0
+        && let Some((path, outline)) = pending.pop()
+    {
         let Some(value) = call.get(&path.0).cloned() else { continue };
-        let is_member = path.split_key().is_some();
-        let suggested = suggestions(&outline, &path, &value).into_iter().map(|value| Some(Json::from(&value)));
-        for edit in is_member.then_some(None).into_iter().chain(suggested).filter(|_| !path.0.is_empty()) {
-            if edit.as_ref() == Some(&value) || attempts == 0 {
+        for edit in edits(&outline, &path, &value) {
+            if edit.as_ref() == Some(&value) || attempts_left == 0 {
                 break;
             }
-            attempts -= 1;
-            if let Some(edited) = call.with(&path.0, edit).filter(&mut is_acceptable) {
+            attempts_left -= 1;
+            if let Some(edited) = call.with(&path.0, edit)
+                && is_acceptable(&edited)
+            {
                 call = edited;
                 break;
             }
         }
         for (step, _) in call.get(&path.0).map(Json::children).unwrap_or_default() {
-            queue.push((path.join(step.clone()), outline.enter(&step)));
+            pending.push((path.join(step.clone()), outline.enter(&step)));
         }
     }
     call
+}
+
+/// What to try in place of the value at `path`, the best first. `None` removes the value.
+fn edits(outline: &Outline, path: &Path, value: &Json) -> Vec<Option<Json>> {
+    let mut edits = match path.0.last() {
+        None => return Vec::new(),
+        Some(Step::Key(_)) => vec![None],
+        Some(Step::Index(_)) => Vec::new(),
+    };
+    for suggestion in suggestions(outline, path, value) {
+        edits.push(Some(Json::from(&suggestion)));
+    }
+    edits
 }
 
 fn suggestions(outline: &Outline, path: &Path, found: &Json) -> Vec<Value> {
@@ -70,8 +89,7 @@ fn suggestions(outline: &Outline, path: &Path, found: &Json) -> Vec<Value> {
         value.as_str().map_or(value.is_number() || value.is_boolean(), |text| (1..200).contains(&text.len()))
     };
     let mut values: Vec<Value> = written.chain(outline.listed_values()).filter(is_plain).take(8).cloned().collect();
-    let name =
-        path.0.iter().rev().find_map(|step| if let Step::Key(name) = step { Some(name.to_lowercase()) } else { None });
+    let name = path.0.iter().rev().find_map(Step::as_key).map(str::to_lowercase);
     if let (Json::String(_), Some(name)) = (found, name) {
         let fitting =
             VALUES_BY_NAME_SUFFIX.iter().filter(|(endings, _)| endings.iter().any(|ending| name.ends_with(ending)));
@@ -86,17 +104,25 @@ pub(crate) fn in_declared_order(graph: &Graph, call: &Json) -> Value {
 }
 
 fn ordered(outline: &Outline, value: &Json) -> Value {
-    let children = value.children().into_iter().map(|(step, child)| match child {
-        Json::Object(_) | Json::Array(_) => (ordered(&outline.enter(&step), child), step),
-        _ => (child.into(), step),
-    });
+    let ordered_child = |step: Step, child: &Json| match child {
+        Json::Object(_) | Json::Array(_) => ordered(&outline.enter(&step), child),
+        _ => Value::from(child),
+    };
     match value {
-        Json::Array(_) => children.map(|(item, _)| item).collect(),
+        Json::Array(items) => {
+            items.iter().enumerate().map(|(index, item)| ordered_child(Step::Index(index), item)).collect()
+        }
         Json::Object(members) => {
-            let declared =
-                outline.properties().into_iter().map(|(name, _)| name).filter(|name| members.contains_key(*name));
-            let mut object: serde_json::Map<_, _> = declared.map(|name| (name.to_owned(), Value::Null)).collect();
-            object.extend(members.keys().map(|name| name.to_string()).zip(children.map(|(member, _)| member)));
+            // A key keeps the position at which it was first inserted.
+            let mut object = serde_json::Map::new();
+            for (name, _) in outline.properties() {
+                if members.contains_key(name) {
+                    object.insert(name.to_owned(), Value::Null);
+                }
+            }
+            for (name, member) in members.iter() {
+                object.insert(name.to_string(), ordered_child(Step::Key(name.clone()), member));
+            }
             object.into()
         }
         _ => value.into(),

@@ -16,6 +16,8 @@ mod path;
 mod renames;
 pub mod rules;
 mod schema;
+mod search_tree;
+mod similarity;
 mod text;
 mod tools;
 mod unnamed_entries;

@@ -59,14 +59,7 @@ pub fn label(old: &Contract, findings: &[Finding], from: Option<&str>, to: Optio
     let is_below_1_0 = from.is_some_and(|[major, ..]| major == 0);
     let breaks: Vec<&Finding> = findings.iter().filter(|finding| finding.is_breaking()).collect();
     if breaks.is_empty() {
-        let adds = |finding: &Finding| {
-            finding.is(&rules::TOOL_ADDED) || finding.is(&rules::PARAMETER_ADDED) || finding.severity < Severity::Info
-        };
-        let called_for = match findings {
-            [] => Bump::None,
-            _ if !is_below_1_0 && findings.iter().any(adds) => Bump::Minor,
-            _ => Bump::Patch,
-        };
+        let called_for = bump_without_a_break(findings, is_below_1_0);
         return Notice { label: None, reason: "no break was found".to_owned(), called_for };
     }
     let tools: HashMap<&str, Tool> = old.tools().map(|tool| (tool.name(), tool)).collect();
@@ -79,6 +72,19 @@ pub fn label(old: &Contract, findings: &[Finding], from: Option<&str>, to: Optio
         label: Some(label),
         reason: reason.to_owned(),
         called_for: if is_below_1_0 { Bump::Minor } else { Bump::Major },
+    }
+}
+
+fn bump_without_a_break(findings: &[Finding], is_below_1_0: bool) -> Bump {
+    let needs_minor = |finding: &Finding| {
+        finding.is(&rules::TOOL_ADDED) || finding.is(&rules::PARAMETER_ADDED) || finding.severity < Severity::Info
+    };
+    if findings.is_empty() {
+        Bump::None
+    } else if !is_below_1_0 && findings.iter().any(needs_minor) {
+        Bump::Minor
+    } else {
+        Bump::Patch
     }
 }
 
@@ -107,26 +113,35 @@ fn release_numbers(version: &str) -> Option<[u64; 3]> {
 }
 
 fn was_deprecated(tool: Tool, finding: &Finding) -> bool {
-    let marked = |json: &Value| {
-        json.get("deprecated").is_some_and(|flag| flag == true)
-            || ["description", "title"].iter().filter_map(|key| json.get(key)?.as_str()).any(says_deprecated)
-    };
     if finding.is(&rules::TOOL_REMOVED) || finding.is(&rules::TOOL_RENAMED) {
-        return marked(tool.json()) || tool.json().get("annotations").is_some_and(marked);
+        return is_marked_deprecated(tool.json()) || tool.json().get("annotations").is_some_and(is_marked_deprecated);
     }
     let Some(Ok(graph)) = tool.input_schema().map(Graph::of) else {
         return false;
     };
     let path = Path::parse(&finding.path);
+    if path.split_key().is_some_and(|(_, name)| description_deprecates(tool, name)) {
+        return true;
+    }
+    // Deprecating an object deprecates all that is in it.
+    (1..=path.0.len()).any(|depth| {
+        let outline = Outline::at(&graph, graph.old, &path.0[..depth]);
+        outline.ids.iter().any(|&id| is_marked_deprecated(graph[id].json))
+    })
+}
+
+fn is_marked_deprecated(json: &Value) -> bool {
+    json.get("deprecated").is_some_and(|flag| flag == true)
+        || ["description", "title"].iter().filter_map(|key| json.get(key)?.as_str()).any(says_deprecated)
+}
+
+/// Whether one sentence of the tool's description both names the parameter and speaks of deprecation.
+fn description_deprecates(tool: Tool, parameter: &str) -> bool {
     let description = tool.json().get("description").and_then(Value::as_str).unwrap_or_default();
-    let named_by_the_tool = path.split_key().is_some_and(|(_, name)| {
-        let names_it =
-            |sentence: &str| sentence.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name);
-        description.split(['.', '\n']).any(|sentence| names_it(sentence) && says_deprecated(sentence))
-    });
-    named_by_the_tool
-        || (1..=path.0.len())
-            .any(|depth| Outline::at(&graph, graph.old, &path.0[..depth]).ids.iter().any(|&id| marked(graph[id].json)))
+    description.split(['.', '\n']).any(|sentence| {
+        let mut words = sentence.split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.any(|word| word == parameter) && says_deprecated(sentence)
+    })
 }
 
 /// Tells "Deprecated: use b" from "Lists deprecated packages".

@@ -9,6 +9,15 @@ pub enum Step {
     Index(usize),
 }
 
+impl Step {
+    pub fn as_key(&self) -> Option<&str> {
+        match self {
+            Self::Key(key) => Some(key),
+            Self::Index(_) => None,
+        }
+    }
+}
+
 /// Displays as a JSON Pointer.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Path(pub Vec<Step>);

@@ -4,11 +4,12 @@ use driftless_contract::{Tool, canonical_json};
 use foldhash::HashMap;
 use serde_json::Value;
 
-use crate::events::SEPARATORS;
-use crate::wording::{folded, similarity};
+use crate::similarity::{SEPARATORS, folded, similarity};
 
 /// Above this many pairs, only exact evidence is used, so that time stays linear in the number of tools.
 const MAX_PAIRS_COMPARED: usize = 400;
+/// The score from which an added tool is taken for a removed one.
+const RENAME_THRESHOLD: f64 = 1.4;
 
 /// A key for each tool. A removed tool and an added one that alone share a key are a pair.
 type Keys = fn(&[Tool]) -> Vec<String>;
@@ -26,21 +27,34 @@ pub fn pair<'a>(mut removed: Vec<Tool<'a>>, mut added: Vec<Tool<'a>>) -> HashMap
         if removed.is_empty() || added.is_empty() {
             break;
         }
-        let (old, new) = (unique(key(&removed), &removed), unique(key(&added), &added));
-        pairs.extend(old.iter().filter_map(|(key, old)| Some(((*old)?, (*new.get(key)?)?))));
+        let new_names = unique(key(&added), &added);
+        for (shared_key, old_name) in unique(key(&removed), &removed) {
+            if let Some(old_name) = old_name
+                && let Some(&Some(new_name)) = new_names.get(&shared_key)
+            {
+                pairs.insert(old_name, new_name);
+            }
+        }
         let taken: foldhash::HashSet<&str> = pairs.values().copied().collect();
         removed.retain(|tool| !pairs.contains_key(tool.name()));
         added.retain(|tool| !taken.contains(tool.name()));
     }
     if removed.len() * added.len() <= MAX_PAIRS_COMPARED {
         for old in removed {
-            let scored = added.iter().map(|new| rename_score(old, *new)).enumerate();
-            if let Some((best, _)) = scored.filter(|(_, score)| *score >= 1.4).max_by(|a, b| a.1.total_cmp(&b.1)) {
+            if let Some(best) = best_successor(old, &added) {
                 pairs.insert(old.name(), added.remove(best).name());
             }
         }
     }
     pairs
+}
+
+/// The position of the added tool that is most like the removed one, if any is enough like it.
+fn best_successor(old: Tool, added: &[Tool]) -> Option<usize> {
+    let scores = added.iter().map(|new| rename_score(old, *new)).enumerate();
+    let (position, _) =
+        scores.filter(|(_, score)| *score >= RENAME_THRESHOLD).max_by(|(_, a), (_, b)| a.total_cmp(b))?;
+    Some(position)
 }
 
 /// Each key with its tool's name, or with `None` if several tools share it.
@@ -75,5 +89,7 @@ fn distinctive_schema(tool: Tool) -> Option<String> {
 fn rename_score(old: Tool, new: Tool) -> f64 {
     let extends = new.name().contains(old.name()) || old.name().contains(new.name());
     let name = if extends { 1.0 } else { similarity(old.name(), new.name()) };
-    name + similarity(description(old), description(new)) + if parameters(old) == parameters(new) { 0.4 } else { 0.0 }
+    let descriptions = similarity(description(old), description(new));
+    let same_parameters = if parameters(old) == parameters(new) { 0.4 } else { 0.0 };
+    name + descriptions + same_parameters
 }

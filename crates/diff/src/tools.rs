@@ -1,15 +1,16 @@
 //! Pairs the tools of two contracts by name, and gathers each pair's findings.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_contract::text::counted;
 use driftless_contract::{Contract, Tool, canonical_json};
 use serde_json::Value;
 
+use crate::example_call::example_call;
 use crate::input::{self, Extent};
 use crate::unnamed_entries::{self, UnnamedEntries};
 use crate::wording::quoted;
-use crate::{Finding, example_call, notes, renames, rules};
+use crate::{Finding, notes, renames, rules};
 
 /// Everything that changed, the most severe first.
 pub fn diff(old: &Contract, new: &Contract) -> Vec<Finding> {
@@ -20,26 +21,7 @@ pub fn diff(old: &Contract, new: &Contract) -> Vec<Finding> {
 pub fn diff_steady(old: &Contract, new: &Contract, unsteady: &[String]) -> Vec<Finding> {
     let mut findings: Vec<Finding> =
         [unnamed_entries_finding(old, "old"), unnamed_entries_finding(new, "new")].into_iter().flatten().collect();
-    let (mut before, mut after) = (by_name(old), by_name(new));
-    for name in unsteady.iter().collect::<std::collections::BTreeSet<_>>() {
-        before.remove(name.as_str());
-        after.remove(name.as_str());
-        findings.push(Finding::new(&rules::TOOL_AMBIGUOUS, name, "", "the tool varied between runs of the server"));
-    }
-    let (mut kept, mut removed, mut added) = (Vec::new(), Vec::new(), Vec::new());
-    for (name, copies) in &before {
-        match (sole_definition(copies, "old"), after.remove(name).map(|copies| sole_definition(&copies, "new"))) {
-            (Err(doubt), _) | (_, Some(Err(doubt))) => findings.push(*doubt),
-            (Ok(old), Some(Ok(new))) => kept.push((old, new)),
-            (Ok(old), None) => removed.push(old),
-        }
-    }
-    for copies in after.values() {
-        match sole_definition(copies, "new") {
-            Ok(tool) => added.push(tool),
-            Err(doubt) => findings.push(*doubt),
-        }
-    }
+    let Pairing { kept, removed, added } = pair_by_name(old, new, unsteady, &mut findings);
     for &(old, new) in kept.iter().filter(|(old, new)| old.json() != new.json()) {
         let breaks = input::findings(old, new, Extent::Every);
         findings.extend(notes::findings(old, new, &breaks));
@@ -63,6 +45,46 @@ pub fn is_broken_by_absence(old: Tool, unnamed: &UnnamedEntries) -> bool {
     malformation(old).is_none() && !unnamed.may_hold(old)
 }
 
+struct Pairing<'a> {
+    kept: Vec<(Tool<'a>, Tool<'a>)>,
+    removed: Vec<Tool<'a>>,
+    added: Vec<Tool<'a>>,
+}
+
+/// A tool that cannot be compared is left out, and gets a finding in `doubts`.
+fn pair_by_name<'a>(
+    old: &'a Contract,
+    new: &'a Contract,
+    unsteady: &[String],
+    doubts: &mut Vec<Finding>,
+) -> Pairing<'a> {
+    let mut before = by_name(old);
+    let mut after = by_name(new);
+    let unsteady: BTreeSet<&str> = unsteady.iter().map(String::as_str).collect();
+    for name in unsteady {
+        before.remove(name);
+        after.remove(name);
+        doubts.push(Finding::new(&rules::TOOL_AMBIGUOUS, name, "", "the tool varied between runs of the server"));
+    }
+    let mut pairing = Pairing { kept: Vec::new(), removed: Vec::new(), added: Vec::new() };
+    for (name, copies) in &before {
+        let old_tool = sole_definition(copies, "old");
+        let new_tool = after.remove(name).map(|copies| sole_definition(&copies, "new"));
+        match (old_tool, new_tool) {
+            (Err(doubt), _) | (_, Some(Err(doubt))) => doubts.push(*doubt),
+            (Ok(old), Some(Ok(new))) => pairing.kept.push((old, new)),
+            (Ok(old), None) => pairing.removed.push(old),
+        }
+    }
+    for copies in after.values() {
+        match sole_definition(copies, "new") {
+            Ok(tool) => pairing.added.push(tool),
+            Err(doubt) => doubts.push(*doubt),
+        }
+    }
+    pairing
+}
+
 fn by_name(contract: &Contract) -> BTreeMap<&str, Vec<Tool<'_>>> {
     let mut tools: BTreeMap<&str, Vec<Tool>> = BTreeMap::new();
     for tool in contract.tools() {
@@ -73,8 +95,11 @@ fn by_name(contract: &Contract) -> BTreeMap<&str, Vec<Tool<'_>>> {
 
 fn unnamed_entries_finding(contract: &Contract, side: &str) -> Option<Finding> {
     let count = unnamed_entries::entries(contract).count();
-    let message = || format!("the {side} list has {} without a name", counted(count, "tool"));
-    (count > 0).then(|| Finding::new(&rules::TOOL_MALFORMED, "", "", message()))
+    if count == 0 {
+        return None;
+    }
+    let message = format!("the {side} list has {} without a name", counted(count, "tool"));
+    Some(Finding::new(&rules::TOOL_MALFORMED, "", "", message))
 }
 
 /// The one tool that a name stands for.

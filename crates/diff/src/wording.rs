@@ -1,6 +1,6 @@
 //! Puts a server's names and values into messages, bounded and on one line.
 
-use driftless_contract::text::{safe_excerpt, shortened};
+use driftless_contract::text::safe_excerpt;
 use serde_json::Value;
 
 pub fn quoted(name: &str) -> String {
@@ -24,15 +24,4 @@ pub fn listed(items: impl IntoIterator<Item = String>, conjunction: &str) -> Str
         Some((last, rest)) if !rest.is_empty() => format!("{} {conjunction} {last}", rest.join(", ")),
         _ => items.concat(),
     }
-}
-
-/// A name without its case and separators, so that `userId` and `user_id` are equal.
-pub fn folded(name: &str) -> String {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
-}
-
-/// From 0 for unlike texts to 1 for equal ones.
-pub fn similarity(a: &str, b: &str) -> f64 {
-    let [a, b] = [a, b].map(|text| folded(&shortened(text, 300)));
-    if a.is_empty() || b.is_empty() { 0.0 } else { strsim::sorensen_dice(&a, &b) }
 }

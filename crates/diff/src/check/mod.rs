@@ -5,12 +5,26 @@ mod undeclared;
 mod work_limit;
 
 use std::cell::OnceCell;
+use std::sync::LazyLock;
 
 use jsonschema::{Draft, Registry, ValidationOptions, Validator};
 use serde_json::{Value, json};
 
 /// The address under which a schema's parts are looked up. Nothing is fetched from it.
 const ADDRESS: &str = "urn:driftless:schema";
+
+/// Generators write these under any draft, though the validator knows them only in the later ones.
+const LATER_FORMATS: [&str; 9] = [
+    "uuid",
+    "duration",
+    "iri",
+    "iri-reference",
+    "json-pointer",
+    "relative-json-pointer",
+    "uri-reference",
+    "uri-template",
+    "idn-hostname",
+];
 
 /// Why a value could not be checked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -56,19 +70,18 @@ impl Checker {
     }
 
     fn options<'r>(&self) -> ValidationOptions<'r> {
-        let options = jsonschema::options().with_draft(self.draft).should_validate_formats(true);
-        // Generators write `uuid` under any draft, though the validator knows it only in the later ones.
-        let later = ["uuid", "duration", "iri", "iri-reference", "json-pointer", "relative-json-pointer"];
-        let later = later
-            .into_iter()
-            .chain(["uri-reference", "uri-template", "idn-hostname"])
-            .filter(|_| self.draft < Draft::Draft201909);
-        later.fold(options, |options, name| {
-            let check = std::sync::LazyLock::new(move || {
+        let mut options = jsonschema::options().with_draft(self.draft).should_validate_formats(true);
+        if self.draft >= Draft::Draft201909 {
+            return options;
+        }
+        for name in LATER_FORMATS {
+            let check = LazyLock::new(move || {
                 jsonschema::options().should_validate_formats(true).build(&json!({"format": name})).ok()
             });
-            options.with_format(name, move |text: &str| check.as_ref().is_none_or(|check| check.is_valid(&text.into())))
-        })
+            options = options
+                .with_format(name, move |text: &str| check.as_ref().is_none_or(|check| check.is_valid(&text.into())));
+        }
+        options
     }
 }
 

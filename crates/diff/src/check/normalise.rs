@@ -11,23 +11,30 @@ const SCHEMA_LISTS: [&str; 5] = ["allOf", "anyOf", "oneOf", "prefixItems", "item
 const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
 
 pub fn normalise(schema: &Value) -> (Value, Draft) {
-    let uri = schema.get("$schema").and_then(Value::as_str).unwrap_or_default();
-    let has_old_tuples = has_key(schema, "items", Value::is_array) && !has_key(schema, "prefixItems", Value::is_array);
-    let (draft, uri) = match uri {
-        _ if uri.contains("draft-04") => (Draft::Draft4, "http://json-schema.org/draft-04/schema#"),
-        _ if uri.contains("draft-06") => (Draft::Draft6, "http://json-schema.org/draft-06/schema#"),
-        _ if uri.contains("draft-07") => (Draft::Draft7, "http://json-schema.org/draft-07/schema#"),
-        _ if uri.contains("2019-09") || has_old_tuples => {
-            (Draft::Draft201909, "https://json-schema.org/draft/2019-09/schema")
-        }
-        _ => (Draft::Draft202012, "https://json-schema.org/draft/2020-12/schema"),
-    };
+    let (draft, uri) = draft_of(schema);
     let has_ids = has_key(schema, if draft == Draft::Draft4 { "id" } else { "$id" }, Value::is_string);
     let mut normalised = Normaliser { root: schema, draft, has_ids }.schema(schema);
     if let Some(members) = normalised.as_object_mut() {
         members.insert("$schema".to_owned(), uri.into());
     }
     (normalised, draft)
+}
+
+/// The draft to validate under, and its URI as the validator spells it.
+fn draft_of(schema: &Value) -> (Draft, &'static str) {
+    let uri = schema.get("$schema").and_then(Value::as_str).unwrap_or_default();
+    let has_old_tuples = has_key(schema, "items", Value::is_array) && !has_key(schema, "prefixItems", Value::is_array);
+    if uri.contains("draft-04") {
+        (Draft::Draft4, "http://json-schema.org/draft-04/schema#")
+    } else if uri.contains("draft-06") {
+        (Draft::Draft6, "http://json-schema.org/draft-06/schema#")
+    } else if uri.contains("draft-07") {
+        (Draft::Draft7, "http://json-schema.org/draft-07/schema#")
+    } else if uri.contains("2019-09") || has_old_tuples {
+        (Draft::Draft201909, "https://json-schema.org/draft/2019-09/schema")
+    } else {
+        (Draft::Draft202012, "https://json-schema.org/draft/2020-12/schema")
+    }
 }
 
 fn has_key(json: &Value, key: &str, predicate: fn(&Value) -> bool) -> bool {
@@ -51,8 +58,12 @@ impl Normaliser<'_> {
         let Value::Object(members) = schema else {
             return if schema == false { json!({"not": {}}) } else { json!({}) };
         };
-        let kept = members.iter().filter_map(|(key, value)| Some((key.clone(), recurse(|| self.keyword(key, value))?)));
-        let mut normalised: Map<String, Value> = kept.collect();
+        let mut normalised = Map::new();
+        for (key, value) in members {
+            if let Some(kept) = recurse(|| self.keyword(key, value)) {
+                normalised.insert(key.clone(), kept);
+            }
+        }
         self.respell_exclusive_bounds(&mut normalised);
         if schema.get("nullable").is_some_and(|flag| flag == true) {
             admit_null(&mut normalised);
@@ -73,14 +84,9 @@ impl Normaliser<'_> {
             "dependentRequired" => {
                 return Some(value.as_object()?.iter().filter_map(|(key, list)| Some((key, names(list)?))).collect());
             }
-            _ if SCHEMA_MAPS.contains(&key) => return self.map(key, value),
+            _ if SCHEMA_MAPS.contains(&key) => return self.schema_map(key, value),
             _ if SCHEMA_LISTS.contains(&key) && (key != "items" || value.is_array()) => {
-                let mut schemas: Vec<Value> = value.as_array()?.iter().map(|inner| self.schema(inner)).collect();
-                // A repeated reference says nothing new, but doubles the validator's work at each level.
-                if matches!(key, "allOf" | "anyOf") {
-                    schemas.dedup_by(|a, b| a == b && a.get("$ref").is_some());
-                }
-                return (!schemas.is_empty()).then(|| schemas.into());
+                return self.schema_list(key, value);
             }
             "const" => true,
             "enum" => value.is_array(),
@@ -108,7 +114,16 @@ impl Normaliser<'_> {
         is_well_formed.then(|| value.clone())
     }
 
-    fn map(&self, key: &str, value: &Value) -> Option<Value> {
+    fn schema_list(&self, key: &str, value: &Value) -> Option<Value> {
+        let mut schemas: Vec<Value> = value.as_array()?.iter().map(|inner| self.schema(inner)).collect();
+        // A repeated reference says nothing new, but doubles the validator's work at each level.
+        if matches!(key, "allOf" | "anyOf") {
+            schemas.dedup_by(|a, b| a == b && a.get("$ref").is_some());
+        }
+        if schemas.is_empty() { None } else { Some(schemas.into()) }
+    }
+
+    fn schema_map(&self, key: &str, value: &Value) -> Option<Value> {
         let entry = |(name, inner): (&String, &Value)| match key {
             "patternProperties" if !is_pattern(name) => None,
             "dependencies" if inner.is_array() => Some((name.clone(), names(inner)?)),

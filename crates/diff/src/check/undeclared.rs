@@ -16,7 +16,8 @@ impl Checker {
     }
 
     fn walk(&self, call: &Value, path: &Path) -> Option<bool> {
-        let (mut parts, mut value) = (vec![(String::new(), &self.schema)], call);
+        let mut parts = vec![(String::new(), &self.schema)];
+        let mut value = call;
         for (depth, step) in path.0.iter().enumerate() {
             let applying = self.applying(parts, value)?;
             parts = applying.iter().flat_map(|part| inside(part, step)).collect();
@@ -24,14 +25,12 @@ impl Checker {
                 Step::Index(index) => value.get(index)?,
                 Step::Key(key) => value.get(&**key)?,
             };
-            if let (Step::Key(key), true) = (step, parts.is_empty()) {
-                let lists = |(_, schema): &Subschema, keyword: &str| {
-                    schema.get(keyword).and_then(Value::as_array).is_some_and(|list| list.contains(&json!(**key)))
-                };
-                let has_properties =
-                    |(_, schema): &Subschema| schema["properties"].as_object().is_some_and(|all| !all.is_empty());
-                let is_free_form = depth > 0 && !applying.iter().any(has_properties);
-                return Some(!is_free_form && !applying.iter().any(|part| lists(part, "required")));
+            if let Step::Key(key) = step
+                && parts.is_empty()
+            {
+                let is_free_form = depth > 0 && !applying.iter().any(|(_, schema)| has_properties(schema));
+                let is_required = applying.iter().any(|(_, schema)| requires(schema, key));
+                return Some(!is_free_form && !is_required);
             }
         }
         Some(false)
@@ -39,7 +38,8 @@ impl Checker {
 
     /// The subschemas with all that they bring in. A union gives the branches that the value matches.
     fn applying<'a>(&'a self, mut queue: Vec<Subschema<'a>>, value: &Value) -> Option<Vec<Subschema<'a>>> {
-        let (mut parts, mut seen) = (Vec::new(), HashSet::default());
+        let mut parts = Vec::new();
+        let mut seen = HashSet::default();
         while let Some(part) = queue.pop() {
             if !seen.insert(part.0.clone()) {
                 continue;
@@ -53,19 +53,26 @@ impl Checker {
                 continue;
             }
             queue.extend(["then", "else"].into_iter().filter_map(|key| child(&part, key)));
-            queue
-                .extend(["allOf", "dependentSchemas", "dependencies"].into_iter().flat_map(|key| children(&part, key)));
+            for key in ["allOf", "dependentSchemas", "dependencies"] {
+                queue.extend(children(&part, key));
+            }
             for key in ["anyOf", "oneOf"] {
-                let mut branches = children(&part, key);
-                branches.retain(|(_, branch)| may_accept(branch, value));
-                let matches = |(pointer, _): &&Subschema| self.part_accepts(pointer, value) != Some(false);
-                let matching: Vec<Subschema> =
-                    branches.iter().filter(|branch| branches.len() == 1 || matches(branch)).cloned().collect();
-                queue.extend(if matching.is_empty() { branches } else { matching });
+                queue.extend(self.matching_branches(children(&part, key), value));
             }
             parts.push(part);
         }
         Some(parts)
+    }
+
+    /// The branches that accept the value; if none does, all that are of its type.
+    fn matching_branches<'a>(&self, mut branches: Vec<Subschema<'a>>, value: &Value) -> Vec<Subschema<'a>> {
+        branches.retain(|(_, branch)| may_accept(branch, value));
+        if branches.len() == 1 {
+            return branches;
+        }
+        let mut matching = branches.clone();
+        matching.retain(|(pointer, _)| self.part_accepts(pointer, value) != Some(false));
+        if matching.is_empty() { branches } else { matching }
     }
 
     fn target(&self, reference: &str) -> Option<Subschema<'_>> {
@@ -81,6 +88,14 @@ impl Checker {
         let (base, resource) = if address.is_empty() { root } else { find(root, &|schema| is_named(schema, address))? };
         Some((format!("{base}{fragment}"), resource.pointer(&fragment)?))
     }
+}
+
+fn has_properties(schema: &Value) -> bool {
+    schema["properties"].as_object().is_some_and(|all| !all.is_empty())
+}
+
+fn requires(schema: &Value, key: &str) -> bool {
+    schema["required"].as_array().is_some_and(|names| names.iter().any(|name| name == key))
 }
 
 fn is_named(schema: &Value, address: &str) -> bool {
@@ -119,29 +134,35 @@ fn children<'a>(part: &Subschema<'a>, key: &str) -> Vec<Subschema<'a>> {
 
 /// The subschemas that describe a member or an item.
 fn inside<'a>(part: &Subschema<'a>, step: &Step) -> Vec<Subschema<'a>> {
-    let first_of =
-        |keys: [&str; 3]| keys.into_iter().filter_map(|key| child(part, key)).find(|(_, rest)| rest.is_object());
     match step {
-        Step::Index(index) => {
-            let tuple = ["prefixItems", "items"].into_iter().filter(|key| part.1[key].is_array());
-            let own = tuple.flat_map(|key| children(part, key)).nth(*index);
-            own.or_else(|| first_of(["items", "additionalItems", "unevaluatedItems"])).into_iter().collect()
-        }
-        Step::Key(key) => {
-            if let Some(own) = child(part, "properties").and_then(|all| child(&all, key)) {
-                return vec![own];
-            }
-            let patterns = child(part, "patternProperties");
-            let names = patterns.iter().filter_map(|(_, all)| all.as_object()).flat_map(|all| all.keys());
-            let names = names.filter(|pattern| jsonschema::is_valid(&json!({"pattern": pattern}), &json!(**key)));
-            let mut maps: Vec<Subschema> = names.filter_map(|pattern| child(patterns.as_ref()?, pattern)).collect();
-            maps.extend(
-                ["additionalProperties", "unevaluatedProperties"].into_iter().filter_map(|key| child(part, key)),
-            );
-            maps.retain(|(_, values)| {
-                values.as_object().is_some_and(|all| !all.is_empty()) && **values != json!({"not": {}})
-            });
-            maps
-        }
+        Step::Index(index) => item_schema(part, *index).into_iter().collect(),
+        Step::Key(key) => member_schemas(part, key),
     }
+}
+
+fn item_schema<'a>(part: &Subschema<'a>, index: usize) -> Option<Subschema<'a>> {
+    let tuple_keys = ["prefixItems", "items"].into_iter().filter(|key| part.1[key].is_array());
+    if let Some(own) = tuple_keys.flat_map(|key| children(part, key)).nth(index) {
+        return Some(own);
+    }
+    let rest_keys = ["items", "additionalItems", "unevaluatedItems"];
+    rest_keys.into_iter().filter_map(|key| child(part, key)).find(|(_, rest)| rest.is_object())
+}
+
+fn member_schemas<'a>(part: &Subschema<'a>, key: &str) -> Vec<Subschema<'a>> {
+    if let Some(own) = child(part, "properties").and_then(|all| child(&all, key)) {
+        return vec![own];
+    }
+    let mut maps: Vec<Subschema> = Vec::new();
+    if let Some(patterns) = child(part, "patternProperties")
+        && let Some(by_pattern) = patterns.1.as_object()
+    {
+        let matching =
+            by_pattern.keys().filter(|pattern| jsonschema::is_valid(&json!({"pattern": pattern}), &json!(key)));
+        maps.extend(matching.filter_map(|pattern| child(&patterns, pattern)));
+    }
+    maps.extend(["additionalProperties", "unevaluatedProperties"].into_iter().filter_map(|key| child(part, key)));
+    // A schema that accepts everything, or nothing, declares no key.
+    maps.retain(|(_, values)| values.as_object().is_some_and(|all| !all.is_empty()) && **values != json!({"not": {}}));
+    maps
 }

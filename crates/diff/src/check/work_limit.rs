@@ -14,14 +14,9 @@ const STACK_PER_SUBSCHEMA: usize = 48 << 10;
 pub fn within_limits<T>(schema: &Value, value: &Value, run: impl FnOnce() -> T) -> Result<T, Unchecked> {
     let graph = Graph::of(schema).map_err(|_| Unchecked::TooMuchWork)?;
     let mut counter = VisitCounter { graph: &graph, known: HashMap::default() };
-    // The validator unfolds every branch around an `unevaluated` keyword when it compiles it.
-    let unfolds = |id: &Id| {
-        let is_unevaluated =
-            |keyword: &Keyword| matches!(keyword, Keyword::UnevaluatedItems(_) | Keyword::UnevaluatedProperties(_));
-        graph[*id].keywords.iter().any(is_unevaluated)
-    };
-    let compiling = (0..graph.len()).filter(unfolds).map(|id| counter.visits(id, &Value::Null).saturating_mul(100));
-    if compiling.fold(0, usize::saturating_add).saturating_add(counter.visits(graph.old, value)) > limits::STEPS {
+    let compiling = counter.compile_cost();
+    let validating = counter.visits(graph.old, value);
+    if compiling.saturating_add(validating) > limits::STEPS {
         return Err(Unchecked::TooMuchWork);
     }
     Ok(with_large_stack(schema, run))
@@ -46,6 +41,20 @@ struct VisitCounter<'g> {
 }
 
 impl VisitCounter<'_> {
+    /// The validator unfolds every branch around an `unevaluated` keyword when it compiles it.
+    fn compile_cost(&mut self) -> usize {
+        let is_unevaluated =
+            |keyword: &Keyword| matches!(keyword, Keyword::UnevaluatedItems(_) | Keyword::UnevaluatedProperties(_));
+        let mut cost: usize = 0;
+        for id in 0..self.graph.len() {
+            if self.graph[id].keywords.iter().any(is_unevaluated) {
+                let visits = self.visits(id, &Value::Null);
+                cost = cost.saturating_add(visits.saturating_mul(100));
+            }
+        }
+        cost
+    }
+
     /// An upper bound on the visits of a validator that remembers nothing.
     fn visits(&mut self, id: Id, value: &Value) -> usize {
         if let Some(&visits) = self.known.get(&(id, std::ptr::from_ref(value))) {
@@ -53,7 +62,8 @@ impl VisitCounter<'_> {
         }
         let mut visits: usize = 1;
         for keyword in &self.graph[id].keywords {
-            let (members, items) = (value.as_object().into_iter().flatten(), value.as_array().into_iter().flatten());
+            let members = value.as_object().into_iter().flatten();
+            let items = value.as_array().into_iter().flatten();
             let inner: Vec<(Id, &Value)> = match *keyword {
                 Keyword::Property(name, id) => value.get(name).map(|inner| (id, inner)).into_iter().collect(),
                 Keyword::Item(index, id) => value.get(index).map(|inner| (id, inner)).into_iter().collect(),

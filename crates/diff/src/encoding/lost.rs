@@ -14,7 +14,7 @@ pub struct Loss {
     pub declarations: Vec<Id>,
 }
 
-/// What a new shape makes of a slot of an old one.
+/// What a new shape says about a slot of an old one.
 enum Counterpart {
     Undeclared,
     /// Any of these places may describe what is inside; none, if nothing more is known.
@@ -35,26 +35,26 @@ impl<'g> Encoder<'g> {
         if !self.has_structure(old) || !(new.is_root || self.has_structure(new)) {
             return Term::FALSE;
         }
-        self.memoised(
-            |this| this.lost.entry((old.clone(), new.clone())).or_default(),
-            |this| {
-                let mut alternatives = Vec::new();
-                for kind in [Kind::Object, Kind::Array] {
-                    let (before, after) = (this.shapes(old, kind, Side::Old), this.shapes(new, kind, Side::New));
-                    for shape in before.iter() {
-                        let after: Vec<&Shape> =
-                            after.iter().filter(|other| this.may_overlap(shape, other, after.len())).collect();
-                        for (slot, inner) in slots(shape, &after, kind) {
-                            let loss = this.lost_in(slot, &inner, &after, new);
-                            if loss != Term::FALSE {
-                                alternatives.push(this.logic.all(shape.guard.iter().copied().chain([loss])));
-                            }
-                        }
+        self.memoised(|this| this.lost.entry((old.clone(), new.clone())).or_default(), |this| this.build_lost(old, new))
+    }
+
+    fn build_lost(&mut self, old: &Place, new: &Place) -> Term {
+        let mut alternatives = Vec::new();
+        for kind in [Kind::Object, Kind::Array] {
+            let before = self.shapes(old, kind, Side::Old);
+            let after = self.shapes(new, kind, Side::New);
+            for shape in before.iter() {
+                let overlapping: Vec<&Shape> =
+                    after.iter().filter(|other| self.may_overlap(shape, other, after.len())).collect();
+                for (slot, inner) in slots(shape, &overlapping, kind) {
+                    let loss = self.lost_in(slot, &inner, &overlapping, new);
+                    if loss != Term::FALSE {
+                        alternatives.push(self.logic.all(shape.guard.iter().copied().chain([loss])));
                     }
                 }
-                this.logic.any(alternatives)
-            },
-        )
+            }
+        }
+        self.logic.any(alternatives)
     }
 
     /// A cheap test of the tags, which keeps two large tagged unions from being compared branch with branch.
@@ -110,29 +110,29 @@ impl<'g> Encoder<'g> {
         }
         let maps = shape.maps.iter().filter(|(keys, _)| self.logic.eval(*keys, &Json::text(name)) != Some(false));
         let mapped = Place::nested(maps.map(|(_, id)| *id));
-        let is_known = inner.ids.iter().all(|id| self.known_losses.contains(id));
-        let is_taken = !mapped.ids.is_empty() || shape.is_free_form(new) || shape.required.contains(name);
-        if is_known || is_taken || shape.is_unreadable { only(mapped) } else { Counterpart::Undeclared }
+        let is_reported = inner.ids.iter().all(|id| self.known_losses.contains(id));
+        let is_covered = !mapped.ids.is_empty() || shape.is_free_form(new) || shape.required.contains(name);
+        if is_reported || is_covered || shape.is_unreadable { only(mapped) } else { Counterpart::Undeclared }
     }
 
     fn locate(&mut self, old: &Place, new: &Place, value: &Json, path: Path) -> Option<Loss> {
         let kind = value.kind();
-        let (before, after) = (self.shapes(old, kind, Side::Old), self.shapes(new, kind, Side::New));
+        let before = self.shapes(old, kind, Side::Old);
+        let after = self.shapes(new, kind, Side::New);
         let mut takes = |shape: &&Shape| shape.guard.iter().all(|term| self.logic.holds(*term, value));
-        let (before, after): (Vec<_>, Vec<_>) =
-            (before.iter().filter(&mut takes).collect(), after.iter().filter(&mut takes).collect());
+        let before: Vec<_> = before.iter().filter(&mut takes).collect();
+        let after: Vec<_> = after.iter().filter(&mut takes).collect();
         for (slot, inner) in before.into_iter().flat_map(|shape| slots(shape, &after, kind)) {
             let loss = self.lost_in(slot, &inner, &after, new);
             if !self.logic.holds(loss, value) {
                 continue;
             }
-            let counterparts: Vec<Counterpart> =
-                after.iter().map(|shape| self.counterpart(slot, &inner, shape, new)).collect();
-            let places = counterparts.into_iter().filter_map(|counterpart| match counterpart {
-                Counterpart::Described(places) => Some(places),
-                Counterpart::Undeclared => None,
-            });
-            let places: Vec<Place> = places.flatten().map(|(_, place)| place).collect();
+            let mut places: Vec<Place> = Vec::new();
+            for shape in &after {
+                if let Counterpart::Described(described) = self.counterpart(slot, &inner, shape, new) {
+                    places.extend(described.into_iter().map(|(_, place)| place));
+                }
+            }
             for (step, child) in value.children() {
                 if !self.is_in(slot, &step) {
                     continue;
@@ -165,7 +165,8 @@ impl<'g> Encoder<'g> {
 fn slots<'g>(shape: &Shape<'g>, after: &[&Shape], kind: Kind) -> Vec<(Slot<'g>, Place)> {
     match kind {
         Kind::Array => {
-            shape.items(after.iter().map(|other| other.tuple_length()).fold(shape.tuple_length(), usize::max)).collect()
+            let length = after.iter().map(|other| other.tuple_length()).fold(shape.tuple_length(), usize::max);
+            shape.items(length).collect()
         }
         _ => shape.members().collect(),
     }

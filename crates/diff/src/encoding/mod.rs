@@ -1,4 +1,4 @@
-//! What schemas mean, as formulas: which values are valid, which an agent would send, and which lose a parameter.
+//! Encodes schemas as formulas: which values are valid, which an agent would send, and which lose a parameter.
 
 mod lost;
 mod sendable;
@@ -17,7 +17,7 @@ use shapes::{Place, Shape, Side};
 /// A keyword, as its subschema and its position in it.
 pub type KeywordId = (Id, usize);
 
-/// The formulas of one graph. Each reported break is set aside here, so that the next search finds another.
+/// The formulas of one graph. Each reported break is suppressed here, so that the next search finds another.
 pub struct Encoder<'g> {
     pub graph: &'g Graph<'g>,
     pub logic: Logic,
@@ -65,15 +65,17 @@ impl<'g> Encoder<'g> {
 
     /// The calls that an agent could make against the old schema.
     pub fn calls(&mut self) -> Term {
-        let parts =
-            [self.logic.is(Kind::Object), self.valid(self.graph.old), self.sendable(&Place::root(self.graph.old))];
-        self.logic.all(parts)
+        let object = self.logic.is(Kind::Object);
+        let valid = self.valid(self.graph.old);
+        let sendable = self.sendable(&Place::root(self.graph.old));
+        self.logic.all([object, valid, sendable])
     }
 
     /// The values of the old schema that hold only what it declares.
     pub fn values(&mut self) -> Term {
-        let parts = [self.valid(self.graph.old), self.sendable(&Place::nested([self.graph.old]))];
-        self.logic.all(parts)
+        let valid = self.valid(self.graph.old);
+        let sendable = self.sendable(&Place::nested([self.graph.old]));
+        self.logic.all([valid, sendable])
     }
 
     /// Makes keywords of the new schema let more values through. `unions` are those that lead to them.
@@ -91,6 +93,7 @@ impl<'g> Encoder<'g> {
         self.lost.clear();
     }
 
+    /// Leaves out the calls that take this branch of the old schema.
     pub fn exclude_branch(&mut self, branch: Id) {
         self.excluded_branches.insert(branch);
         self.shapes.clear();
@@ -98,6 +101,7 @@ impl<'g> Encoder<'g> {
         self.lost.clear();
     }
 
+    /// Stops counting these old properties as lost.
     pub fn skip_losses(&mut self, properties: impl IntoIterator<Item = Id>) {
         self.known_losses.extend(properties);
         self.lost.clear();

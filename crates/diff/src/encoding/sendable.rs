@@ -10,19 +10,21 @@ impl Encoder<'_> {
         if !place.is_root && !self.has_structure(place) {
             return Term::TRUE;
         }
-        self.memoised(
-            |this| this.sendable.entry(place.clone()).or_default(),
-            |this| {
-                let kinds = [Kind::Object, Kind::Array].map(|kind| {
-                    let shapes = this.shapes(place, kind, Side::Old);
-                    let mut alternatives: Vec<Term> =
-                        shapes.iter().map(|shape| this.sendable_as(shape, place, kind)).collect();
-                    alternatives.push(!this.logic.is(kind));
-                    this.logic.any(alternatives)
-                });
-                this.logic.all(kinds)
-            },
-        )
+        self.memoised(|this| this.sendable.entry(place.clone()).or_default(), |this| this.build_sendable(place))
+    }
+
+    fn build_sendable(&mut self, place: &Place) -> Term {
+        let objects = self.sendable_if_of_kind(place, Kind::Object);
+        let arrays = self.sendable_if_of_kind(place, Kind::Array);
+        self.logic.all([objects, arrays])
+    }
+
+    /// That the value is of another kind, or is sendable in one of the place's shapes.
+    fn sendable_if_of_kind(&mut self, place: &Place, kind: Kind) -> Term {
+        let shapes = self.shapes(place, kind, Side::Old);
+        let mut alternatives: Vec<Term> = shapes.iter().map(|shape| self.sendable_as(shape, place, kind)).collect();
+        alternatives.push(!self.logic.is(kind));
+        self.logic.any(alternatives)
     }
 
     fn sendable_as(&mut self, shape: &Shape, place: &Place, kind: Kind) -> Term {

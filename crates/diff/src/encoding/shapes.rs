@@ -97,8 +97,9 @@ impl<'g> Shape<'g> {
 struct PartialShape {
     guard: Vec<Term>,
     ids: Vec<Id>,
-    /// The next keyword to look at: a position in `ids`, and one in that subschema.
-    next: (usize, usize),
+    /// The subschema that is being read, as a position in `ids`.
+    next_schema: usize,
+    next_keyword: usize,
 }
 
 impl PartialShape {
@@ -133,9 +134,10 @@ impl<'g> Encoder<'g> {
         if let Some(shapes) = self.shapes.get(&key) {
             return shapes.clone();
         }
-        let (mut shapes, mut pending) = (Vec::new(), Vec::new());
+        let mut shapes = Vec::new();
+        let mut pending = Vec::new();
         if place.ids.iter().all(|&id| self.admits(id, kind)) {
-            pending.push(PartialShape { guard: Vec::new(), ids: place.ids.to_vec(), next: (0, 0) });
+            pending.push(PartialShape { guard: Vec::new(), ids: place.ids.to_vec(), next_schema: 0, next_keyword: 0 });
         }
         while let Some(mut partial) = pending.pop() {
             let should_prune = shapes.len() + pending.len() > SHAPES_BEFORE_PRUNING;
@@ -144,12 +146,14 @@ impl<'g> Encoder<'g> {
             }
             match self.next_choice(&mut partial, kind, side) {
                 None => shapes.push(self.shape(partial)),
-                Some(options) => pending.extend(options.into_iter().rev().map(|(condition, branch)| {
-                    let mut partial = partial.clone();
-                    partial.guard.push(condition);
-                    partial.add(branch);
-                    partial
-                })),
+                Some(options) => {
+                    for (condition, branch) in options.into_iter().rev() {
+                        let mut chosen = partial.clone();
+                        chosen.guard.push(condition);
+                        chosen.add(branch);
+                        pending.push(chosen);
+                    }
+                }
             }
             if shapes.len() > limits::SHAPES || self.logic.is_exhausted() {
                 self.logic.give_up();
@@ -173,13 +177,14 @@ impl<'g> Encoder<'g> {
 
     /// Reads on to the next union or condition, and gives the condition and the subschema of each option.
     fn next_choice(&mut self, partial: &mut PartialShape, kind: Kind, side: Side) -> Option<Vec<(Term, Option<Id>)>> {
-        while let Some(&id) = partial.ids.get(partial.next.0) {
-            let Some(keyword) = self.graph[id].keywords.get(partial.next.1) else {
+        while let Some(&id) = partial.ids.get(partial.next_schema) {
+            let Some(keyword) = self.graph[id].keywords.get(partial.next_keyword) else {
                 self.logic.spend(1 + partial.ids.len() / 8);
-                partial.next = (partial.next.0 + 1, 0);
+                partial.next_schema += 1;
+                partial.next_keyword = 0;
                 continue;
             };
-            partial.next.1 += 1;
+            partial.next_keyword += 1;
             match *keyword {
                 Keyword::AnyOf(ref branches) | Keyword::OneOf(ref branches)
                     if branches.iter().any(|&branch| self.graph.has_structure(branch)) =>
@@ -252,11 +257,14 @@ impl<'g> Encoder<'g> {
         self.logic.spend(shape.tuple.len().pow(2));
         if !shape.maps.is_empty() {
             let named = self.named(shape.properties.keys().copied());
-            shape.maps.iter_mut().for_each(|(keys, _)| *keys = self.logic.all([*keys, !named]));
+            for (keys, _) in &mut shape.maps {
+                *keys = self.logic.all([*keys, !named]);
+            }
         }
         shape
     }
 
+    /// Whether a subschema is neither plainly true nor plainly false.
     fn is_nontrivial(&mut self, id: Id) -> bool {
         self.valid(id).positive() != Term::TRUE
     }

@@ -23,7 +23,8 @@ struct Evaluated<'g> {
 
 impl<'g> Encoder<'g> {
     pub(super) fn unevaluated(&mut self, id: Id, kind: Kind, rest: Id) -> Term {
-        let (mut evaluated, rest) = (self.evaluated(id, kind), self.valid(rest));
+        let mut evaluated = self.evaluated(id, kind);
+        let rest = self.valid(rest);
         let always = evaluated.classes.remove(&Term::TRUE).unwrap_or_default();
         if evaluated.classes.len() > MAX_CONDITIONS {
             self.logic.give_up();
@@ -67,7 +68,9 @@ impl<'g> Encoder<'g> {
     }
 
     fn evaluated(&mut self, root: Id, kind: Kind) -> Evaluated<'g> {
-        let (mut evaluated, mut seen, mut queue) = (Evaluated::default(), HashSet::default(), vec![(root, Term::TRUE)]);
+        let mut evaluated = Evaluated::default();
+        let mut seen = HashSet::default();
+        let mut queue = vec![(root, Term::TRUE)];
         while let Some((id, condition)) = queue.pop() {
             let keywords = &self.graph[id].keywords;
             if !self.logic.spend(20 + keywords.len()) || !seen.insert((id, condition)) {
@@ -79,7 +82,9 @@ impl<'g> Encoder<'g> {
                         evaluated.everything.push(condition);
                     }
                     (Keyword::UnevaluatedProperties(_), Kind::Object) | (Keyword::UnevaluatedItems(_), Kind::Array) => {
-                        evaluated.everything.extend((id != root).then_some(condition));
+                        if id != root {
+                            evaluated.everything.push(condition);
+                        }
                     }
                     (Keyword::Property(name, _), Kind::Object) => {
                         evaluated.names.entry(name).or_default().push(condition)

@@ -10,20 +10,21 @@ use crate::text::{Format, split_lookaheads};
 
 impl Encoder<'_> {
     pub fn valid(&mut self, id: Id) -> Term {
-        self.memoised(
-            |this| &mut this.valid[id],
-            |this| {
-                let schema = &this.graph[id];
-                let parts: Vec<Term> =
-                    (0..schema.keywords.len()).map(|position| this.keyword((id, position))).collect();
-                let all = this.logic.all(parts);
-                let null = if schema.nullable { this.logic.is(Kind::Null) } else { return all };
-                this.logic.any([null, all])
-            },
-        )
+        self.memoised(|this| &mut this.valid[id], |this| this.build_valid(id))
     }
 
-    /// The values that pass the test of a `not` or an `if`. A waiver would make such a schema stricter, so none applies.
+    fn build_valid(&mut self, id: Id) -> Term {
+        let schema = &self.graph[id];
+        let parts: Vec<Term> = (0..schema.keywords.len()).map(|position| self.keyword((id, position))).collect();
+        let all = self.logic.all(parts);
+        if !schema.nullable {
+            return all;
+        }
+        let null = self.logic.is(Kind::Null);
+        self.logic.any([null, all])
+    }
+
+    /// The values that pass the test of a `not` or an `if`. A waiver would make the schema stricter, so none applies.
     pub fn passes(&mut self, test: Id) -> Term {
         if let Some(&BuildState::Done(term)) = self.unwaived.get(test) { term } else { self.valid(test) }
     }
@@ -31,7 +32,10 @@ impl Encoder<'_> {
     /// The values that one keyword accepts.
     pub fn keyword(&mut self, keyword_id: KeywordId) -> Term {
         let term = self.as_written(keyword_id);
-        self.waived.get(&keyword_id).copied().map_or(term, |allowed| self.logic.any([term, allowed]))
+        match self.waived.get(&keyword_id).copied() {
+            Some(allowed) => self.logic.any([term, allowed]),
+            None => term,
+        }
     }
 
     fn as_written(&mut self, keyword_id @ (id, position): KeywordId) -> Term {
@@ -114,7 +118,8 @@ impl Encoder<'_> {
             Keyword::Also(other) => self.valid(other),
             Keyword::OneOf(ref branches) if !self.read_as_any_of.contains(&keyword_id) => {
                 let branches = self.each_valid(branches);
-                self.one_of(&branches).1
+                let (_, exactly_one) = self.one_of(&branches);
+                exactly_one
             }
             Keyword::AnyOf(ref branches) | Keyword::OneOf(ref branches) => {
                 let branches = self.each_valid(branches);
@@ -148,7 +153,8 @@ impl Encoder<'_> {
             return (only, only);
         }
         let (left, right) = branches.split_at(branches.len() / 2);
-        let ((any_left, one_left), (any_right, one_right)) = (self.one_of(left), self.one_of(right));
+        let (any_left, one_left) = self.one_of(left);
+        let (any_right, one_right) = self.one_of(right);
         let alternatives = [self.logic.all([one_left, !any_right]), self.logic.all([!any_left, one_right])];
         (self.logic.any([any_left, any_right]), self.logic.any(alternatives))
     }

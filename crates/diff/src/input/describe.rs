@@ -3,7 +3,7 @@
 use driftless_contract::text::counted;
 use serde_json::Value;
 
-use crate::blame::{Blame, Fault};
+use crate::blame::{Blame, Discriminator, Fault};
 use crate::encoding::Encoder;
 use crate::logic::Json;
 use crate::path::{Path, Step};
@@ -19,11 +19,13 @@ pub fn finding(encoder: &mut Encoder, tool: &str, blame: &Blame, call: &Json) ->
 }
 
 fn wording(encoder: &mut Encoder, blame: &Blame, call: &Json) -> Wording {
-    let (graph, path) = (encoder.graph, blame.path.clone());
+    let graph = encoder.graph;
+    let path = blame.path.clone();
     if let Some(variant) = &blame.variant {
-        let message = match variant.discriminator {
-            (name, Some(tag)) => format!("the variant whose {} is {} is gone", quoted(name), literal(&tag.into())),
-            (name, None) => format!("the variant with {} is gone", quoted(name)),
+        let Discriminator { name, tag } = variant.discriminator;
+        let message = match tag {
+            Some(tag) => format!("the variant whose {} is {} is gone", quoted(name), literal(&tag.into())),
+            None => format!("the variant with {} is gone", quoted(name)),
         };
         return (&rules::VARIANT_REMOVED, Path(path.0[..variant.depth].to_vec()), message);
     }
@@ -92,7 +94,8 @@ fn changed_type(old: &Outline, new: &Outline, value: &Json) -> (&'static Rule, S
 }
 
 fn unlisted(encoder: &mut Encoder, old: &Outline, blame: &Blame, value: &Json) -> (&'static Rule, String) {
-    let (now, value) = (Outline::at(encoder.graph, encoder.graph.new, &blame.path.0), Value::from(value));
+    let now = Outline::at(encoder.graph, encoder.graph.new, &blame.path.0);
+    let value = Value::from(value);
     let valid = encoder.valid(blame.schema);
     let kept: foldhash::HashSet<Json> = now.listed_values().map(Json::from).collect();
     let mut seen = foldhash::HashSet::default();
@@ -103,10 +106,10 @@ fn unlisted(encoder: &mut Encoder, old: &Outline, blame: &Blame, value: &Json) -
     let gone: Vec<String> = old.listed_values().filter(is_gone).map(literal).collect();
     let message = match gone.len() {
         0 if old.listed_values().next().is_some() => format!("{} is no longer allowed here", literal(&value)),
-        0 => format!(
-            "now takes only {}",
-            listed(Outline::new(encoder.graph, [blame.schema]).listed_values().map(literal), "or")
-        ),
+        0 => {
+            let schema = Outline::new(encoder.graph, [blame.schema]);
+            format!("now takes only {}", listed(schema.listed_values().map(literal), "or"))
+        }
         1 => format!("{} is no longer allowed", gone[0]),
         _ => format!("{} are no longer allowed", listed(gone, "and")),
     };

@@ -14,6 +14,7 @@ use crate::encoding::Encoder;
 use crate::logic::{Answer, Doubt, DoubtReason, Json, Term};
 use crate::path::Path;
 use crate::schema::{Graph, GraphError, Outline};
+use crate::wording::quoted;
 use crate::{Finding, example_call, limits, rules};
 
 /// Witnesses that the checker may refuse before a tool is given up.
@@ -21,7 +22,7 @@ const MAX_UNCONFIRMED: usize = 4;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {
-    /// Stops at the first confirmed witness, and does not word it.
+    /// Stops at the first confirmed witness, and does not describe it.
     First,
     Every,
 }
@@ -45,9 +46,11 @@ pub fn findings(old: Tool, new: Tool, extent: Extent) -> Vec<Finding> {
     if comparison.search(BreakKind::Rejected) {
         comparison.search(BreakKind::Undeclared);
     }
-    let Comparison { breaks, mut doubts, .. } = comparison;
-    doubts.truncate(1);
-    [if extent == Extent::Every { merge::merged(&graph, breaks) } else { breaks }, doubts].concat()
+    let Comparison { mut breaks, doubts, .. } = comparison;
+    if extent == Extent::Every {
+        breaks = merge::merge_findings(&graph, breaks);
+    }
+    breaks.into_iter().chain(doubts.into_iter().take(1)).collect()
 }
 
 pub fn declares_parameters(tool: Tool) -> bool {
@@ -70,7 +73,9 @@ fn unreadable(tool: &str, error: GraphError) -> Finding {
 /// The ways in which a call can break.
 #[derive(Clone, Copy, PartialEq)]
 enum BreakKind {
+    /// The new schema rejects it.
     Rejected,
+    /// It sends a parameter that the new schema does not declare.
     Undeclared,
 }
 
@@ -86,7 +91,7 @@ struct Comparison<'g> {
 impl<'g> Comparison<'g> {
     /// Reports each break of one kind, and says whether to go on to the next.
     fn search(&mut self, kind: BreakKind) -> bool {
-        // Setting a fault aside can also tighten a schema, when another `oneOf` refers to the same definition.
+        // Suppressing a fault can also tighten a schema, when another `oneOf` refers to the same definition.
         let rejected_as_written =
             if kind == BreakKind::Rejected { !self.encoder.valid(self.encoder.graph.new) } else { Term::TRUE };
         for _ in 0..limits::BREAKS {
@@ -95,12 +100,12 @@ impl<'g> Comparison<'g> {
                 Answer::Empty => return true,
                 Answer::Found(call) => call,
                 Answer::Unsure(doubt) => {
-                    self.doubt(doubt);
+                    self.report_doubt(doubt);
                     return true;
                 }
             };
             let Some(blame) = self.blame(kind, &call) else {
-                self.doubt(Doubt { reason: DoubtReason::TooMuchWork, path: Path::default() });
+                self.report_doubt(Doubt { reason: DoubtReason::TooMuchWork, path: Path::default() });
                 return true;
             };
             match self.confirm(&call, &blame) {
@@ -123,7 +128,8 @@ impl<'g> Comparison<'g> {
 
     fn goal(&mut self, kind: BreakKind, rejected_as_written: Term) -> Term {
         let encoder = &mut self.encoder;
-        let (old, new) = (encoder.valid(encoder.graph.old), encoder.valid(encoder.graph.new));
+        let old = encoder.valid(encoder.graph.old);
+        let new = encoder.valid(encoder.graph.new);
         let breaks = if kind == BreakKind::Rejected { !new } else { encoder.loses_a_parameter() };
         // Most changes are settled before it matters which calls an agent would make.
         if breaks == Term::FALSE || breaks == !old {
@@ -148,14 +154,13 @@ impl<'g> Comparison<'g> {
     fn report(&mut self, kind: BreakKind, goal: Term, call: Json, blame: &Blame<'g>) {
         let graph = self.encoder.graph;
         let simplified = example_call::simplify(graph, &call, |candidate| {
-            self.encoder.logic.holds(goal, candidate)
-                && self
-                    .blame(kind, candidate)
-                    .is_some_and(|other| other.path == blame.path && other.fault == blame.fault)
+            let has_same_cause = |other: Blame| other.path == blame.path && other.fault == blame.fault;
+            self.encoder.logic.holds(goal, candidate) && self.blame(kind, candidate).is_some_and(has_same_cause)
         });
         let call = if simplified != call && self.confirm(&simplified, blame) == Ok(true) { simplified } else { call };
         let finding = describe::finding(&mut self.encoder, self.tool, blame, &call);
-        self.breaks.push(finding.with_call(Some(example_call::in_declared_order(graph, &call))));
+        let arguments = example_call::in_declared_order(graph, &call);
+        self.breaks.push(finding.with_call(Some(arguments)));
     }
 
     fn report_unconfirmed(&mut self, path: &Path, refusal: Result<bool, Unchecked>) {
@@ -171,7 +176,7 @@ impl<'g> Comparison<'g> {
         self.doubts.push(Finding::new(rule, self.tool, path.to_string(), message));
     }
 
-    fn doubt(&mut self, Doubt { reason, path }: Doubt) {
+    fn report_doubt(&mut self, Doubt { reason, path }: Doubt) {
         let (rule, message) = match reason {
             DoubtReason::TooMuchWork => {
                 (&rules::LIMIT_EXCEEDED, "deciding the change takes more work than the limit".to_owned())
@@ -179,9 +184,7 @@ impl<'g> Comparison<'g> {
             DoubtReason::TooLarge => {
                 (&rules::LIMIT_EXCEEDED, "a failing call would be larger than the limit".to_owned())
             }
-            DoubtReason::Unreadable(text) => {
-                (&rules::UNDECIDED, format!("cannot read {}", crate::wording::quoted(&text)))
-            }
+            DoubtReason::Unreadable(text) => (&rules::UNDECIDED, format!("cannot read {}", quoted(&text))),
             DoubtReason::Undecidable(kind) => {
                 (&rules::UNDECIDED, format!("could not tell whether every old {} is still accepted", kind.name()))
             }

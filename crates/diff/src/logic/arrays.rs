@@ -9,6 +9,7 @@ use super::{Answer, DoubtReason, Json, Logic, Node, Term};
 use crate::limits;
 use crate::path::Step;
 use crate::schema::Kind;
+use crate::search_tree::SearchTree;
 
 /// At least, or fewer than, `count` items from index `from` on satisfy `item`.
 #[derive(Clone)]
@@ -31,6 +32,15 @@ struct Constraints {
     has_duplicates: Option<bool>,
 }
 
+/// An array that the search for a plan has reached.
+struct Prefix {
+    length: usize,
+    /// For each count bound, how many of the items count towards it.
+    counts: Vec<usize>,
+    /// Its node in the search tree.
+    last_item: Option<usize>,
+}
+
 impl Logic {
     pub(super) fn find_array(&mut self, literals: &[Literal]) -> Answer {
         let constraints = Constraints::new(literals);
@@ -39,13 +49,15 @@ impl Logic {
             Some(false) => self.plan(&constraints).and_then(|plan| self.fill_distinct(&constraints, &plan)),
             None => self.plan(&constraints).and_then(|plan| self.fill(&plan)),
         };
-        found.map_or_else(|failure| failure, |items| Answer::Found(Json::Array(items.into())))
+        array_answer(found)
     }
 
+    /// All that is asked of the item at an index, apart from the count bounds.
     fn item_formula(&mut self, constraints: &Constraints, index: usize) -> Term {
         self.spend(constraints.at.len() + constraints.from.len());
-        let at = constraints.at.iter().filter(|(at, _)| *at == index);
-        self.all(at.chain(constraints.from.iter().filter(|(from, _)| *from <= index)).map(|(_, term)| *term))
+        let at_index = constraints.at.iter().filter(|(at, _)| *at == index);
+        let from_earlier = constraints.from.iter().filter(|(from, _)| *from <= index);
+        self.all(at_index.chain(from_earlier).map(|(_, term)| *term))
     }
 
     /// The formulas of the items of a shortest array, by a breadth-first walk over how far each bound is used.
@@ -58,20 +70,14 @@ impl Logic {
         }
         // Past this length, one more item changes nothing but the counts.
         let horizon = constraints.uniform_from().max(min_length);
-        let mut trail: Vec<(Option<usize>, Term)> = Vec::new();
-        let mut queue = VecDeque::from([(0, vec![0; constraints.count_bounds.len()], None)]);
-        let (mut seen, mut failure) = (HashSet::default(), Answer::Empty);
-        while let Some((length, counts, last)) = queue.pop_front() {
-            let met = constraints
-                .count_bounds
-                .iter()
-                .zip(&counts)
-                .all(|(bound, count)| !bound.at_least || *count == bound.count);
-            if met && length >= min_length {
-                let steps = std::iter::successors(last, |&step: &usize| trail[step].0);
-                let mut plan: Vec<Term> = steps.map(|step| trail[step].1).collect();
-                plan.reverse();
-                return Ok(plan);
+        let mut tree = SearchTree::new();
+        let empty = Prefix { length: 0, counts: vec![0; constraints.count_bounds.len()], last_item: None };
+        let mut queue = VecDeque::from([empty]);
+        let mut seen = HashSet::default();
+        let mut failure = Answer::Empty;
+        while let Some(Prefix { length, counts, last_item }) = queue.pop_front() {
+            if length >= min_length && constraints.are_lower_bounds_met(&counts) {
+                return Ok(tree.path_to(last_item));
             }
             if length > limits::WITNESS_BYTES / 4 || !self.spend(8) {
                 return Err(DoubtReason::TooLarge.into());
@@ -84,14 +90,12 @@ impl Logic {
                 if seen.contains(&state) {
                     continue;
                 }
-                match self.solve(item).needed_at(|| Step::Index(length)) {
-                    Ok(_) => {
-                        seen.insert(state);
-                        trail.push((last, item));
-                        queue.push_back((length + 1, counts, Some(trail.len() - 1)));
-                    }
-                    Err(other) => _ = failure.merge_alternative(other),
+                if let Err(other) = self.solve(item).needed_at(|| Step::Index(length)) {
+                    failure.merge_alternative(other);
+                    continue;
                 }
+                seen.insert(state);
+                queue.push_back(Prefix { length: length + 1, counts, last_item: Some(tree.add(last_item, item)) });
             }
         }
         Err(failure)
@@ -138,6 +142,7 @@ impl Logic {
         }
     }
 
+    /// Whether too few distinct values exist to meet a lower bound.
     fn lacks_distinct(&mut self, constraints: &Constraints, bound: &CountBound) -> bool {
         let formulas: Vec<Term> =
             (0..=constraints.uniform_from()).map(|index| self.item_formula(constraints, index)).collect();
@@ -151,30 +156,34 @@ impl Logic {
         let mut failure = Answer::Empty;
         let mut candidates: HashMap<Term, Vec<Json>> = HashMap::default();
         for (index, &item) in plan.iter().enumerate() {
-            if candidates.contains_key(&item) {
-                continue;
-            }
-            let mut values = Vec::new();
-            while values.len() < plan.len() {
-                let used = self.among(values.clone());
-                match self.solve_all([item, !used]).needed_at(|| Step::Index(index)) {
-                    Ok(value) => values.push(value),
-                    Err(other) => {
-                        failure.merge_alternative(other);
-                        break;
-                    }
-                }
-            }
-            candidates.insert(item, values);
+            candidates.entry(item).or_insert_with(|| self.distinct_values(item, index, plan.len(), &mut failure));
         }
         let candidates: Vec<&[Json]> = plan.iter().map(|item| &candidates[item][..]).collect();
         let mut owners = HashMap::default();
-        if !(0..plan.len()).all(|index| self.augment(index, &candidates, &mut owners, &mut HashSet::default())) {
-            return Err(failure);
+        for index in 0..plan.len() {
+            if !self.augment(index, &candidates, &mut owners, &mut HashSet::default()) {
+                return Err(failure);
+            }
         }
         let mut items: Vec<(&Json, usize)> = owners.into_iter().collect();
         items.sort_by_key(|(_, index)| *index);
         Ok(items.into_iter().map(|(value, _)| value.clone()).collect())
+    }
+
+    /// Up to `limit` values for the item at `index`. If there are fewer, the reason is merged into `failure`.
+    fn distinct_values(&mut self, item: Term, index: usize, limit: usize, failure: &mut Answer) -> Vec<Json> {
+        let mut values = Vec::new();
+        while values.len() < limit {
+            let used = self.among(values.clone());
+            match self.solve_all([item, !used]).needed_at(|| Step::Index(index)) {
+                Ok(value) => values.push(value),
+                Err(other) => {
+                    failure.merge_alternative(other);
+                    break;
+                }
+            }
+        }
+        values
     }
 
     /// Gives an item a free value, or one whose owner can move to another.
@@ -189,38 +198,55 @@ impl Logic {
         if !self.spend(values.len()) {
             return false;
         }
-        let value = values.iter().find(|value| !owners.contains_key(value)).or_else(|| {
-            let can_move = |value: &&'v Json| {
-                tried.insert(value) && limits::recurse(|| self.augment(owners[value], candidates, owners, tried))
-            };
-            values.iter().find(can_move)
-        });
-        value.map(|value| owners.insert(value, index)).is_some()
+        if let Some(free) = values.iter().find(|value| !owners.contains_key(value)) {
+            owners.insert(free, index);
+            return true;
+        }
+        for value in values {
+            let owner = owners[value];
+            if tried.insert(value) && limits::recurse(|| self.augment(owner, candidates, owners, tried)) {
+                owners.insert(value, index);
+                return true;
+            }
+        }
+        false
     }
 
     /// Tries each pair of positions for the repeated value. Positions past the tuple's end are all alike.
     fn find_with_duplicates(&mut self, constraints: &Constraints) -> Answer {
         let mut answer = Answer::Empty;
         let positions = (constraints.uniform_from() + 2).min(constraints.max_length);
-        for (first, second) in (1..positions).flat_map(|second| (0..second).map(move |first| (first, second))) {
-            let both = [self.item_formula(constraints, first), self.item_formula(constraints, second)];
-            let attempt = self.solve_all(both).needed_at(|| Step::Index(first)).and_then(|value| {
-                let mut pinned =
-                    Constraints { min_length: constraints.min_length.max(second + 1), ..constraints.clone() };
-                self.plan(&pinned)?;
-                let equal = self.among([value]);
-                pinned.at.extend([(first, equal), (second, equal)]);
-                // Another value might have served the count bounds better.
-                let plan = self.plan(&pinned).map_err(|_| Answer::from(DoubtReason::Undecidable(Kind::Array)))?;
-                self.fill(&plan)
-            });
-            let attempt = attempt.map_or_else(|failure| failure, |items| Answer::Found(Json::Array(items.into())));
-            if answer.merge_alternative(attempt) || self.is_exhausted() {
-                break;
+        for second in 1..positions {
+            for first in 0..second {
+                let attempt = array_answer(self.fill_with_equal_items(constraints, first, second));
+                if answer.merge_alternative(attempt) || self.is_exhausted() {
+                    return answer;
+                }
             }
         }
         answer
     }
+
+    fn fill_with_equal_items(
+        &mut self,
+        constraints: &Constraints,
+        first: usize,
+        second: usize,
+    ) -> Result<Vec<Json>, Answer> {
+        let both = [self.item_formula(constraints, first), self.item_formula(constraints, second)];
+        let value = self.solve_all(both).needed_at(|| Step::Index(first))?;
+        let mut pinned = Constraints { min_length: constraints.min_length.max(second + 1), ..constraints.clone() };
+        self.plan(&pinned)?;
+        let equal = self.among([value]);
+        pinned.at.extend([(first, equal), (second, equal)]);
+        // Another value might have served the count bounds better.
+        let plan = self.plan(&pinned).map_err(|_| Answer::from(DoubtReason::Undecidable(Kind::Array)))?;
+        self.fill(&plan)
+    }
+}
+
+fn array_answer(items: Result<Vec<Json>, Answer>) -> Answer {
+    Answer::from_result(items.map(|items| Json::Array(items.into())))
 }
 
 impl Constraints {
@@ -237,7 +263,9 @@ impl Constraints {
             match *node {
                 Node::Item(index, item) => {
                     constraints.at.push((index, item.negated_unless(asserted)));
-                    constraints.min_length = constraints.min_length.max(if asserted { index + 1 } else { 0 });
+                    if asserted {
+                        constraints.min_length = constraints.min_length.max(index + 1);
+                    }
                 }
                 Node::Items { from, item: Term::TRUE, count } if asserted => {
                     constraints.min_length = constraints.min_length.max(from + count);
@@ -254,6 +282,10 @@ impl Constraints {
             }
         }
         constraints
+    }
+
+    fn are_lower_bounds_met(&self, counts: &[usize]) -> bool {
+        self.count_bounds.iter().zip(counts).all(|(bound, count)| !bound.at_least || *count == bound.count)
     }
 
     /// The index from which the same is asked of every item.

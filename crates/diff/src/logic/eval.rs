@@ -6,6 +6,8 @@ use super::numbers::cost;
 use super::{Json, Logic, Node, Term};
 use crate::limits::recurse;
 
+const VISITS_BEFORE_MEMOISING: usize = 200;
+
 /// Results for formulas that are shared many times over. Small evaluations are faster without it.
 #[derive(Default)]
 struct Memo {
@@ -24,21 +26,13 @@ impl Logic {
     }
 
     fn eval_in(&mut self, term: Term, value: &Json, memo: &mut Memo) -> Option<bool> {
-        const VISITS_BEFORE_MEMOISING: usize = 200;
         if !self.spend(1) {
             return None;
         }
         let truth = match (self.node(term), value) {
             (Node::All(parts), _) => {
-                let (parts, key) = (parts.clone(), (term.positive(), std::ptr::from_ref(value)));
-                memo.visits += 1;
-                let truth = memo.results.get(&key).copied().unwrap_or_else(|| {
-                    recurse(|| at_least(1, parts.iter().map(|part| self.eval_in(!*part, value, memo)))).map(|any| !any)
-                });
-                if memo.visits > VISITS_BEFORE_MEMOISING {
-                    memo.results.insert(key, truth);
-                }
-                truth?
+                let parts = parts.clone();
+                self.eval_conjunction(term.positive(), &parts, value, memo)?
             }
             (&Node::Forward(slot), _) => recurse(|| self.eval_in(self.definition(slot), value, memo))?,
             (Node::Opaque(_), _) => return None,
@@ -46,7 +40,8 @@ impl Logic {
             (Node::Among(values), _) => values.binary_search(value).is_ok(),
             (Node::Above { limit, or_equal }, Json::Number(number)) => number > limit || (*or_equal && number == limit),
             (Node::MultipleOf(step), Json::Number(number)) => {
-                let (is_multiple, steps) = ((&**number / &**step).is_integer(), cost(number) + cost(step));
+                let is_multiple = (&**number / &**step).is_integer();
+                let steps = cost(number) + cost(step);
                 self.spend(steps);
                 is_multiple
             }
@@ -87,11 +82,28 @@ impl Logic {
         };
         Some(truth == term.is_positive())
     }
+
+    fn eval_conjunction(&mut self, term: Term, parts: &[Term], value: &Json, memo: &mut Memo) -> Option<bool> {
+        let key = (term, std::ptr::from_ref(value));
+        memo.visits += 1;
+        let truth = match memo.results.get(&key).copied() {
+            Some(known) => known,
+            None => {
+                let any_fails = recurse(|| at_least(1, parts.iter().map(|part| self.eval_in(!*part, value, memo))));
+                any_fails.map(|fails| !fails)
+            }
+        };
+        if memo.visits > VISITS_BEFORE_MEMOISING {
+            memo.results.insert(key, truth);
+        }
+        truth
+    }
 }
 
 /// Whether `count` of the truths hold, when some may be unknown. It stops as soon as they do.
 fn at_least(count: usize, truths: impl Iterator<Item = Option<bool>>) -> Option<bool> {
-    let (mut sure, mut unsure) = (0, 0);
+    let mut sure = 0;
+    let mut unsure = 0;
     for truth in truths {
         sure += usize::from(truth == Some(true));
         unsure += usize::from(truth.is_none());

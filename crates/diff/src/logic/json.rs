@@ -36,8 +36,13 @@ pub fn exact(number: &Number) -> BigRational {
 
 /// `None` for a number that JSON parsers would round.
 pub fn to_json_number(number: &BigRational) -> Option<Number> {
-    let whole = number.is_integer().then(|| number.numer().to_i128()).flatten().and_then(Number::from_i128);
-    whole.or_else(|| Number::from_f64(number.to_f64()?).filter(|float| exact(float) == *number))
+    if number.is_integer()
+        && let Some(whole) = number.numer().to_i128().and_then(Number::from_i128)
+    {
+        return Some(whole);
+    }
+    let float = Number::from_f64(number.to_f64()?)?;
+    (exact(&float) == *number).then_some(float)
 }
 
 impl From<&Value> for Json {
@@ -108,13 +113,22 @@ impl Json {
         match (self, step) {
             (Self::Object(members), Step::Key(key)) => {
                 let mut members = BTreeMap::clone(members);
-                members.remove(key);
-                members.extend(inner.map(|inner| (key.clone(), inner)));
+                match inner {
+                    Some(inner) => members.insert(key.clone(), inner),
+                    None => members.remove(key),
+                };
                 Some(Self::Object(members.into()))
             }
-            (Self::Array(items), &Step::Index(index)) => Some(Self::Array(
-                items[..index].iter().cloned().chain(inner).chain(items[index + 1..].to_vec()).collect(),
-            )),
+            (Self::Array(items), &Step::Index(index)) => {
+                let mut items = items.to_vec();
+                match inner {
+                    Some(inner) => items[index] = inner,
+                    None => {
+                        items.remove(index);
+                    }
+                }
+                Some(Self::Array(items.into()))
+            }
             _ => None,
         }
     }
@@ -122,11 +136,13 @@ impl Json {
     /// About how many bytes of JSON this is, or `None` past the limits on a witness.
     pub fn size(&self) -> Option<usize> {
         let mut bytes_left = limits::WITNESS_BYTES;
-        self.subtract_size(&mut bytes_left, limits::WITNESS_DEPTH).map(|()| limits::WITNESS_BYTES - bytes_left)
+        self.subtract_size(&mut bytes_left, limits::WITNESS_DEPTH)?;
+        Some(limits::WITNESS_BYTES - bytes_left)
     }
 
     fn subtract_size(&self, bytes_left: &mut usize, depth: usize) -> Option<()> {
-        *bytes_left = bytes_left.checked_sub(2 + if let Self::String(text) = self { text.len() } else { 0 })?;
+        let text_bytes = if let Self::String(text) = self { text.len() } else { 0 };
+        *bytes_left = bytes_left.checked_sub(2 + text_bytes)?;
         match self {
             Self::Array(items) => {
                 items.iter().try_for_each(|item| item.subtract_size(bytes_left, depth.checked_sub(1)?))

@@ -2,6 +2,7 @@
 //!
 //! Nothing here knows of JSON Schema or of tools. Containment is the question whether `old ∧ ¬new` has a value.
 
+mod answer;
 mod arrays;
 mod eval;
 mod json;
@@ -11,6 +12,6 @@ mod search;
 mod strings;
 mod terms;
 
+pub use answer::{Answer, Doubt, DoubtReason};
 pub use json::{Json, exact};
-pub use search::{Answer, Doubt, DoubtReason};
 pub use terms::{Logic, Node, Term};

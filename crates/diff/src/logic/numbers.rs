@@ -12,6 +12,9 @@ use super::search::Literal;
 use super::{Answer, DoubtReason, Json, Logic, Node};
 use crate::schema::Kind;
 
+/// Each refinement divides the step by 2 or by 5, so this many reach below the smallest float.
+const MAX_REFINEMENTS: usize = 660;
+
 /// A limit, and whether it is itself allowed.
 type Bound<'a> = Option<(&'a BigRational, bool)>;
 
@@ -41,10 +44,11 @@ impl Logic {
         }
         // Any interval holds some decimal that is no multiple of the excluded steps: try ever finer ones.
         let mut step = BigRational::one();
-        for divisor in [2, 5].into_iter().cycle().take(660) {
+        for divisor in [2, 5].into_iter().cycle().take(MAX_REFINEMENTS) {
             if let found @ Answer::Found(_) = self.find_multiple(&constraints, &step) {
                 return found;
-            } else if self.is_exhausted() {
+            }
+            if self.is_exhausted() {
                 break;
             }
             step /= BigInt::from(divisor);
@@ -54,30 +58,38 @@ impl Logic {
 
     /// Walks outward from the multiple nearest to 1.
     fn find_multiple(&mut self, constraints: &Constraints, step: &BigRational) -> Answer {
-        const TRIES: usize = 64;
+        const MIN_TRIES: usize = 64;
         if !self.spend(cost(step)) || constraints.excluded_steps.iter().any(|excluded| divides(excluded, step)) {
             return Answer::Empty;
         }
         self.spend(constraints.lower.iter().chain(&constraints.upper).map(|(limit, _)| cost(limit)).sum());
+        // The candidates are `n * step`, for `n` from `first` to `last`.
         let first = constraints.lower.map(|(limit, allowed)| first_multiple(&(limit / step), allowed));
         let last = constraints.upper.map(|(limit, allowed)| -first_multiple(&-(limit / step), allowed));
-        let inside =
+        let is_in_range =
             |n: &BigInt| first.as_ref().is_none_or(|first| n >= first) && last.as_ref().is_none_or(|last| n <= last);
-        let start = step.recip().ceil().to_integer();
-        let start = first.iter().fold(start, |start, first| start.max(first.clone()));
-        let start = last.iter().fold(start, |start, last| start.min(last.clone()));
-        let tries = TRIES + constraints.excluded.iter().map(|values| values.len()).sum::<usize>();
-        let operands =
+        let mut start = step.recip().ceil().to_integer();
+        if let Some(first) = &first {
+            start = start.max(first.clone());
+        }
+        if let Some(last) = &last {
+            start = start.min(last.clone());
+        }
+        let tries = MIN_TRIES + constraints.excluded.iter().map(|values| values.len()).sum::<usize>();
+        let cost_of_steps =
             constraints.steps.iter().chain(&constraints.excluded_steps).map(|step| cost(step)).sum::<usize>();
-        let cost_of_a_try = cost(step) + cost(&start.clone().into()) + operands;
+        let cost_of_a_try = cost(step) + cost(&start.clone().into()) + cost_of_steps;
         let mut answer = Answer::Empty;
         'walk: for distance in 0..tries {
             let near = [&start + distance, &start - distance - 1];
-            if !near.iter().any(inside) {
+            if !near.iter().any(is_in_range) {
                 return answer;
             }
-            for number in near.into_iter().filter(inside).map(|n| step * n).filter(|number| constraints.allows(number))
-            {
+            for n in near.into_iter().filter(is_in_range) {
+                let number = step * n;
+                if !constraints.allows(&number) {
+                    continue;
+                }
                 let Some(float) = to_json_number(&number).and_then(|number| number.as_f64()) else {
                     break 'walk;
                 };
@@ -95,7 +107,7 @@ impl Logic {
         let digits = start.magnitude().to_string().len();
         for n in [&start * 2, start.signum() * num_traits::pow(BigInt::from(10), digits)] {
             let far = step * &n;
-            if inside(&n) && constraints.allows(&far) && to_json_number(&far).is_some() {
+            if is_in_range(&n) && constraints.allows(&far) && to_json_number(&far).is_some() {
                 answer.merge_alternative(Answer::Found(Json::Number(far.into())));
             }
         }

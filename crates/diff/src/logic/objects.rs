@@ -10,7 +10,16 @@ use crate::path::Step;
 use crate::schema::Kind;
 
 /// Formulas for a key and for its value.
-type MemberFormula = (Term, Term);
+#[derive(Clone, Copy)]
+struct MemberFormula {
+    key: Term,
+    value: Term,
+}
+
+impl MemberFormula {
+    const ANY: Self = Self { key: Term::TRUE, value: Term::TRUE };
+}
+
 /// The keys chosen so far, with the formulas of their values.
 type ChosenKeys = BTreeMap<Rc<str>, Term>;
 
@@ -30,6 +39,7 @@ struct Constraints {
 impl Logic {
     pub(super) fn find_object(&mut self, literals: &[Literal]) -> Answer {
         let constraints = Constraints::new(literals);
+        // Stands for "no requirement has failed"; the null is never returned.
         let mut answer = Answer::Found(Json::Null);
         let mut chosen = ChosenKeys::new();
         for name in &constraints.required {
@@ -54,7 +64,7 @@ impl Logic {
         let start = constraints.named.partition_point(|(named, _)| named < name);
         let named = constraints.named[start..].iter().take_while(|(named, _)| named == name);
         let mut parts: Vec<Term> = named.map(|(_, value)| *value).collect();
-        for &(key, value) in &constraints.each {
+        for &MemberFormula { key, value } in &constraints.each {
             let applies = self.applies(key, name);
             parts.push(self.implies(applies, value));
         }
@@ -75,34 +85,44 @@ impl Logic {
         }
         let Some((&demand, pending)) = pending.split_first() else { return self.pad(constraints, chosen) };
         let mut answer = Answer::Empty;
-        let try_key = |logic: &mut Self, name: Rc<str>, value: Term| {
-            let mut outcome =
-                logic.solve(value).needed_at(|| Step::Key(name.clone())).map_or_else(|failure| failure, Answer::Found);
-            if outcome != Answer::Empty {
-                let mut chosen = chosen.clone();
-                chosen.insert(name, value);
-                match recurse(|| logic.choose(constraints, pending, chosen)) {
-                    found @ Answer::Found(_) => outcome = found,
-                    failure => outcome.merge_requirement(failure),
-                }
-            }
-            outcome
-        };
         let known = constraints.known_names(&chosen);
         for name in &known {
-            let applies = self.applies(demand.0, name);
-            if applies != Term::FALSE {
-                let so_far = chosen.get(name).copied().unwrap_or_else(|| self.value_of(constraints, name));
-                let value = self.all([applies, so_far, demand.1]);
-                if answer.merge_alternative(try_key(self, name.clone(), value)) {
-                    return answer;
-                }
+            let applies = self.applies(demand.key, name);
+            if applies == Term::FALSE {
+                continue;
+            }
+            let so_far = chosen.get(name).copied().unwrap_or_else(|| self.value_of(constraints, name));
+            let value = self.all([applies, so_far, demand.value]);
+            if answer.merge_alternative(self.try_member(constraints, pending, &chosen, name.clone(), value)) {
+                return answer;
             }
         }
         for (name, value) in self.fresh_members(constraints, &known, demand, pending, &mut answer) {
-            if answer.merge_alternative(try_key(self, name, value)) {
+            if answer.merge_alternative(self.try_member(constraints, pending, &chosen, name, value)) {
                 break;
             }
+        }
+        answer
+    }
+
+    /// Adds one member to the chosen ones, and goes on to the `pending` demands.
+    fn try_member(
+        &mut self,
+        constraints: &Constraints,
+        pending: &[MemberFormula],
+        chosen: &ChosenKeys,
+        name: Rc<str>,
+        value: Term,
+    ) -> Answer {
+        let mut answer = Answer::from_result(self.solve(value).needed_at(|| Step::Key(name.clone())));
+        if answer == Answer::Empty {
+            return answer;
+        }
+        let mut chosen = chosen.clone();
+        chosen.insert(name, value);
+        match recurse(|| self.choose(constraints, pending, chosen)) {
+            found @ Answer::Found(_) => return found,
+            failure => answer.merge_requirement(failure),
         }
         answer
     }
@@ -116,29 +136,42 @@ impl Logic {
         pending: &[MemberFormula],
         failure: &mut Answer,
     ) -> Vec<(Rc<str>, Term)> {
-        let (taken, string) = (self.among(known.iter().cloned().map(Json::String)), self.is(Kind::String));
-        let mut classes = vec![(self.all([string, !taken, demand.0]), demand.1)];
-        for (splitter, asked) in
-            constraints.each.iter().copied().chain(pending.iter().map(|(key, _)| (*key, Term::TRUE)))
-        {
-            for (key, value) in std::mem::take(&mut classes) {
-                let inside = (self.all([key, splitter]), self.all([value, asked]));
-                for class in [(self.all([key, !splitter]), value), inside] {
-                    if class.1 != Term::FALSE && self.spend(4) && self.solve(class.0) != Answer::Empty {
-                        classes.push(class);
-                    }
-                }
-            }
+        let taken = self.among(known.iter().cloned().map(Json::String));
+        let string = self.is(Kind::String);
+        let fresh_key = self.all([string, !taken, demand.key]);
+        let mut classes = vec![MemberFormula { key: fresh_key, value: demand.value }];
+        for &each in &constraints.each {
+            classes = self.split_classes(classes, each);
+        }
+        for later in pending {
+            classes = self.split_classes(classes, MemberFormula { key: later.key, value: Term::TRUE });
         }
         let mut members = Vec::new();
-        for (key, value) in classes {
+        for MemberFormula { key, value } in classes {
             match self.solve(key) {
                 Answer::Found(Json::String(name)) => members.push((name, value)),
-                doubt if self.solve(value) != Answer::Empty => _ = failure.merge_alternative(doubt),
+                doubt if self.solve(value) != Answer::Empty => {
+                    failure.merge_alternative(doubt);
+                }
                 _ => {}
             }
         }
         members
+    }
+
+    /// Splits each class into the keys outside `by.key` and those inside it, whose values must satisfy `by.value`.
+    fn split_classes(&mut self, classes: Vec<MemberFormula>, by: MemberFormula) -> Vec<MemberFormula> {
+        let mut possible = Vec::new();
+        for MemberFormula { key, value } in classes {
+            let inside = MemberFormula { key: self.all([key, by.key]), value: self.all([value, by.value]) };
+            let outside = MemberFormula { key: self.all([key, !by.key]), value };
+            for class in [outside, inside] {
+                if class.value != Term::FALSE && self.spend(4) && self.solve(class.key) != Answer::Empty {
+                    possible.push(class);
+                }
+            }
+        }
+        possible
     }
 
     /// Adds keys until there are enough, then finds the values.
@@ -153,20 +186,31 @@ impl Logic {
             for name in known.iter().filter(|name| !chosen.contains_key(*name)) {
                 options.push((name.clone(), self.value_of(constraints, name)));
             }
-            options.extend(self.fresh_members(constraints, &known, (Term::TRUE, Term::TRUE), &[], &mut failure));
-            let usable = |(name, value): &(Rc<str>, Term)| {
-                self.solve(*value)
-                    .needed_at(|| Step::Key(name.clone()))
-                    .map_err(|other| failure.merge_alternative(other))
-                    .is_ok()
-            };
-            let Some((name, value)) = options.into_iter().find(usable) else { return failure };
+            options.extend(self.fresh_members(constraints, &known, MemberFormula::ANY, &[], &mut failure));
+            let Some((name, value)) = self.first_solvable(options, &mut failure) else { return failure };
             chosen.insert(name, value);
         }
-        let member =
-            |(name, value): (Rc<str>, Term)| Ok((name.clone(), self.solve(value).needed_at(|| Step::Key(name))?));
-        let members: Result<BTreeMap<_, _>, Answer> = chosen.into_iter().map(member).collect();
-        members.map_or_else(|failure| failure, |members| Answer::Found(Json::Object(members.into())))
+        Answer::from_result(self.solve_members(chosen))
+    }
+
+    /// The first member whose value can be found. Why the earlier ones have none is merged into `failure`.
+    fn first_solvable(&mut self, options: Vec<(Rc<str>, Term)>, failure: &mut Answer) -> Option<(Rc<str>, Term)> {
+        for (name, value) in options {
+            let Err(other) = self.solve(value).needed_at(|| Step::Key(name.clone())) else {
+                return Some((name, value));
+            };
+            failure.merge_alternative(other);
+        }
+        None
+    }
+
+    fn solve_members(&mut self, chosen: ChosenKeys) -> Result<Json, Answer> {
+        let mut members = BTreeMap::new();
+        for (name, formula) in chosen {
+            let value = self.solve(formula).needed_at(|| Step::Key(name.clone()))?;
+            members.insert(name, value);
+        }
+        Ok(Json::Object(members.into()))
     }
 }
 
@@ -177,10 +221,12 @@ impl Constraints {
             match *node {
                 Node::Member(ref name, value) => {
                     constraints.named.push((name.clone(), value.negated_unless(asserted)));
-                    constraints.required.extend(asserted.then(|| name.clone()));
+                    if asserted {
+                        constraints.required.push(name.clone());
+                    }
                 }
-                Node::SomeMember { key, value } if asserted => constraints.some.push((key, value)),
-                Node::SomeMember { key, value } => constraints.each.push((key, !value)),
+                Node::SomeMember { key, value } if asserted => constraints.some.push(MemberFormula { key, value }),
+                Node::SomeMember { key, value } => constraints.each.push(MemberFormula { key, value: !value }),
                 Node::MinMembers(count) if asserted => constraints.min_members = constraints.min_members.max(count),
                 Node::MinMembers(count) => constraints.max_members = constraints.max_members.min(count - 1),
                 _ => {}

@@ -7,76 +7,21 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::{Json, Logic, Node, Term};
+use super::{Answer, DoubtReason, Json, Logic, Node, Term};
 use crate::limits::recurse;
-use crate::path::{Path, Step};
 use crate::schema::Kind;
 
 /// How far the search may descend into nested values and branches. It bounds the stack.
 const MAX_DEPTH: usize = 5000;
 
-#[derive(Debug, Clone, PartialEq)]
-pub enum Answer {
-    Empty,
-    Found(Json),
-    Unsure(Doubt),
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Doubt {
-    pub reason: DoubtReason,
-    pub path: Path,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum DoubtReason {
-    TooMuchWork,
-    TooLarge,
-    /// The text of a [`Node::Opaque`].
-    Unreadable(Rc<str>),
-    Undecidable(Kind),
-}
-
-impl From<DoubtReason> for Answer {
-    fn from(reason: DoubtReason) -> Self {
-        Self::Unsure(Doubt { reason, path: Path::default() })
-    }
-}
-
-impl Answer {
-    /// The value, or else the answer for whatever needed this value at `step`.
-    pub(super) fn needed_at(self, step: impl FnOnce() -> Step) -> Result<Json, Self> {
-        match self {
-            Self::Found(value) => Ok(value),
-            Self::Empty => Err(Self::Empty),
-            Self::Unsure(mut doubt) => {
-                doubt.path.0.insert(0, step());
-                Err(Self::Unsure(doubt))
-            }
-        }
-    }
-
-    /// Merges in the answer for one more alternative, and says whether a value has now been found.
-    pub(super) fn merge_alternative(&mut self, other: Self) -> bool {
-        if matches!((&*self, &other), (Self::Empty, _) | (Self::Unsure(_), Self::Found(_))) {
-            *self = other;
-        }
-        matches!(self, Self::Found(_))
-    }
-
-    /// Merges in the failure of one more requirement: one that cannot be met settles the matter.
-    pub(super) fn merge_requirement(&mut self, failure: Self) {
-        if *self != Self::Empty && (failure == Self::Empty || matches!(self, Self::Found(_))) {
-            *self = failure;
-        }
-    }
-}
-
 /// A plain statement, and whether it is asserted or denied.
 pub(super) type Literal = (Node, bool);
 
 enum GoalState {
-    Open { assumed_empty: bool },
+    /// The search for it has begun and not ended.
+    Open {
+        assumed_empty: bool,
+    },
     Closed(Answer),
 }
 
@@ -86,6 +31,22 @@ pub(super) struct SearchState {
     /// Goals that gave no value, in order. Each may rest on the assumption that an open goal has none.
     failures: Vec<Term>,
     depth: usize,
+}
+
+impl SearchState {
+    /// Records a goal's answer. `earlier_failures` is how many failures there were when the goal was opened.
+    fn close(&mut self, goal: Term, answer: &Answer, earlier_failures: usize) {
+        let state = self.goals.insert(goal, GoalState::Closed(answer.clone()));
+        let was_assumed_empty = matches!(state, Some(GoalState::Open { assumed_empty: true }));
+        if was_assumed_empty && *answer != Answer::Empty {
+            for failure in self.failures.drain(earlier_failures..) {
+                self.goals.remove(&failure);
+            }
+        }
+        if !matches!(answer, Answer::Found(_)) {
+            self.failures.push(goal);
+        }
+    }
 }
 
 impl Logic {
@@ -105,6 +66,12 @@ impl Logic {
             None => self.search_state.goals.insert(goal, GoalState::Open { assumed_empty: false }),
         };
         let earlier_failures = self.search_state.failures.len();
+        let answer = self.solve_uncached(goal);
+        self.search_state.close(goal, &answer, earlier_failures);
+        answer
+    }
+
+    fn solve_uncached(&mut self, goal: Term) -> Answer {
         let mut answer = Answer::Empty;
         for kind in Kind::ALL {
             let restricted = self.restrict(goal, kind);
@@ -114,22 +81,13 @@ impl Logic {
         }
         if let Answer::Found(value) = &answer {
             match value.size() {
-                Some(bytes) => _ = self.spend(bytes / 8),
+                Some(bytes) => {
+                    self.spend(bytes / 8);
+                }
                 None => answer = DoubtReason::TooLarge.into(),
             }
         }
-        if self.is_exhausted() {
-            answer = DoubtReason::TooMuchWork.into();
-        }
-        let SearchState { goals, failures, .. } = &mut self.search_state;
-        let entry = goals.insert(goal, GoalState::Closed(answer.clone()));
-        if answer != Answer::Empty && matches!(entry, Some(GoalState::Open { assumed_empty: true })) {
-            failures.drain(earlier_failures..).for_each(|failure| _ = goals.remove(&failure));
-        }
-        if !matches!(answer, Answer::Found(_)) {
-            failures.push(goal);
-        }
-        answer
+        if self.is_exhausted() { DoubtReason::TooMuchWork.into() } else { answer }
     }
 
     pub fn solve_all(&mut self, terms: impl IntoIterator<Item = Term>) -> Answer {
@@ -142,7 +100,10 @@ impl Logic {
             return DoubtReason::TooMuchWork.into();
         }
         self.search_state.depth += 1;
-        let answer = self.propagate(terms).map_or(Answer::Empty, |parts| recurse(|| self.decide(kind, parts)));
+        let answer = match self.propagate(terms) {
+            Some(parts) => recurse(|| self.decide(kind, parts)),
+            None => Answer::Empty,
+        };
         self.search_state.depth -= 1;
         answer
     }
@@ -167,13 +128,15 @@ impl Logic {
                     continue;
                 };
                 self.spend(denied.len());
-                if !denied.iter().any(|term| has(!*term)) {
-                    let is_narrower = denied.iter().any(|term| has(*term));
-                    next.push(if is_narrower {
-                        !self.all(denied.iter().copied().filter(|term| !has(*term)))
-                    } else {
-                        part
-                    });
+                let is_satisfied = denied.iter().any(|term| has(!*term));
+                if is_satisfied {
+                    continue;
+                }
+                if denied.iter().any(|term| has(*term)) {
+                    let remaining = denied.iter().copied().filter(|term| !has(*term));
+                    next.push(!self.all(remaining));
+                } else {
+                    next.push(part);
                 }
             }
             if next == parts {
@@ -183,10 +146,12 @@ impl Logic {
         }
     }
 
+    /// Solves the literals, then branches on the shortest disjunction that their value does not satisfy.
     fn decide(&mut self, kind: Kind, mut parts: Vec<Term>) -> Answer {
         if let Some(values) = self.finite_values(kind, &parts) {
             return self.first_satisfying(kind, &values, &parts);
         }
+        // The solvers for arrays and objects cannot exclude whole values, so those are excluded part by part.
         if matches!(kind, Kind::Array | Kind::Object)
             && let Some(position) = parts.iter().position(|part| matches!(self.node(*part), Node::Among(_)))
             && let Node::Among(excluded) = self.node(parts.swap_remove(position)).clone()
@@ -204,12 +169,19 @@ impl Logic {
         }
         let choices = clauses.into_iter().filter_map(|clause| Some((clause, self.clause(clause)?)));
         let Some((clause, denied)) = choices.min_by_key(|(_, denied)| denied.len()) else { return model };
+        parts.retain(|part| *part != clause);
+        self.branch(kind, &parts, &denied)
+    }
+
+    /// Tries each option of a disjunction together with `parts`, the shallowest first. `denied` are their negations.
+    fn branch(&mut self, kind: Kind, parts: &[Term], denied: &[Term]) -> Answer {
         let mut options: Vec<Term> = denied.iter().map(|term| !*term).collect();
         options.sort_by_key(|option| self.height(*option));
-        parts.retain(|part| *part != clause);
         let mut answer = Answer::Empty;
         for option in options {
-            if answer.merge_alternative(self.search(kind, [&parts[..], &[option]].concat())) || self.is_exhausted() {
+            let mut terms = parts.to_vec();
+            terms.push(option);
+            if answer.merge_alternative(self.search(kind, terms)) || self.is_exhausted() {
                 break;
             }
         }
@@ -236,8 +208,8 @@ impl Logic {
                 Some(true) => return Answer::Found(value.clone()),
                 Some(false) => {}
                 None => {
-                    _ = answer
-                        .merge_alternative(self.opaque_among(parts).unwrap_or(DoubtReason::Undecidable(kind)).into())
+                    let reason = self.opaque_among(parts).unwrap_or(DoubtReason::Undecidable(kind));
+                    answer.merge_alternative(reason.into());
                 }
             }
         }

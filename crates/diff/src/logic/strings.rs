@@ -17,14 +17,18 @@ struct Constraints {
     excluded: Vec<Rc<str>>,
 }
 
+/// Most formats have no exact pattern, so a language with formats errs in one direction.
+#[derive(Clone, Copy, PartialEq)]
+enum Approximation {
+    Superset,
+    Subset,
+}
+
 impl Logic {
     /// `terms` are the same statements as `literals`.
     pub(super) fn find_string(&mut self, literals: &[Literal], terms: Vec<Term>) -> Answer {
         let constraints = Constraints::new(literals);
-        let implied = |format: Format| constraints.formats.iter().any(|&(own, has)| has && own.implies(format));
-        if constraints.min_length > constraints.max_length
-            || constraints.formats.iter().any(|&(format, has)| !has && implied(format))
-        {
+        if constraints.is_contradictory() {
             return Answer::Empty;
         }
         let goal = self.all(terms);
@@ -32,11 +36,11 @@ impl Logic {
         if fits_a_witness && let Some(found) = self.first_satisfying_text(goal, constraints.natural_guesses()) {
             return found;
         }
-        // The wide language holds every wanted string, so it proves absence. The narrow one holds only wanted ones.
+        // A superset of the wanted strings can prove that there are none. A subset holds only wanted ones.
         let mut near_misses = Vec::new();
-        for wide in [true, false] {
-            match self.matchers.search(&constraints.language(wide)) {
-                Search::Empty if wide => return Answer::Empty,
+        for approximation in [Approximation::Superset, Approximation::Subset] {
+            match self.matchers.search(&constraints.language(approximation)) {
+                Search::Empty if approximation == Approximation::Superset => return Answer::Empty,
                 Search::Found(texts) => {
                     near_misses.extend(texts.first().cloned());
                     if let Some(found) = self.first_satisfying_text(goal, texts) {
@@ -79,11 +83,17 @@ impl Constraints {
         constraints
     }
 
+    fn is_contradictory(&self) -> bool {
+        let is_implied = |format: Format| self.formats.iter().any(|&(own, asserted)| asserted && own.implies(format));
+        let denies_an_implied_format = self.formats.iter().any(|&(format, asserted)| !asserted && is_implied(format));
+        self.min_length > self.max_length || denies_an_implied_format
+    }
+
     fn natural_guesses(&self) -> impl Iterator<Item = String> {
         const WORD: &str = "example";
         let samples = self.formats.iter().filter(|(_, has)| *has).flat_map(|(format, _)| format.samples());
-        let fitted =
-            WORD.chars().cycle().take(WORD.len().clamp(self.min_length, self.max_length).min(limits::WITNESS_BYTES));
+        let length = WORD.len().clamp(self.min_length, self.max_length).min(limits::WITNESS_BYTES);
+        let fitted = WORD.chars().cycle().take(length);
         // Counting down finds a free name at once when the excluded ones were made here.
         let numbered = (2..self.excluded.len() + 2).rev().take(8).map(|number| format!("{WORD}{number}"));
         let varied = ["Example", "an example", "example-1", "first line\nsecond line"];
@@ -108,11 +118,18 @@ impl Constraints {
         repeated.into_iter().chain(edited).take(MAX_GUESSES)
     }
 
-    fn language(&self, wide: bool) -> Language<'_> {
-        let formats = self.formats.iter().filter_map(|&(format, has)| {
-            Some((Rc::from(if has == wide { format.superset()? } else { format.subset() }), has))
-        });
-        let patterns = self.patterns.iter().cloned().chain(formats).collect();
+    fn language(&self, approximation: Approximation) -> Language<'_> {
+        let mut patterns = self.patterns.clone();
+        for &(format, asserted) in &self.formats {
+            // Denying a format reverses the direction of the approximation.
+            let pattern = match (approximation, asserted) {
+                (Approximation::Superset, true) | (Approximation::Subset, false) => format.superset(),
+                _ => Some(format.subset()),
+            };
+            if let Some(pattern) = pattern {
+                patterns.push((Rc::from(pattern), asserted));
+            }
+        }
         Language { patterns, excluded: &self.excluded, min_length: self.min_length, max_length: self.max_length }
     }
 }

@@ -9,6 +9,7 @@ use num_rational::BigRational;
 use super::Json;
 use super::search::SearchState;
 use crate::limits::{self, recurse};
+use crate::path::Step;
 use crate::schema::Kind;
 use crate::text::{Format, Matchers};
 
@@ -218,10 +219,15 @@ impl Logic {
         }
         parts.sort_unstable();
         parts.dedup();
-        (self.spend(parts.len()) && parts.windows(2).all(|pair| pair[0] != !pair[1])).then_some(parts)
+        if !self.spend(parts.len()) {
+            return None;
+        }
+        // Sorting puts a term next to its negation.
+        let is_contradiction = parts.windows(2).any(|pair| pair[0] == !pair[1]);
+        if is_contradiction { None } else { Some(parts) }
     }
 
-    /// A stand-in for a formula that is still being built. It must be defined before any question is asked.
+    /// A reference to a formula that is still being built. It must be defined before any question is asked.
     pub fn forward_reference(&mut self) -> Term {
         self.definitions.push(Term::TRUE);
         self.atom(Node::Forward(self.definitions.len() - 1))
@@ -283,8 +289,8 @@ impl Logic {
         for (step, child) in value.children() {
             let equal = self.among([child.clone()]);
             parts.push(self.atom(match step {
-                crate::path::Step::Key(key) => Node::Member(key, equal),
-                crate::path::Step::Index(index) => Node::Item(index, equal),
+                Step::Key(key) => Node::Member(key, equal),
+                Step::Index(index) => Node::Item(index, equal),
             }));
         }
         let count = parts.len() + 1;

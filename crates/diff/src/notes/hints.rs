@@ -22,7 +22,8 @@ pub fn findings(old: Tool, new: Tool) -> Vec<Finding> {
         was_safe && !is_safe(new, hint, safe) && !(is_implied && is_read_only)
     });
     let changes: Vec<String> = lost.map(|(hint, _, loss)| format!("{loss} (`{hint}`)")).collect();
-    let finding =
-        (!changes.is_empty()).then(|| Finding::new(&rules::ANNOTATION_LESS_SAFE, old.name(), "", changes.join("; ")));
-    finding.into_iter().collect()
+    if changes.is_empty() {
+        return Vec::new();
+    }
+    vec![Finding::new(&rules::ANNOTATION_LESS_SAFE, old.name(), "", changes.join("; "))]
 }

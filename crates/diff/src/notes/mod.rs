@@ -14,7 +14,7 @@ use crate::logic::Json;
 use crate::path::{Path, Step};
 use crate::schema::{Graph, Outline};
 use crate::wording::{literal, quoted};
-use crate::{Finding, limits, rules};
+use crate::{Finding, Rule, limits, rules};
 
 /// The branches of a union whose annotations are compared.
 const MAX_BRANCHES: usize = 200;
@@ -44,6 +44,23 @@ fn reported_paths(breaks: &[Finding]) -> HashSet<String> {
     breaks.iter().map(path).collect()
 }
 
+/// The old and the new value of an annotation, or neither if it has not changed. Each branch of a union has
+/// annotations of its own, so one that is still there somewhere has not changed.
+fn changed_annotation<'g>(old: &Outline<'g>, new: &Outline<'g>, key: &str) -> (Option<&'g Value>, Option<&'g Value>) {
+    let was = annotation_values(old, key);
+    let now = annotation_values(new, key);
+    let removed = was.iter().find(|value| !now.contains(value));
+    if removed.is_none() && !was.is_empty() {
+        return (None, None);
+    }
+    let added = now.iter().find(|value| !was.contains(value));
+    (removed.copied(), added.or(now.first()).copied())
+}
+
+fn annotation_values<'g>(outline: &Outline<'g>, key: &str) -> Vec<&'g Value> {
+    outline.annotations(key).filter(|value| !value.is_null()).take(MAX_BRANCHES).collect()
+}
+
 struct Notes<'a> {
     tool: &'a str,
     findings: Vec<Finding>,
@@ -53,7 +70,8 @@ impl Notes<'_> {
     /// Visits each pair of an old and a new place once, the shallowest first.
     fn parameters(&mut self, graph: &Graph, reported: &HashSet<String>) {
         let [old, new] = [graph.old, graph.new].map(|root| Outline::new(graph, [root]));
-        let (mut queue, mut seen) = (VecDeque::from([(Path::default(), old, new)]), HashSet::default());
+        let mut queue = VecDeque::from([(Path::default(), old, new)]);
+        let mut seen = HashSet::default();
         let mut work = 0;
         while let Some((path, old, new)) = queue.pop_front() {
             work += 20 + old.ids.len() + new.ids.len();
@@ -66,16 +84,21 @@ impl Notes<'_> {
             let mut before: HashMap<&str, _> = old.properties().into_iter().collect();
             let mut inner = Vec::new();
             for (name, ids) in new.properties() {
-                match (before.remove(name), path.key(name)) {
-                    // A definition that is used in several places is noted at the first.
-                    (was, _) if !seen.insert((was.clone().unwrap_or_default(), ids.clone())) => {}
-                    (Some(was), path) => inner.push((path, Outline::new(graph, was), Outline::new(graph, ids))),
-                    (None, path) if reported.contains(&path.to_string()) => {}
-                    (None, path) => self.note(&rules::PARAMETER_ADDED, &path, format!("{} is new", quoted(name))),
+                let old_ids = before.remove(name);
+                // A definition that is used in several places is noted at the first.
+                if !seen.insert((old_ids.clone().unwrap_or_default(), ids.clone())) {
+                    continue;
+                }
+                let path = path.key(name);
+                if let Some(old_ids) = old_ids {
+                    inner.push((path, Outline::new(graph, old_ids), Outline::new(graph, ids)));
+                } else if !reported.contains(&path.to_string()) {
+                    self.note(&rules::PARAMETER_ADDED, &path, format!("{} is new", quoted(name)));
                 }
             }
             let items = (path.join(Step::Index(0)), old.enter(&Step::Index(0)), new.enter(&Step::Index(0)));
-            for (path, old, new) in [items, (path.key("*"), old.map_values(), new.map_values())] {
+            let map_values = (path.key("*"), old.map_values(), new.map_values());
+            for (path, old, new) in [items, map_values] {
                 if !old.ids.is_empty() && !new.ids.is_empty() && seen.insert((old.ids.clone(), new.ids.clone())) {
                     inner.push((path, old, new));
                 }
@@ -86,22 +109,12 @@ impl Notes<'_> {
     }
 
     fn annotations(&mut self, path: &Path, old: &Outline, new: &Outline) {
-        // Each branch of a union has annotations of its own, so one that is still there somewhere has not changed.
-        let changed = |key: &str| {
-            let [was, now] = [old, new].map(|side| {
-                side.annotations(key).filter(|value| !value.is_null()).take(MAX_BRANCHES).collect::<Vec<_>>()
-            });
-            match (was.iter().find(|value| !now.contains(value)), now.iter().find(|value| !was.contains(value))) {
-                (None, _) if !was.is_empty() => (None, None),
-                (gone, arrived) => (gone.copied(), arrived.or(now.first()).copied()),
-            }
-        };
-        let (was, now) = changed("description");
+        let (was, now) = changed_annotation(old, new, "description");
         self.description(path, was.and_then(Value::as_str), now.and_then(Value::as_str));
-        let (was, now) = changed("default");
+        let (was, now) = changed_annotation(old, new, "default");
         self.value(&rules::DEFAULT_CHANGED, "default", path, was, now);
         // Generators add and strip titles wholesale.
-        if let (was @ Some(_), now @ Some(_)) = changed("title") {
+        if let (was @ Some(_), now @ Some(_)) = changed_annotation(old, new, "title") {
             self.value(&rules::TITLE_CHANGED, "title", path, was, now);
         }
     }
@@ -112,7 +125,7 @@ impl Notes<'_> {
         }
     }
 
-    fn value(&mut self, rule: &crate::Rule, what: &str, path: &Path, old: Option<&Value>, new: Option<&Value>) {
+    fn value(&mut self, rule: &Rule, what: &str, path: &Path, old: Option<&Value>, new: Option<&Value>) {
         let message = match (old.filter(|value| !value.is_null()), new.filter(|value| !value.is_null())) {
             (old, new) if old.map(Json::from) == new.map(Json::from) => return,
             (Some(old), Some(new)) => format!("the {what} was {}, and is now {}", literal(old), literal(new)),
@@ -122,7 +135,7 @@ impl Notes<'_> {
         self.note(rule, path, message);
     }
 
-    fn note(&mut self, rule: &crate::Rule, path: &Path, message: String) {
+    fn note(&mut self, rule: &Rule, path: &Path, message: String) {
         self.findings.push(Finding::new(rule, self.tool, path.to_string(), message));
     }
 }

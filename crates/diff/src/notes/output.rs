@@ -1,9 +1,10 @@
 //! Output schemas, where the direction is reversed: each new result must be one that the old schema promised.
 
 use driftless_contract::Tool;
+use serde_json::Value;
 
 use crate::blame::{Blame, Fault};
-use crate::encoding::Encoder;
+use crate::encoding::{Encoder, KeywordId};
 use crate::logic::{Answer, Json, Term};
 use crate::path::Path;
 use crate::schema::{Graph, Keyword};
@@ -11,13 +12,7 @@ use crate::wording::{literal, quoted};
 use crate::{Finding, limits, rules};
 
 pub fn findings(old: Tool, new: Tool) -> Vec<Finding> {
-    let [before, after] = [old, new].map(|tool| {
-        ["outputSchema", "output_schema"]
-            .iter()
-            .find_map(|key| tool.json().get(key))
-            .filter(|schema| schema.is_object())
-    });
-    let messages = match (before, after) {
+    let messages = match (output_schema(old), output_schema(new)) {
         (Some(_), None) => vec!["the output schema is gone".to_owned()],
         (Some(old), Some(new)) if old != new => {
             Graph::new(new, old).map(|graph| weakenings(&graph)).unwrap_or_default()
@@ -27,16 +22,31 @@ pub fn findings(old: Tool, new: Tool) -> Vec<Finding> {
     messages.into_iter().map(|message| Finding::new(&rules::OUTPUT_WEAKENED, old.name(), "", message)).collect()
 }
 
-/// The graph's `old` is the new output schema, and its `new` the promise.
+fn output_schema(tool: Tool<'_>) -> Option<&Value> {
+    let schema = ["outputSchema", "output_schema"].iter().find_map(|key| tool.json().get(key));
+    schema.filter(|schema| schema.is_object())
+}
+
+/// The keywords of the graph's `new` that forbid undeclared properties.
+fn closing_keywords(graph: &Graph) -> Vec<KeywordId> {
+    let mut closing = Vec::new();
+    for id in graph.new..graph.len() {
+        for (position, keyword) in graph[id].keywords.iter().enumerate() {
+            if let Keyword::Additional(rest) | Keyword::UnevaluatedProperties(rest) = *keyword
+                && graph[rest].json == false
+            {
+                closing.push((id, position));
+            }
+        }
+    }
+    closing
+}
+
+/// The graph's `old` is the new output schema, and its `new` is the old one.
 fn weakenings(graph: &Graph) -> Vec<String> {
     let mut encoder = Encoder::new(graph);
     // A reader is not hurt by a field that it does not know.
-    let sites = (graph.new..graph.len()).flat_map(|id| (0..graph[id].keywords.len()).map(move |place| (id, place)));
-    let closed = sites.filter(|&(id, place)| match graph[id].keywords[place] {
-        Keyword::Additional(rest) | Keyword::UnevaluatedProperties(rest) => graph[rest].json == false,
-        _ => false,
-    });
-    encoder.waive(closed, Term::TRUE, &[]);
+    encoder.waive(closing_keywords(graph), Term::TRUE, &[]);
     let mut messages: Vec<String> = Vec::new();
     for _ in 0..limits::BREAKS {
         let goal = [encoder.values(), !encoder.valid(graph.new)];
@@ -59,8 +69,8 @@ fn wording(graph: &Graph, blame: &Blame, result: &Json) -> String {
     if let Some(variant) = &blame.variant {
         return format!("{} may now take a new shape", subject(&blame.path.0[..variant.depth]));
     }
-    if let Fault::Keyword((id, place)) = blame.fault
-        && let Keyword::Required(name) = graph[id].keywords[place]
+    if let Fault::Keyword((id, position)) = blame.fault
+        && let Keyword::Required(name) = graph[id].keywords[position]
     {
         return format!("{} may now be missing", subject(&blame.path.key(name).0));
     }

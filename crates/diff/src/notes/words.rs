@@ -16,11 +16,7 @@ pub fn diff(old: &str, new: &str) -> Option<String> {
     if old == new {
         return None;
     }
-    let start = old.iter().zip(&new).take_while(|(old, new)| old == new).count().saturating_sub(CONTEXT_WORDS + 1);
-    let (old, new) = (&old[start..], &new[start..]);
-    let shared_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
-    let end = shared_end.saturating_sub(CONTEXT_WORDS + 1);
-    let (old, new) = (&old[..old.len() - end], &new[..new.len() - end]);
+    let (old, new) = without_shared_ends(&old, &new);
     let operations = if old.len().max(new.len()) <= MAX_WORDS_ALIGNED {
         capture_diff_slices(Algorithm::Myers, old, new)
     } else {
@@ -31,19 +27,37 @@ pub fn diff(old: &str, new: &str) -> Option<String> {
         let (tag, before, after) = operation.as_tag_tuple();
         let (before, after) = (&old[before], &new[after]);
         if tag == DiffTag::Equal {
-            let [head, tail] =
-                [position > 0, position + 1 < operations.len()].map(|shown| if shown { CONTEXT_WORDS } else { 0 });
-            let cut = || [&before[..head], &["…"], &before[before.len() - tail..]].concat().join(" ");
-            parts.push(if before.len() > head + tail { cut() } else { before.join(" ") });
+            let head = if position > 0 { CONTEXT_WORDS } else { 0 };
+            let tail = if position + 1 < operations.len() { CONTEXT_WORDS } else { 0 };
+            parts.push(elided(before, head, tail));
             continue;
         }
         for (words, open, close) in [(before, "[-", "-]"), (after, "{+", "+}")] {
-            parts.extend(
-                (!words.is_empty()).then(|| format!("{open}{}{close}", shortened(&words.join(" "), MAX_CHANGE_CHARS))),
-            );
+            if !words.is_empty() {
+                let text = shortened(&words.join(" "), MAX_CHANGE_CHARS);
+                parts.push(format!("{open}{text}{close}"));
+            }
         }
     }
     Some(safe_excerpt(&parts.join(" "), MAX_MESSAGE_CHARS))
+}
+
+/// Leaves one shared word more than the context at each end, so that an ellipsis shows the cut.
+fn without_shared_ends<'w>(old: &'w [&'w str], new: &'w [&'w str]) -> (&'w [&'w str], &'w [&'w str]) {
+    let shared_start = old.iter().zip(new).take_while(|(old, new)| old == new).count();
+    let start = shared_start.saturating_sub(CONTEXT_WORDS + 1);
+    let (old, new) = (&old[start..], &new[start..]);
+    let shared_end = old.iter().rev().zip(new.iter().rev()).take_while(|(old, new)| old == new).count();
+    let end = shared_end.saturating_sub(CONTEXT_WORDS + 1);
+    (&old[..old.len() - end], &new[..new.len() - end])
+}
+
+/// The first `head` and the last `tail` words, with an ellipsis for any between them.
+fn elided(words: &[&str], head: usize, tail: usize) -> String {
+    if words.len() <= head + tail {
+        return words.join(" ");
+    }
+    [&words[..head], &["…"], &words[words.len() - tail..]].concat().join(" ")
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! What a schema says about one place in a call, over all of its branches at once.
 //!
-//! An outline words findings and suggests values. It never decides a verdict.
+//! An outline serves to describe findings and to suggest values. It never decides a verdict.
 
 use foldhash::HashSet;
 use serde_json::Value;
@@ -95,7 +95,9 @@ impl<'g> Outline<'g> {
                 kinds.extend(own.iter().map(|&kind| (kind, *integer && kind == Kind::Number)));
             }
         }
-        kinds.extend(self.ids.iter().any(|&id| self.graph[id].nullable).then_some((Kind::Null, false)));
+        if self.ids.iter().any(|&id| self.graph[id].nullable) {
+            kinds.push((Kind::Null, false));
+        }
         kinds.sort_unstable();
         kinds.dedup();
         kinds.into_iter().map(|(kind, integer)| if integer { "integer" } else { kind.name() }).collect()

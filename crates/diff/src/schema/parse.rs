@@ -63,11 +63,14 @@ impl<'a> Reader<'a> {
         let json = self.at.json;
         let mut schema = Schema { json, keywords: Vec::new(), nullable: false };
         let Value::Object(members) = json else {
-            schema.keywords.extend(match json {
-                Value::Bool(true) => None,
-                Value::Bool(false) => Some(Keyword::Never),
-                _ => Some(Keyword::Unreadable(None, format!("{} in place of a schema", canonical_json(json)))),
-            });
+            match json {
+                Value::Bool(true) => {}
+                Value::Bool(false) => schema.keywords.push(Keyword::Never),
+                _ => {
+                    let text = format!("{} in place of a schema", canonical_json(json));
+                    schema.keywords.push(Keyword::Unreadable(None, text));
+                }
+            }
             return schema;
         };
         let only_reference = self.draft <= Draft::V7 && members.contains_key("$ref");
@@ -113,7 +116,7 @@ impl<'a> Reader<'a> {
                 out.push(Keyword::Size { kind: constrained_kind(key)?, end, limit: count(value)? });
             }
             _ => match constrained_kind(key) {
-                Some(Kind::Number) => out.extend(self.number_keyword(key, value)?),
+                Some(Kind::Number) => self.number_keyword(key, value, out)?,
                 Some(Kind::Array) => self.array_keyword(key, value, out)?,
                 Some(Kind::Object) => self.object_keyword(key, value, out)?,
                 _ => {}
@@ -122,21 +125,26 @@ impl<'a> Reader<'a> {
         Some(())
     }
 
-    fn number_keyword(&self, key: &str, value: &'a Value) -> Option<Option<Keyword<'a>>> {
-        let (end, flag) = match key {
+    fn number_keyword(&self, key: &str, value: &'a Value, out: &mut Vec<Keyword<'a>>) -> Option<()> {
+        let (end, exclusive_key) = match key {
             "multipleOf" => {
-                return Some(Some(Keyword::MultipleOf(value.as_number().filter(|step| step.as_f64() > Some(0.0))?)));
+                let step = value.as_number().filter(|step| step.as_f64() > Some(0.0))?;
+                out.push(Keyword::MultipleOf(step));
+                return Some(());
             }
             "minimum" | "exclusiveMinimum" => (End::Lower, "exclusiveMinimum"),
             _ => (End::Upper, "exclusiveMaximum"),
         };
         // Draft 4 and OpenAPI 3.0 make the exclusive keyword a flag on the plain one.
-        if key == flag && value.is_boolean() {
-            return Some(None);
+        if key == exclusive_key && value.is_boolean() {
+            return Some(());
         }
         let limit = value.as_number()?;
-        let exclusive = key == flag || self.sibling(flag).is_some_and(|flag| flag == true);
-        Some((exclusive || !self.is_integer_range(end, limit)).then_some(Keyword::Bound { end, limit, exclusive }))
+        let exclusive = key == exclusive_key || self.sibling(exclusive_key).is_some_and(|flag| flag == true);
+        if exclusive || !self.is_integer_range(end, limit) {
+            out.push(Keyword::Bound { end, limit, exclusive });
+        }
+        Some(())
     }
 
     fn is_integer_range(&self, end: End, limit: &Number) -> bool {
@@ -156,15 +164,23 @@ impl<'a> Reader<'a> {
                 out.extend(self.children(value)?.into_iter().enumerate().map(|(index, id)| Keyword::Item(index, id)));
             }
             "additionalItems" => {
-                let from = tuple_length(self.sibling("items"));
-                out.extend(from.map(|from| Keyword::ItemsFrom(from, self.child(value))));
+                if let Some(from) = tuple_length(self.sibling("items")) {
+                    out.push(Keyword::ItemsFrom(from, self.child(value)));
+                }
             }
             "contains" => {
                 let min = self.sibling("minContains").map_or(Some(1), count)?;
-                let max = self.sibling("maxContains").map_or(Some(None), |max| count(max).map(Some))?;
+                let max = match self.sibling("maxContains") {
+                    Some(max) => Some(count(max)?),
+                    None => None,
+                };
                 out.push(Keyword::Contains { schema: self.child(value), min, max });
             }
-            "uniqueItems" => out.extend(value.as_bool()?.then_some(Keyword::Unique)),
+            "uniqueItems" => {
+                if value.as_bool()? {
+                    out.push(Keyword::Unique);
+                }
+            }
             _ => out.push(Keyword::UnevaluatedItems(self.child(value))),
         }
         Some(())

@@ -54,14 +54,21 @@ impl<'a> Resolver<'a> {
             return look_up(reference);
         }
         let start = if address.is_empty() { Located { json: from.resource, ..from } } else { look_up(address)? };
-        percent_decode_str(fragment).decode_utf8().ok()?.split('/').skip(1).try_fold(start, |at, part| {
+        let pointer = percent_decode_str(fragment).decode_utf8().ok()?;
+        self.follow_pointer(start, &pointer)
+    }
+
+    /// Goes one token at a time, because an `$id` on the way changes what `#` means at the target.
+    fn follow_pointer(&self, mut at: Located<'a>, pointer: &str) -> Option<Located<'a>> {
+        for token in pointer.split('/').skip(1) {
             let inner = match at.json {
-                Value::Array(items) => items.get(part.parse::<usize>().ok()?),
-                other if part.contains('~') => other.get(part.replace("~1", "/").replace("~0", "~")),
-                other => other.get(part),
+                Value::Array(items) => items.get(token.parse::<usize>().ok()?),
+                other if token.contains('~') => other.get(token.replace("~1", "/").replace("~0", "~")),
+                other => other.get(token),
             };
-            Some(self.enter(at, inner?))
-        })
+            at = self.enter(at, inner?);
+        }
+        Some(at)
     }
 
     fn id(&self, json: &'a Value) -> Option<&'a str> {

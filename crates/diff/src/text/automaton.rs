@@ -50,9 +50,12 @@ impl Automaton {
         Some(Self { cache: dfa.create_cache(), dfa, sets, counted: 0 })
     }
 
+    /// The work of the states built since the last call.
     pub fn take_steps(&mut self) -> usize {
         let size = self.cache.memory_usage();
-        size.saturating_sub(std::mem::replace(&mut self.counted, size)) / 4
+        let growth = size.saturating_sub(self.counted);
+        self.counted = size;
+        growth / 4
     }
 
     pub fn start(&mut self) -> Option<LazyStateID> {
@@ -76,11 +79,14 @@ impl Automaton {
 
 /// ECMA-262's `\b` knows only ASCII letters.
 fn with_ascii_word_boundaries(pattern: &str) -> String {
-    let (mut rewritten, mut characters) = (String::new(), pattern.chars());
+    let mut rewritten = String::new();
+    let mut characters = pattern.chars();
     while let Some(character) = characters.next() {
-        match (character == '\\').then(|| characters.next()).flatten() {
-            Some(escaped @ ('b' | 'B')) => rewritten.push_str(&format!(r"(?-u:\{escaped})")),
-            escaped => rewritten.extend([character].into_iter().chain(escaped)),
+        let escaped = if character == '\\' { characters.next() } else { None };
+        match escaped {
+            Some(boundary @ ('b' | 'B')) => rewritten.push_str(&format!(r"(?-u:\{boundary})")),
+            Some(other) => rewritten.extend([character, other]),
+            None => rewritten.push(character),
         }
     }
     rewritten

@@ -28,7 +28,9 @@ fn split(pattern: &str) -> Option<Vec<(String, bool)>> {
 
 /// The unescaped characters outside every group and class.
 fn top_level(pattern: &str) -> impl Iterator<Item = (usize, char)> {
-    let (mut depth, mut in_class, mut escaped) = (0, false, false);
+    let mut depth = 0;
+    let mut in_class = false;
+    let mut escaped = false;
     pattern.char_indices().filter(move |&(_, c)| {
         match c {
             _ if escaped => escaped = false,

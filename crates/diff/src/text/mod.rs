@@ -43,7 +43,8 @@ impl Matchers {
             let mut builder = fancy_regex::RegexBuilder::new(&translated(pattern)?);
             builder.backtrack_limit(MAX_BACKTRACKS).build().ok()
         };
-        self.backtrackers.entry(pattern.clone()).or_insert_with(compile).as_ref()?.is_match(text).ok()
+        let regex = self.backtrackers.entry(pattern.clone()).or_insert_with(compile).as_ref()?;
+        regex.is_match(text).ok()
     }
 
     fn with_automaton<T>(&mut self, pattern: &Rc<str>, run: impl FnOnce(&mut Automaton) -> Option<T>) -> Option<T> {
@@ -55,6 +56,10 @@ impl Matchers {
     }
 }
 
+/// An ECMA-262 pattern in Rust's syntax.
 fn translated(pattern: &str) -> Option<String> {
-    (pattern.len() <= MAX_PATTERN_BYTES).then(|| jsonschema_regex::to_rust_regex(pattern).ok())?.map(Into::into)
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return None;
+    }
+    jsonschema_regex::to_rust_regex(pattern).ok().map(Into::into)
 }

@@ -9,11 +9,14 @@ use regex_automata::hybrid::LazyStateID;
 use super::Matchers;
 use super::automaton::{Automaton, CharSet};
 use crate::limits;
+use crate::search_tree::SearchTree;
 
 /// The steps that one search may take.
 const MAX_STEPS: usize = 3_000_000;
 /// Several strings are offered, because the caller may have demands that no automaton expresses.
 const MAX_STRINGS: usize = 12;
+/// The steps that a search goes on for, once it has a string to offer.
+const MAX_STEPS_AFTER_FIRST: usize = 2000;
 
 pub struct Language<'a> {
     /// Each pattern, and whether it must match or must not.
@@ -32,23 +35,32 @@ pub enum Search {
 
 impl Matchers {
     pub fn search(&mut self, language: &Language) -> Search {
-        let (mut automata, mut borrowed_patterns) = (Vec::new(), Vec::new());
+        // The product takes the automata out of the cache while it runs.
+        let mut automata = Vec::new();
+        let mut borrowed_patterns = Vec::new();
         for (pattern, must_match) in &language.patterns {
             if self.with_automaton(pattern, |_| Some(())).is_some() {
-                automata.extend(self.automata.remove(pattern).flatten().map(|automaton| (automaton, *must_match)));
+                if let Some(Some(automaton)) = self.automata.remove(pattern) {
+                    automata.push((automaton, *must_match));
+                }
                 borrowed_patterns.push(pattern.clone());
             }
         }
         if !language.excluded.is_empty() {
             let words = Automaton::of_words(language.excluded.iter().map(|word| &**word), &mut self.steps);
-            automata.extend(words.map(|automaton| (automaton, false)));
+            if let Some(automaton) = words {
+                automata.push((automaton, false));
+            }
         }
         let mut product = Product { automata, steps: 0 };
         let search = if self.steps > limits::STEPS { Search::GaveUp } else { product.search(language) };
-        self.steps += product.steps + product.automata.iter_mut().map(|(each, _)| each.take_steps()).sum::<usize>();
-        self.automata.extend(
-            borrowed_patterns.into_iter().zip(product.automata.into_iter().map(|(automaton, _)| Some(automaton))),
-        );
+        self.steps += product.steps;
+        for (automaton, _) in &mut product.automata {
+            self.steps += automaton.take_steps();
+        }
+        for (pattern, (automaton, _)) in borrowed_patterns.into_iter().zip(product.automata) {
+            self.automata.insert(pattern, Some(automaton));
+        }
         search
     }
 }
@@ -95,17 +107,18 @@ impl Product {
     fn alphabet(&mut self) -> Vec<char> {
         let sets: Vec<&CharSet> = self.automata.iter().flat_map(|(automaton, _)| &automaton.sets).collect();
         let natural = ('a'..='z').chain('1'..='9').chain(['0']).chain('A'..='Z').chain("-_. /".chars());
-        let edges =
-            sets.iter().flat_map(|set| set.iter()).flat_map(|&(first, last)| [Some(first), (last..=char::MAX).nth(1)]);
-        let mut letters: Vec<char> =
-            natural.chain('!'..='~').chain("é日\n\t\0".chars()).chain(edges.flatten()).collect();
+        let mut letters: Vec<char> = natural.chain('!'..='~').chain("é日\n\t\0".chars()).collect();
+        // A class can begin only at the start of a range, or just past the end of one.
+        for &(first, last) in sets.iter().copied().flatten() {
+            letters.push(first);
+            if let Some(past_the_end) = (last..=char::MAX).nth(1) {
+                letters.push(past_the_end);
+            }
+        }
         self.steps += letters.len() * sets.len() / 4;
-        let holds = |set: &CharSet, c: char| {
-            set.get(set.partition_point(|range| range.1 < c)).is_some_and(|range| range.0 <= c)
-        };
         let mut classes = HashSet::default();
         if self.steps <= MAX_STEPS {
-            letters.retain(|&c| classes.insert(sets.iter().map(|set| holds(set, c)).collect::<Vec<_>>()));
+            letters.retain(|&c| classes.insert(sets.iter().map(|set| contains(set, c)).collect::<Vec<_>>()));
         }
         letters
     }
@@ -114,33 +127,38 @@ impl Product {
     fn walk(&mut self, alphabet: &[char], min_length: usize, max_length: usize) -> Option<Vec<String>> {
         let mut states = States::default();
         let start = self.automata.iter_mut().map(|(automaton, _)| automaton.start()).collect::<Option<_>>()?;
-        let mut queue = VecDeque::from([(self.number(start, &mut states)?, 0, None)]);
-        let mut trail: Vec<(Option<usize>, char)> = Vec::new();
-        let (mut seen, mut found) = (HashSet::default(), Vec::new());
+        let mut queue = VecDeque::from([(self.intern(start, &mut states)?, 0, None)]);
+        let mut tree: SearchTree<char> = SearchTree::new();
+        let mut seen = HashSet::default();
+        let mut found: Vec<String> = Vec::new();
         let mut step_limit = MAX_STEPS;
-        while let Some((state, length, last)) = queue.pop_front() {
+        while let Some((state, length, last_letter)) = queue.pop_front() {
             if states.all[state].is_accepting && length >= min_length {
-                let letters: Vec<char> =
-                    std::iter::successors(last, |&at: &usize| trail[at].0).map(|at| trail[at].1).collect();
-                found.push(letters.into_iter().rev().collect());
-                step_limit = step_limit.min(self.steps + 2000);
+                found.push(tree.path_to(last_letter).into_iter().collect());
+                step_limit = step_limit.min(self.steps + MAX_STEPS_AFTER_FIRST);
             }
             let edges = if self.steps > step_limit { None } else { self.edges(state, alphabet, &mut states) };
-            let Some(edges) = edges.filter(|_| found.len() < MAX_STRINGS) else {
-                return Some(found).filter(|found| !found.is_empty());
+            let edges = match edges {
+                Some(edges) if found.len() < MAX_STRINGS => edges,
+                _ if found.is_empty() => return None,
+                _ => break,
             };
             self.steps += 1 + edges.len();
-            for &(letter, next) in edges.iter().filter(|_| length < max_length) {
+            if length >= max_length {
+                continue;
+            }
+            for &(letter, next) in edges.iter() {
+                // Past the minimum, lengths need not be told apart.
                 if seen.insert((next, (length + 1).min(min_length))) {
-                    trail.push((last, letter));
-                    queue.push_back((next, length + 1, Some(trail.len() - 1)));
+                    queue.push_back((next, length + 1, Some(tree.add(last_letter, letter))));
                 }
             }
         }
         Some(found)
     }
 
-    fn number(&mut self, components: Vec<LazyStateID>, states: &mut States) -> Option<usize> {
+    /// The number of a state, which is added if it is new.
+    fn intern(&mut self, components: Vec<LazyStateID>, states: &mut States) -> Option<usize> {
         if let Some(&number) = states.numbers.get(&components) {
             return Some(number);
         }
@@ -154,25 +172,40 @@ impl Product {
     }
 
     fn edges(&mut self, state: usize, alphabet: &[char], states: &mut States) -> Option<Rc<[(char, usize)]>> {
-        if states.all[state].edges.is_none() {
-            self.steps += alphabet.len() * (2 + self.automata.len());
-            let (mut edges, mut targets) = (Vec::new(), HashSet::default());
-            for &letter in alphabet {
-                let pairs = self.automata.iter_mut().zip(&states.all[state].components);
-                let components = pairs
-                    .map(|((automaton, _), component)| automaton.read(*component, letter.encode_utf8(&mut [0; 4])));
-                let components: Vec<LazyStateID> = components.collect::<Option<_>>()?;
-                if !components
-                    .iter()
-                    .zip(&self.automata)
-                    .any(|(component, (_, must_match))| *must_match && component.is_dead())
-                {
-                    let next = self.number(components, states)?;
-                    edges.extend(targets.insert(next).then_some((letter, next)));
-                }
-            }
-            states.all[state].edges = Some(edges.into());
+        if let Some(edges) = &states.all[state].edges {
+            return Some(edges.clone());
         }
+        self.steps += alphabet.len() * (2 + self.automata.len());
+        let mut edges = Vec::new();
+        let mut targets = HashSet::default();
+        for &letter in alphabet {
+            let components = self.read(&states.all[state].components, letter)?;
+            if self.is_dead(&components) {
+                continue;
+            }
+            let next = self.intern(components, states)?;
+            if targets.insert(next) {
+                edges.push((letter, next));
+            }
+        }
+        states.all[state].edges = Some(edges.into());
         states.all[state].edges.clone()
     }
+
+    fn read(&mut self, components: &[LazyStateID], letter: char) -> Option<Vec<LazyStateID>> {
+        let mut buffer = [0; 4];
+        let text: &str = letter.encode_utf8(&mut buffer);
+        let pairs = self.automata.iter_mut().zip(components);
+        pairs.map(|((automaton, _), component)| automaton.read(*component, text)).collect()
+    }
+
+    /// Whether an automaton that must match no longer can.
+    fn is_dead(&self, components: &[LazyStateID]) -> bool {
+        self.automata.iter().zip(components).any(|((_, must_match), component)| *must_match && component.is_dead())
+    }
+}
+
+fn contains(set: &[(char, char)], letter: char) -> bool {
+    let index = set.partition_point(|&(_, last)| last < letter);
+    set.get(index).is_some_and(|&(first, _)| first <= letter)
 }
