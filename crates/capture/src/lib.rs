@@ -26,7 +26,7 @@ pub use observed::Observed;
 pub use recipe::Recipe;
 pub use release::{Plan, Started, dependency_cutoff};
 pub use replay::replay;
-pub use secrets::{REDACTED, Secrets, is_private, is_secret_name, shown_target};
+pub use secrets::{Secrets, is_private, shown_target};
 pub use server::{Capture, Server};
 
 /// What the server did, unless a fault of ours kept us from finding out.

@@ -3,14 +3,13 @@
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use driftless_contract::secrets::{REDACTED, is_secret_name};
 use driftless_contract::{Contract, Target};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 use url::Url;
 
 use crate::Launch;
-
-pub const REDACTED: &str = "REDACTED";
 
 /// Anything shorter is in ordinary text by chance.
 const MIN_LENGTH: usize = 4;
@@ -27,11 +26,6 @@ struct Secret {
     text: String,
     /// Whether it is also taken out of tool lists.
     applies_to_tools: bool,
-}
-
-pub fn is_secret_name(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    ["key", "token", "secret", "pass", "auth", "credential", "cookie", "session"].iter().any(|word| name.contains(word))
 }
 
 fn is_option(word: &str) -> bool {

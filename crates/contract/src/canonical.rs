@@ -37,7 +37,7 @@ pub fn canonical_json(value: &Value) -> String {
 }
 
 fn normalised(value: &Value) -> Value {
-    const LARGEST_EXACT_INTEGER: f64 = 9_007_199_254_740_992.0;
+    const MAX_EXACT_INTEGER: f64 = 9_007_199_254_740_992.0;
     match value {
         Value::Array(items) => items.iter().map(normalised).collect(),
         Value::Object(members) => {
@@ -46,7 +46,7 @@ fn normalised(value: &Value) -> Value {
             Value::Object(members.into_iter().map(|(key, value)| (key.clone(), normalised(value))).collect())
         }
         Value::Number(number) if number.is_f64() => match number.as_f64() {
-            Some(float) if float.fract() == 0.0 && float.abs() <= LARGEST_EXACT_INTEGER => (float as i64).into(),
+            Some(float) if float.fract() == 0.0 && float.abs() <= MAX_EXACT_INTEGER => (float as i64).into(),
             _ => value.clone(),
         },
         _ => value.clone(),

@@ -6,6 +6,7 @@ mod drift;
 mod failure;
 mod read;
 mod replay;
+pub mod secrets;
 mod target;
 pub mod text;
 mod tool_list;

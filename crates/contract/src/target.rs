@@ -62,7 +62,7 @@ impl fmt::Display for Package {
     }
 }
 
-const LONGEST_NAME: usize = 214;
+const MAX_NAME_BYTES: usize = 214;
 
 fn is_npm_name(name: &str) -> bool {
     let is_part = |part: &str| {
@@ -70,7 +70,7 @@ fn is_npm_name(name: &str) -> bool {
             && !part.starts_with(['.', '-'])
             && part.chars().all(|c| c.is_ascii_alphanumeric() || "-._~".contains(c))
     };
-    name.len() <= LONGEST_NAME
+    name.len() <= MAX_NAME_BYTES
         && match name.strip_prefix('@') {
             Some(scoped) => scoped.split_once('/').is_some_and(|(scope, rest)| is_part(scope) && is_part(rest)),
             None => is_part(name),
@@ -80,7 +80,7 @@ fn is_npm_name(name: &str) -> bool {
 /// PEP 503: lower case, and one dash for each run of separators.
 fn normalised_pypi_name(name: &str) -> Option<String> {
     let is_word = |c: char| c.is_ascii_alphanumeric();
-    let is_valid = name.len() <= LONGEST_NAME
+    let is_valid = name.len() <= MAX_NAME_BYTES
         && name.starts_with(is_word)
         && name.ends_with(is_word)
         && name.chars().all(|c| is_word(c) || "-._".contains(c));
@@ -94,7 +94,7 @@ fn image_parts(text: &str) -> Option<(String, Option<String>)> {
     let parts: Vec<&str> =
         reference.tag().filter(|tag| *tag != "latest").into_iter().chain(reference.digest()).collect();
     let name = format!("{}/{}", reference.registry().to_ascii_lowercase(), reference.repository());
-    (name.len() <= LONGEST_NAME).then(|| (name, Some(parts.join("@")).filter(|version| !version.is_empty())))
+    (name.len() <= MAX_NAME_BYTES).then(|| (name, Some(parts.join("@")).filter(|version| !version.is_empty())))
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -192,7 +192,7 @@ impl FromStr for Target {
 
 fn is_listing_name(name: &str) -> bool {
     let is_part = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || "-._".contains(c));
-    name.len() <= LONGEST_NAME && name.split_once('/').is_some_and(|(owner, rest)| is_part(owner) && is_part(rest))
+    name.len() <= MAX_NAME_BYTES && name.split_once('/').is_some_and(|(owner, rest)| is_part(owner) && is_part(rest))
 }
 
 fn package(ecosystem: Ecosystem, text: &str) -> Result<Target, TargetError> {

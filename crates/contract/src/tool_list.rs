@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::Contract;
-use crate::read::{ReadError, only, read_documents};
+use crate::read::{ReadError, only_document, read_documents};
 use crate::text::safe_excerpt;
 
 /// What a saved tool list says.
@@ -27,7 +27,7 @@ pub fn read_tool_list(bytes: &[u8]) -> Result<ToolListFile, ReadError> {
     if documents.len() > 1 && documents.iter().all(|document| is_tool(&document.value)) {
         return from_entries(documents.into_iter().map(|document| document.value).collect());
     }
-    from_document(only(documents)?)
+    from_document(only_document(documents)?)
 }
 
 fn holds_tools(value: &Value) -> bool {

@@ -1,12 +1,9 @@
-//! Keeps scores up to date: capture what is new, confirm breaks, store, and score.
+//! The service: the jobs that keep scores up to date, when each is due, and the workers that run them.
 
-mod clock;
-mod error;
+mod context;
 mod jobs;
-mod rescore;
-pub mod scan;
-pub mod service;
+mod outage;
+mod service;
+mod timetable;
 
-pub use clock::Clock;
-pub use error::CrawlError;
-pub use rescore::{Rescored, rescore};
+pub use service::{Capacity, Service, Tally};

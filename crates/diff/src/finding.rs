@@ -1,30 +1,11 @@
-//! What a diff reports.
+//! What a diff, a check or an audit reports.
 
+use driftless_contract::text::safe_excerpt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Rule;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Severity {
-    Breaking,
-    Unknown,
-    Warning,
-    Info,
-}
-
-impl Severity {
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Breaking => "breaking",
-            Self::Unknown => "unknown",
-            Self::Warning => "warning",
-            Self::Info => "info",
-        }
-    }
-}
+use crate::rule::{Rule, Severity};
 
 /// A call that the old contract accepts and the new one does not.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -63,11 +44,26 @@ impl Finding {
         }
     }
 
+    /// A finding about a server or its entry. The message may quote the server, so it is cut and escaped.
+    pub fn about_server(rule: &Rule, message: impl AsRef<str>) -> Self {
+        Self::new(rule, "", "", safe_excerpt(message.as_ref(), 1000))
+    }
+
+    /// As `about_server`, for one of its tools.
+    pub fn about_tool(rule: &Rule, tool: &str, message: impl AsRef<str>) -> Self {
+        Self { tool: safe_excerpt(tool, 200), ..Self::about_server(rule, message) }
+    }
+
+    #[must_use]
+    pub fn with_severity(self, severity: Severity) -> Self {
+        Self { severity, ..self }
+    }
+
     pub fn is_breaking(&self) -> bool {
         self.severity == Severity::Breaking
     }
 
-    pub(crate) fn is(&self, rule: &Rule) -> bool {
+    pub fn is(&self, rule: &Rule) -> bool {
         self.rule == rule.id
     }
 

@@ -15,6 +15,8 @@ pub struct Ignore {
 pub enum IgnoreError {
     #[error(transparent)]
     Rule(#[from] rules::UnknownRule),
+    #[error("`diff` never reports `{0}`; accept it under `ignore` in driftless.toml")]
+    NotOfTheDiff(&'static str),
     #[error("no tool follows the colon; write RULE or RULE:TOOL")]
     NoTool,
     #[error("line {0}: {1}")]
@@ -27,6 +29,9 @@ impl FromStr for Ignore {
     fn from_str(text: &str) -> Result<Self, IgnoreError> {
         let (rule, tool) = text.split_once(':').map_or((text, None), |(rule, tool)| (rule, Some(tool.trim())));
         let rule = rules::named(rule)?;
+        if !rules::DIFF.contains(&rule) {
+            return Err(IgnoreError::NotOfTheDiff(rule.id));
+        }
         if tool == Some("") { Err(IgnoreError::NoTool) } else { Ok(Self { rule, tool: tool.map(str::to_owned) }) }
     }
 }
@@ -69,5 +74,6 @@ mod tests {
         let error = |text| Ignore::list(text).unwrap_err().to_string();
         assert_eq!(error("\ntool-remove"), "line 2: there is no rule `tool-remove`; did you mean `tool-removed`?");
         assert_eq!(error("tool-removed:"), "line 1: no tool follows the colon; write RULE or RULE:TOOL");
+        assert!(error("too-slow").starts_with("line 1: `diff` never reports `too-slow`"));
     }
 }

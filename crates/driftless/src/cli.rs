@@ -1,6 +1,6 @@
 //! The command line.
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
     audit, capture, check, diff, doctor, evidence, explain, fix, generate, lock, login, mcp, operate, outdated, scan,
@@ -115,8 +115,8 @@ impl Cli {
             Command::Rescore => operate::rescore(global).await,
             Command::MoveDatabase(arguments) => operate::move_database(global, arguments).await,
             Command::Doctor(arguments) => doctor::run(global, arguments).await,
-            Command::Completions(arguments) => generate::completions(&arguments),
-            Command::Man(arguments) => generate::man(&arguments),
+            Command::Completions(arguments) => generate::completions(Self::command(), &arguments),
+            Command::Man(arguments) => generate::man(Self::command(), &arguments),
         }
     }
 }

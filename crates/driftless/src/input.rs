@@ -1,4 +1,4 @@
-//! Reads a file that the user names.
+//! Reads what the user gives: a file, or a line that they type.
 
 use std::io::Read;
 use std::path::Path;
@@ -8,11 +8,22 @@ use driftless_contract::MAX_FILE_BYTES;
 
 /// `-` is standard input. Reading stops just past the limit, which the parser then refuses by name.
 pub fn read_file(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let read = || {
-        let source: Box<dyn Read> =
-            if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
-        let mut bytes = Vec::new();
-        source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
+    read_up_to_the_limit(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn read_up_to_the_limit(path: &Path) -> std::io::Result<Vec<u8>> {
+    let source: Box<dyn Read> = match path == Path::new("-") {
+        true => Box::new(std::io::stdin()),
+        false => Box::new(std::fs::File::open(path)?),
     };
-    read().with_context(|| format!("cannot read {}", path.display()))
+    let mut bytes = Vec::new();
+    source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// None at the end of the input. It reads on a thread of its own, so that a signal still ends the command.
+pub async fn read_line() -> Option<String> {
+    let (sender, receiver) = tokio::sync::oneshot::channel();
+    std::thread::spawn(move || sender.send(std::io::stdin().lines().next()));
+    receiver.await.ok()??.ok()
 }

@@ -1,10 +1,10 @@
 //! The one binary: arguments, wiring and progress.
 
+mod approval;
 mod cli;
 mod commands;
 mod input;
 mod logs;
-mod observation;
 mod options;
 mod output;
 mod places;
@@ -31,13 +31,14 @@ fn main() -> ExitCode {
         return driftless_wasm::main();
     }
     let cli = Cli::parse();
-    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build();
-    let ended = runtime.map_err(anyhow::Error::from).and_then(|runtime| {
-        let ended = runtime.block_on(run(cli));
-        runtime.shutdown_timeout(std::time::Duration::from_secs(1));
-        ended
-    });
-    ended.unwrap_or_else(|error| output::report_error(&error).into())
+    run_to_the_end(cli).unwrap_or_else(|error| output::report_error(&error).into())
+}
+
+fn run_to_the_end(cli: Cli) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build()?;
+    let outcome = runtime.block_on(run(cli));
+    runtime.shutdown_timeout(std::time::Duration::from_secs(1));
+    outcome
 }
 
 /// A signal drops the command, which ends its processes and rolls back its open transaction.
@@ -45,7 +46,8 @@ async fn run(cli: Cli) -> anyhow::Result<ExitCode> {
     if cli.command.handles_signals() {
         return Ok(cli.run().await?.into());
     }
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     tokio::select! {
         status = cli.run() => Ok(status?.into()),
         _ = interrupt.recv() => Ok(ExitCode::from(130)),

@@ -6,9 +6,9 @@ use anyhow::bail;
 use clap::{Args, ValueEnum};
 use driftless_capture::{Engine, Launch, Settings};
 use driftless_contract::Target;
-use driftless_crawler::Clock;
 use driftless_install::{Cache, Installer};
 use driftless_sandbox::Limits;
+use driftless_scan::Clock;
 use driftless_sources::Registry;
 use driftless_store::{Location, Store};
 use jiff::{Timestamp, civil::Date};
@@ -122,6 +122,8 @@ pub struct EngineOptions {
 
 impl EngineOptions {
     pub fn engine(&self) -> anyhow::Result<Engine> {
+        let registry = self.registry.as_deref().map(Registry::at).transpose();
+        let registry = registry.map_err(|error| anyhow::anyhow!("{error}"))?;
         Ok(Engine::new(Settings {
             cache: Cache::new(&places::cache_folder(), self.max_cache)?,
             limits: Limits {
@@ -133,12 +135,7 @@ impl EngineOptions {
             install_limits: Limits { disk: self.max_install, ..Installer::LIMITS },
             settle: self.settle,
             runs_wasm: cfg!(feature = "wasm"),
-            registry: self
-                .registry
-                .as_deref()
-                .map(Registry::at)
-                .transpose()
-                .map_err(|error| anyhow::anyhow!("{error}"))?,
+            registry,
         }))
     }
 }
@@ -149,9 +146,8 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 fn size(text: &str) -> Result<u64, &'static str> {
-    let bytes =
-        parse_size::Config::new().with_binary().parse_size(text).ok().filter(|bytes| (1..1 << 50).contains(bytes));
-    bytes.ok_or("expected a size such as 512M or 2G")
+    let bytes = parse_size::Config::new().with_binary().parse_size(text).ok();
+    bytes.filter(|bytes| (1..1 << 50).contains(bytes)).ok_or("expected a size such as 512M or 2G")
 }
 
 pub fn date(text: &str) -> Result<Date, &'static str> {

@@ -8,30 +8,34 @@ use serde::Serialize;
 
 use crate::status::Status;
 
-/// A reader that has seen enough, as `head` does, is no error.
 pub fn print(text: &str) -> anyhow::Result<()> {
+    write_stdout(text).map_err(|error| anyhow::anyhow!("cannot write the output: {error}"))
+}
+
+/// A reader that has seen enough, as `head` does, is no error.
+pub fn write_stdout(text: &str) -> std::io::Result<()> {
     let mut stdout = anstream::stdout().lock();
     match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(anyhow::anyhow!("cannot write the output: {error}")),
-        _ => Ok(()),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        outcome => outcome,
     }
 }
 
 /// Indented for a terminal, and one line anywhere else.
 pub fn print_json(value: &impl Serialize) -> anyhow::Result<()> {
     match std::io::stdout().is_terminal() {
-        true => print_lines(&serde_json::to_string_pretty(value)?),
+        true => print(&printable_json(&serde_json::to_string_pretty(value)?)),
         false => print_json_line(value),
     }
 }
 
 pub fn print_json_line(value: &impl Serialize) -> anyhow::Result<()> {
-    print_lines(&serde_json::to_string(value)?)
+    print(&printable_json(&serde_json::to_string(value)?))
 }
 
 /// JSON may hold control and invisible characters as they are. Escaped, they mean the same and cannot act.
-fn print_lines(json: &str) -> anyhow::Result<()> {
-    print(&json.lines().map(|line| printable(line) + "\n").collect::<String>())
+pub fn printable_json(json: &str) -> String {
+    json.lines().map(|line| printable(line) + "\n").collect()
 }
 
 pub fn say(line: &str) {

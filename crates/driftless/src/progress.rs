@@ -3,33 +3,40 @@
 use std::time::Duration;
 
 use driftless_contract::text::{counted, printable};
-use driftless_crawler::scan::Progress;
+use driftless_scan::{Progress, ProgressDisplay, ProgressLine};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::output::say;
 
+pub struct StderrProgress;
+
+impl ProgressDisplay for StderrProgress {
+    fn start(&self, subject: &str, activity: &str) -> Box<dyn ProgressLine> {
+        let subject = printable(subject);
+        let line = Line { bar: ProgressBar::new(0).with_prefix(subject.clone()), subject };
+        line.set_template("{spinner:.cyan} {prefix} {wide_msg:.dim}");
+        line.bar.enable_steady_tick(Duration::from_millis(100));
+        line.bar.set_message(activity.to_owned());
+        Box::new(line)
+    }
+}
+
 /// The bar is cleared when this is dropped.
-pub struct Meter {
+struct Line {
     bar: ProgressBar,
     subject: String,
 }
 
-impl Meter {
-    pub fn start(subject: &str, doing: &str) -> Self {
-        let meter = Self { bar: ProgressBar::new(0).with_prefix(printable(subject)), subject: printable(subject) };
-        meter.set_template("{spinner:.cyan} {prefix} {wide_msg:.dim}");
-        meter.bar.enable_steady_tick(Duration::from_millis(100));
-        meter.bar.set_message(doing.to_owned());
-        meter
-    }
-
+impl Line {
     fn set_template(&self, template: &str) {
         if let Ok(style) = ProgressStyle::with_template(template) {
             self.bar.set_style(style.progress_chars("━╸─"));
         }
     }
+}
 
-    pub fn show(&self, progress: Progress) {
+impl ProgressLine for Line {
+    fn show(&self, progress: Progress) {
         let message = match progress {
             Progress::Planned(count) => {
                 self.set_template("{spinner:.cyan} {prefix} {bar:20.cyan} {pos}/{len} {wide_msg:.dim}");
@@ -51,7 +58,7 @@ impl Meter {
     }
 }
 
-impl Drop for Meter {
+impl Drop for Line {
     fn drop(&mut self) {
         self.bar.finish_and_clear();
     }

@@ -5,7 +5,8 @@ use tokio_util::sync::CancellationToken;
 
 /// Cancelled by SIGTERM or Ctrl-C. A second signal ends the process at once.
 pub fn stop_token() -> std::io::Result<CancellationToken> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
     let stop = CancellationToken::new();
     let token = stop.clone();
     tokio::spawn(async move {

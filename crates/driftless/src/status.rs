@@ -1,11 +1,15 @@
 //! The exit statuses.
 
+use std::error::Error;
 use std::process::ExitCode;
 
 use driftless_capture::CaptureError;
-use driftless_crawler::CrawlError;
-use driftless_sources::SourceError;
+use driftless_diff::Severity;
+use driftless_gate::{GateError, LockOutcome};
+use driftless_scan::ScanError;
+use driftless_score::Fit;
 use driftless_store::StoreError;
+use driftless_watch::WatchError;
 
 /// In rising order of weight: over several targets, the heaviest is the command's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +41,37 @@ impl From<driftless_score::Status> for Status {
     }
 }
 
+impl From<Severity> for Status {
+    fn from(severity: Severity) -> Self {
+        match severity {
+            Severity::Breaking => Self::Breaking,
+            Severity::Unknown => Self::CouldNotTell,
+            Severity::Warning | Severity::Info => Self::Fine,
+        }
+    }
+}
+
+impl From<Fit> for Status {
+    fn from(fit: Fit) -> Self {
+        match fit {
+            Fit::Safe => Self::Fine,
+            Fit::Breaks => Self::Breaking,
+            Fit::CouldNotTell => Self::CouldNotTell,
+        }
+    }
+}
+
+impl From<LockOutcome> for Status {
+    fn from(outcome: LockOutcome) -> Self {
+        match outcome {
+            LockOutcome::Complete => Self::Fine,
+            LockOutcome::Incomplete => Self::CouldNotTell,
+            LockOutcome::Broken => Self::Breaking,
+            LockOutcome::InvalidEntry => Self::BadInput,
+        }
+    }
+}
+
 /// An error that is not the user's doing, and leaves the question open.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -45,13 +80,15 @@ pub struct CouldNotTell(pub String);
 impl Status {
     /// An error is taken for bad input unless it is a fault of the machine, the index or the database.
     pub fn of_error(error: &anyhow::Error) -> Self {
-        let is_ours = |cause: &(dyn std::error::Error + 'static)| {
-            cause.is::<CouldNotTell>()
-                || cause.is::<CaptureError>()
-                || cause.is::<CrawlError>()
-                || matches!(cause.downcast_ref(), Some(StoreError::Query(_)))
-                || cause.downcast_ref::<SourceError>().is_some_and(|error| !error.is_absence())
-        };
-        if error.chain().any(is_ours) { Self::CouldNotTell } else { Self::BadInput }
+        if error.chain().any(leaves_the_question_open) { Self::CouldNotTell } else { Self::BadInput }
     }
+}
+
+fn leaves_the_question_open(cause: &(dyn Error + 'static)) -> bool {
+    cause.is::<CouldNotTell>()
+        || cause.is::<CaptureError>()
+        || matches!(cause.downcast_ref(), Some(StoreError::Query(_)))
+        || cause.downcast_ref::<ScanError>().is_some_and(|error| !error.is_bad_input())
+        || cause.downcast_ref::<GateError>().is_some_and(|error| !error.is_bad_input())
+        || cause.downcast_ref::<WatchError>().is_some_and(|error| !error.is_bad_input())
 }

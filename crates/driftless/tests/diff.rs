@@ -153,7 +153,7 @@ fn what_a_server_wrote_stays_text() {
 #[test]
 fn explain_gives_one_rule_or_all() {
     assert!(run(&[], "explain enum-narrowed").stdout.contains(r#"fires on    {"enum": ["celsius"]}"#));
-    assert_eq!(run(&[], "explain").stdout.lines().count(), driftless_diff::rules::ALL.len());
+    assert_eq!(run(&[], "explain").stdout.lines().count(), driftless_diff::rules::all().count());
     assert_eq!(run(&[], "explain TOOL_REMOVED --format json").json()["severity"], "breaking");
     let unknown = run(&[], "explain xyz");
     assert_eq!((unknown.status, unknown.stderr.contains("there is no rule `xyz`")), (2, true));

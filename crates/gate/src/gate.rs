@@ -1,70 +1,132 @@
-//! What locking and checking share.
+//! What locking and checking share: a folder's configuration and settings, as the user's options select them.
 
+use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use driftless_capture::Engine;
-use driftless_net::NetError;
-use driftless_report::check::Problem;
+use driftless_clients::{Configuration, Entry, Places, Provider};
+use driftless_diff::{Finding, rules};
+use driftless_net::{Client, NetError};
 
-use crate::{Configuration, Entry, Locked, Places, Settings};
+use crate::{Connector, GateError, Locked, SETTINGS_FILE, Settings};
 
-pub struct Gate<'e> {
-    pub engine: &'e Engine,
-    pub places: Places,
-    pub configuration: Configuration,
-    pub settings: Settings,
+/// Enough that waiting servers overlap, and few enough that processes and open files stay in bounds.
+pub(crate) const MAX_SERVERS_AT_ONCE: usize = 64;
+
+#[derive(Clone, Default)]
+pub struct GateOptions {
+    /// Client configurations that the user names, and so trusts. With none, every client's are read.
+    pub config_files: Vec<PathBuf>,
+    pub settings_file: Option<PathBuf>,
+    /// The entries, and perhaps the settings file, that the user approves as they stand now.
+    pub approved: Vec<String>,
     /// Whether commands are confined.
     pub is_sandboxed: bool,
+    pub shows_stderr: bool,
     /// Whether reworded tools and warnings about them fail.
     pub is_strict: bool,
-    pub shows_stderr: bool,
+    /// If there are any, they replace those of the settings.
+    pub providers: Vec<Provider>,
+}
+
+impl GateOptions {
+    pub(crate) fn approved_entries(&self) -> impl Iterator<Item = &String> {
+        self.approved.iter().filter(|name| *name != SETTINGS_FILE)
+    }
+}
+
+pub struct Gate<'e> {
+    pub connector: Connector<'e>,
+    pub settings: Settings,
+    pub(crate) places: Places,
+    pub(crate) configuration: Configuration,
+    pub(crate) options: GateOptions,
     /// Whether the index is asked which version to pin.
-    pub looks_up_versions: bool,
-    http: OnceLock<Result<driftless_net::Client, NetError>>,
+    pub(crate) looks_up_versions: bool,
+    http: OnceLock<Result<Client, NetError>>,
 }
 
 impl<'e> Gate<'e> {
-    pub fn new(engine: &'e Engine, places: Places, configuration: Configuration, settings: Settings) -> Self {
-        let (is_sandboxed, is_strict, shows_stderr, looks_up_versions, http) = Default::default();
-        Self { engine, places, configuration, settings, is_sandboxed, is_strict, shows_stderr, looks_up_versions, http }
+    /// Reads the clients' files and the settings. Nothing runs yet.
+    pub fn open(engine: &'e Engine, places: Places, options: GateOptions) -> Result<Self, GateError> {
+        let configuration = Configuration::find(&places, &options.config_files)?;
+        for name in options.approved_entries() {
+            if !configuration.entries.iter().any(|entry| entry.is_named_by(name)) {
+                return Err(GateError::Input(format!("--approve names `{name}`, which no configuration has")));
+            }
+        }
+        Self::new(engine, places, configuration, options)
     }
 
-    pub fn http(&self) -> Result<driftless_net::Client, NetError> {
-        self.http.get_or_init(driftless_net::Client::open).clone()
+    /// For a server that no client configures.
+    pub fn without_clients(engine: &'e Engine, places: Places, options: GateOptions) -> Result<Self, GateError> {
+        Self::new(engine, places, Configuration::default(), options)
+    }
+
+    /// The same gate, with its files as they are now.
+    pub fn reopen(&self) -> Result<Self, GateError> {
+        Self::open(self.connector.engine, self.places.clone(), self.options.clone())
+    }
+
+    fn new(
+        engine: &'e Engine,
+        places: Places,
+        configuration: Configuration,
+        options: GateOptions,
+    ) -> Result<Self, GateError> {
+        let mut settings = Settings::read(&places, options.settings_file.as_deref())?;
+        // Whoever names the project's own configuration lets the project run commands already.
+        if configuration.is_only_named_project_files(&places) {
+            settings.is_trusted = true;
+        }
+        if !options.providers.is_empty() {
+            settings.providers = Some(options.providers.clone());
+        }
+        let connector = Connector { engine, shows_stderr: options.shows_stderr };
+        Ok(Self {
+            connector,
+            settings,
+            places,
+            configuration,
+            options,
+            looks_up_versions: false,
+            http: OnceLock::new(),
+        })
+    }
+
+    pub(crate) fn http(&self) -> Result<Client, NetError> {
+        self.http.get_or_init(Client::open).clone()
     }
 
     /// The entry that a locked server stands for. A file that the user names may be another client's.
-    pub fn entry_for(&self, locked: &Locked) -> Option<&Entry> {
-        let entries = || self.configuration.entries.iter();
-        let own = entries().find(|entry| locked.is_for(entry) && entry.is_personal() == locked.personal);
-        own.or_else(|| entries().find(|entry| entry.is_named && entry.name == locked.name))
+    pub(crate) fn entry_for(&self, locked: &Locked) -> Option<&Entry> {
+        let entries = &self.configuration.entries;
+        let own = entries.iter().find(|entry| locked.is_for(entry) && entry.is_personal() == locked.personal);
+        own.or_else(|| entries.iter().find(|entry| entry.is_named && entry.name == locked.name))
     }
 
     /// The entry, if the client would use it in this folder.
-    pub fn entry_in_force(&self, locked: &Locked) -> Result<&Entry, Problem> {
+    pub(crate) fn entry_in_force(&self, locked: &Locked) -> Result<&Entry, Box<Finding>> {
         let Some(entry) = self.entry_for(locked) else {
             let whose = if locked.personal { "your own" } else { "the project's" };
             let advice = "name its file with --config, or drop it with `driftless lock --update`";
             let message = format!("it is locked, but not in {whose} {} configuration; {advice}", locked.client);
-            return Err(Problem::failure("absent", message));
+            return Err(Box::new(Finding::about_server(&rules::ABSENT, message)));
         };
-        match (&entry.disabled_by, &entry.shadowed_by) {
-            (Some(place), _) => Err(Problem::failure("disabled", format!("it is locked, but turned off in {place}"))),
-            (_, Some(place)) => Err(Problem::failure("shadowed", shadow_message(entry, place))),
-            _ => Ok(entry),
+        if let Some(place) = &entry.disabled_by {
+            let message = format!("it is locked, but turned off in {place}");
+            return Err(Box::new(Finding::about_server(&rules::DISABLED, message)));
+        }
+        match shadowing(entry) {
+            Some(finding) => Err(Box::new(finding)),
+            None => Ok(entry),
         }
     }
 }
 
-pub(crate) fn shadow_message(entry: &Entry, winner: &str) -> String {
-    format!("{}: in this folder, {} uses the entry in {winner} instead", entry.place, entry.client.id())
-}
-
-/// The name, with its client where two clients share it.
-pub(crate) fn label<'a>(client: &str, name: &str, all: impl Iterator<Item = (&'a str, &'a str)>) -> String {
-    let mut all = all;
-    match all.any(|(other_client, other)| other == name && other_client != client) {
-        true => format!("{client}:{name}"),
-        false => name.to_owned(),
-    }
+/// None unless the client uses another entry in this one's place.
+pub(crate) fn shadowing(entry: &Entry) -> Option<Finding> {
+    let winner = entry.shadowed_by.as_ref()?;
+    let message = format!("in this folder, {} uses the entry in {winner} instead", entry.client.id());
+    Some(entry.finding(&rules::SHADOWED, &message))
 }

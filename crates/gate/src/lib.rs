@@ -1,40 +1,32 @@
-//! A team's own servers: where clients configure them, the lock, the checks and the audit.
+//! A team's own servers: the lock, what may be run, and the checks that hold the servers to the lock.
 
+mod against;
 mod approvals;
-pub mod audit;
 mod calls;
-mod channels;
 mod check;
-mod clients;
+mod connection;
+mod entries;
+mod error;
 mod files;
 mod gate;
-mod incidents;
-mod lint;
-mod live;
+mod launch_recipe;
 mod lockfile;
 pub mod oauth;
+mod outdated;
 mod pin;
-mod providers;
-mod reply;
-mod runner;
+mod random;
+pub mod reply;
+mod seek_approval;
 mod settings;
-mod way;
 
-pub use approvals::Request;
-pub use channels::Channels;
-pub use clients::{Client, Configuration, Entry, Places, Scope};
-pub use files::FileError;
-pub use gate::Gate;
-pub use incidents::{Changes, Memory, is_up};
-pub use live::Live;
+pub use approvals::ApprovalRequest;
+pub use connection::{ConnectedServer, Connector};
+pub use error::GateError;
+pub use gate::{Gate, GateOptions};
+pub use launch_recipe::LaunchRecipe;
 pub use lockfile::{Lock, Locked};
-pub use providers::Provider;
+pub use outdated::outdated;
+pub use pin::{LockOutcome, lock_outcome};
+pub use random::random_hex;
+pub use seek_approval::Approver;
 pub use settings::{AlertSettings, Call, SETTINGS_FILE, ServerSettings, Settings};
-pub use way::Way;
-
-/// This many random bytes, in hex.
-pub fn random_text(bytes: usize) -> String {
-    let mut random = vec![0; bytes];
-    getrandom::fill(&mut random).expect("the system has a source of randomness");
-    random.iter().map(|byte| format!("{byte:02x}")).collect()
-}

@@ -5,13 +5,14 @@
 
 use std::path::Path;
 
+use driftless_clients::{Entry, FileError, TextFile, is_named_by};
 use driftless_contract::text::printable;
 use driftless_contract::{Contract, Hash, Tool, canonical_json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::Entry;
-use crate::files::{FileError, TextFile, write_shared};
+use crate::GateError;
+use crate::files::write_shared;
 
 const VERSION: u64 = 1;
 
@@ -60,8 +61,8 @@ impl Locked {
         self.name == entry.name && self.client == entry.client.id()
     }
 
-    pub fn answers_to(&self, given: &str) -> bool {
-        crate::clients::answers_to(&self.client, &self.name, given)
+    pub fn is_named_by(&self, given: &str) -> bool {
+        is_named_by(&self.client, &self.name, given)
     }
 
     fn stored(&self) -> Result<StoredServer, serde_json::Error> {
@@ -75,7 +76,39 @@ impl Locked {
     }
 }
 
+/// The name, with its client where two clients share it. `all` holds each server's client and name.
+pub(crate) fn label<'a>(client: &str, name: &str, mut all: impl Iterator<Item = (&'a str, &'a str)>) -> String {
+    let is_shared = all.any(|(other_client, other_name)| other_name == name && other_client != client);
+    if is_shared { format!("{client}:{name}") } else { name.to_owned() }
+}
+
 impl Lock {
+    pub fn label(&self, locked: &Locked) -> String {
+        let all = self.servers.iter().map(|other| (other.client.as_str(), other.name.as_str()));
+        label(&locked.client, &locked.name, all)
+    }
+
+    /// The servers that the user names, or all of them. Every name must be in the lock.
+    pub fn chosen(&self, names: &[String]) -> Result<Vec<&Locked>, GateError> {
+        for name in names {
+            if !self.servers.iter().any(|locked| locked.is_named_by(name)) {
+                return Err(GateError::Input(format!("the lock has no server `{name}`")));
+            }
+        }
+        Ok(self.matching(names))
+    }
+
+    /// As `chosen`, but a name that is not in the lock is passed over.
+    pub fn matching(&self, names: &[String]) -> Vec<&Locked> {
+        let is_chosen = |locked: &&Locked| names.is_empty() || names.iter().any(|name| locked.is_named_by(name));
+        self.servers.iter().filter(is_chosen).collect()
+    }
+
+    pub fn require(path: &Path) -> Result<Self, GateError> {
+        let missing = || GateError::Input(format!("there is no {}; make one with `driftless lock`", path.display()));
+        Self::read(path, false)?.ok_or_else(missing)
+    }
+
     /// None when there is no such file. Only a lock that is about to be replaced may have hashes that do not match.
     pub fn read(path: &Path, may_be_edited: bool) -> Result<Option<Self>, FileError> {
         TextFile::read(path)?.map(|file| Self::parse(&file, may_be_edited)).transpose()
@@ -122,7 +155,8 @@ impl Lock {
 
     /// Writes nothing that could not be read back.
     pub fn write(&self, path: &Path) -> Result<(), FileError> {
-        let file = TextFile { path: path.to_owned(), text: self.text().map_err(|error| FileError::new(path, error))? };
+        let text = self.text().map_err(|error| FileError::new(path, error))?;
+        let file = TextFile { path: path.to_owned(), text };
         Self::parse(&file, false)?;
         write_shared(path, &file.text)
     }

@@ -2,51 +2,117 @@
 
 use std::time::Duration;
 
-use driftless_report::check::{CheckReport, Level, Problem, ServerReport};
+use driftless_clients::Entry;
+use driftless_diff::{Finding, Severity, rules};
+use driftless_report::check::{CheckReport, ServerReport};
 use driftless_score::unsteady_tools;
 use futures::{StreamExt, stream};
 
-use crate::check::MAX_AT_ONCE;
-use crate::gate::{label, shadow_message};
-use crate::{Entry, Gate, Lock, Locked};
+use crate::gate::{MAX_SERVERS_AT_ONCE, shadowing};
+use crate::lockfile::label;
+use crate::{Approver, Gate, GateError, Lock, Locked};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum LockOutcome {
+    Complete,
+    /// Some server gave no list. That breaks nothing that `lock` knows of.
+    Incomplete,
+    Broken,
+    InvalidEntry,
+}
+
+pub fn lock_outcome(report: &CheckReport) -> LockOutcome {
+    let mut changes = report.servers.iter().flat_map(|server| &server.findings);
+    if report.severity().passes() {
+        LockOutcome::Complete
+    } else if report.servers.iter().any(|server| server.outcome() == rules::INVALID_ENTRY.id) {
+        LockOutcome::InvalidEntry
+    } else if changes.any(Finding::is_breaking) {
+        LockOutcome::Broken
+    } else {
+        LockOutcome::Incomplete
+    }
+}
 
 impl Gate<'_> {
-    /// The entries to lock: those `named`, or else the project's and those that are locked already.
-    pub fn entries_to_lock(&self, lock: &Lock, named: &[String]) -> Vec<&Entry> {
-        let entries = &self.configuration.entries;
-        let of_one_name = entries.chunk_by(|one, other| (&one.name, one.client) == (&other.name, other.client));
-        let chosen = of_one_name.filter_map(|rivals| {
-            let is_named = named.iter().any(|name| rivals[0].answers_to(name));
-            let is_locked = lock.servers.iter().any(|locked| locked.personal && locked.is_for(&rivals[0]));
-            let entry =
-                rivals.iter().find(|entry| entry.belongs_in_a_lock()).or((is_named || is_locked).then_some(&rivals[0]));
-            entry.filter(|_| is_named || named.is_empty())
-        });
-        chosen.collect()
+    /// Makes sure that there is something to lock, and gets the approvals for it.
+    pub async fn prepare_to_lock(
+        &mut self,
+        lock: &Lock,
+        named: &[String],
+        approver: &impl Approver,
+    ) -> Result<(), GateError> {
+        self.looks_up_versions = true;
+        let entries = self.entries_to_lock(lock, named);
+        for name in named {
+            let is_locked = lock.servers.iter().any(|locked| locked.is_named_by(name));
+            if !is_locked && !entries.iter().any(|entry| entry.is_named_by(name)) {
+                return Err(GateError::Input(format!("no configuration has a server `{name}`")));
+            }
+        }
+        if named.is_empty() && entries.iter().all(|entry| entry.disabled_by.is_some()) {
+            return Err(self.nothing_to_lock());
+        }
+        self.seek_approval(&entries, named, approver).await?;
+        self.seek_approval_of_settings(approver).await
+    }
+
+    fn nothing_to_lock(&self) -> GateError {
+        let turned_on = self.configuration.entries.iter().filter(|entry| entry.disabled_by.is_none());
+        let mut personal: Vec<&str> = turned_on.map(|entry| entry.name.as_str()).collect();
+        personal.dedup();
+        let mut message = "no server is configured and turned on for this project; ".to_owned();
+        if personal.is_empty() {
+            message += "name a client's file with --config";
+        } else {
+            message += &format!("name any of your personal ones to lock them: {}", personal.join(", "));
+        }
+        for unreadable in &self.configuration.problems {
+            message += &format!("\n{}", unreadable.message);
+        }
+        GateError::Input(message)
+    }
+
+    /// Those `named`, or else the project's and those that are locked already.
+    fn entries_to_lock(&self, lock: &Lock, named: &[String]) -> Vec<&Entry> {
+        let mut entries = Vec::new();
+        for rivals in self.configuration.entries.chunk_by(Entry::has_same_name_and_client) {
+            let winner = &rivals[0];
+            let is_named = named.iter().any(|name| winner.is_named_by(name));
+            if !is_named && !named.is_empty() {
+                continue;
+            }
+            let is_locked = lock.servers.iter().any(|locked| locked.personal && locked.is_for(winner));
+            match rivals.iter().find(|entry| entry.belongs_in_a_lock()) {
+                Some(entry) => entries.push(entry),
+                None if is_named || is_locked => entries.push(winner),
+                None => {}
+            }
+        }
+        entries
     }
 
     /// Adds what is new. With `update`, also accepts what changed and drops what is no longer configured.
     /// A server that does not answer keeps what it had.
     pub async fn pin_all(&self, lock: &mut Lock, named: &[String], update: bool) -> CheckReport {
-        let entries = self.entries_to_lock(lock, named);
-        let (active, disabled): (Vec<&Entry>, Vec<&Entry>) =
-            entries.iter().partition(|entry| entry.disabled_by.is_none());
         let mut problems = self.configuration.problems.clone();
-        for entry in disabled {
-            let message = format!(
-                "`{}` is left out: it is turned off in {}",
-                entry.name,
-                entry.disabled_by.as_deref().unwrap_or_default()
-            );
-            problems.push(Problem::new(Level::Note, "disabled", message));
+        let mut active = Vec::new();
+        for entry in self.entries_to_lock(lock, named) {
+            match &entry.disabled_by {
+                None => active.push(entry),
+                Some(place) => {
+                    let message = format!("`{}` is left out: it is turned off in {place}", entry.name);
+                    problems.push(Finding::about_server(&rules::DISABLED, message).with_severity(Severity::Info));
+                }
+            }
         }
-        let old = lock.clone();
+
         let pins = active.iter().map(|entry| {
-            let name =
-                label(entry.client.id(), &entry.name, active.iter().map(|other| (other.client.id(), &*other.name)));
-            self.pin(name, entry, old.servers.iter().find(|locked| locked.is_for(entry)), update)
+            let all = active.iter().map(|other| (other.client.id(), other.name.as_str()));
+            let old = lock.servers.iter().find(|locked| locked.is_for(entry));
+            self.pin(label(entry.client.id(), &entry.name, all), entry, old, update)
         });
-        let pinned: Vec<_> = stream::iter(pins).buffered(MAX_AT_ONCE).collect().await;
+        let pinned: Vec<_> = stream::iter(pins).buffered(MAX_SERVERS_AT_ONCE).collect().await;
         let mut servers = Vec::new();
         for (entry, (report, new)) in active.iter().zip(pinned) {
             if let Some(new) = new {
@@ -55,20 +121,24 @@ impl Gate<'_> {
             }
             servers.push(report);
         }
-        let clients = &self.configuration.named_clients;
-        lock.servers.retain(|locked| {
-            // What a named file does not speak of, and a teammate's own server, are dropped only by name.
-            let is_in_view =
-                !locked.personal && (clients.is_empty() || clients.iter().any(|client| client.id() == locked.client));
-            let is_meant = if named.is_empty() { is_in_view } else { named.iter().any(|name| locked.answers_to(name)) };
-            let is_gone = is_meant && !active.iter().any(|entry| locked.is_for(entry));
-            let (level, fate) =
-                if update { (Level::Note, "was dropped") } else { (Level::Warning, "--update drops it") };
-            let message = format!("`{}` is no longer configured and turned on, and {fate}", locked.name);
-            problems.extend(is_gone.then(|| Problem::new(level, "absent", message)));
-            !(is_gone && update)
-        });
+
+        let is_gone =
+            |locked: &Locked| self.may_drop(locked, named) && !active.iter().any(|entry| locked.is_for(entry));
+        problems.extend(lock.servers.iter().filter(|locked| is_gone(locked)).map(|locked| absence(locked, update)));
+        if update {
+            lock.servers.retain(|locked| !is_gone(locked));
+        }
         CheckReport { servers, problems, lock: None }
+    }
+
+    /// What a named file does not speak of, and a teammate's own server, are dropped only by name.
+    fn may_drop(&self, locked: &Locked, named: &[String]) -> bool {
+        if !named.is_empty() {
+            return named.iter().any(|name| locked.is_named_by(name));
+        }
+        let clients = &self.configuration.named_clients;
+        let is_of_a_read_client = clients.is_empty() || clients.iter().any(|client| client.id() == locked.client);
+        !locked.personal && is_of_a_read_client
     }
 
     /// The report, and the record to keep in place of the old one.
@@ -80,58 +150,65 @@ impl Gate<'_> {
         update: bool,
     ) -> (ServerReport, Option<Locked>) {
         let mut report = ServerReport::named(&name);
-        let rivals = self
-            .configuration
-            .entries
-            .iter()
-            .filter(|other| (&other.name, other.client) == (&entry.name, entry.client));
-        let shadows = rivals.filter_map(|other| Some(shadow_message(other, other.shadowed_by.as_ref()?)));
-        report.problems.extend(shadows.map(|message| Problem::warning("shadowed", message)));
-        let new = self.observe(entry, old, &mut report).await;
+        let rivals = self.configuration.entries.iter().filter(|other| other.has_same_name_and_client(entry));
+        for shadowed in rivals.filter_map(shadowing) {
+            report.problems.push(shadowed.with_severity(Severity::Warning));
+        }
+        let new = self.capture(entry, old, &mut report).await;
         report.problems.retain(|problem| !self.settings.of(&entry.name).accepts(problem));
-        let (action, is_kept) = match (&new, old) {
-            (None, _) => ("not locked", false),
-            (Some(_), None) => ("locked", true),
-            (Some(new), Some(old)) if new == old => ("unchanged", false),
-            (Some(_), Some(_)) if update => ("updated", true),
-            (Some(_), Some(_)) => ("differs from the lock (--update accepts that)", false),
-        };
         if update {
             // They are shown as what was accepted, and no longer fail anything.
-            report
-                .findings
-                .iter_mut()
-                .for_each(|one| one.severity = one.severity.max(driftless_diff::Severity::Warning));
+            for finding in report.findings.iter_mut().filter(|finding| !finding.severity.passes()) {
+                finding.severity = Severity::Warning;
+            }
         }
-        report.action = if new.is_none() && old.is_some() { "kept as it was" } else { action }.to_owned();
-        (report, new.filter(|_| is_kept))
+        let (action, kept) = match (new, old) {
+            (None, None) => ("not locked", None),
+            (None, Some(_)) => ("kept as it was", None),
+            (Some(new), None) => ("locked", Some(new)),
+            (Some(new), Some(old)) if new == *old => ("unchanged", None),
+            (Some(new), Some(_)) if update => ("updated", Some(new)),
+            (Some(_), Some(_)) => ("differs from the lock (--update accepts that)", None),
+        };
+        report.action = action.to_owned();
+        (report, kept)
     }
 
     /// Two runs, which tell the steady tools from the others.
-    async fn observe(&self, entry: &Entry, old: Option<&Locked>, report: &mut ServerReport) -> Option<Locked> {
-        let (mut live, quiet) = (self.open(entry, report).await?, self.engine.settings.settle);
-        let has_late_tools = live.settle(quiet).await;
-        let (first, way) = (live.contract.clone(), live.way.clone());
-        live.close().await;
-        let mut live = self.connect(way, report).await?;
-        live.settle(if has_late_tools { quiet } else { Duration::ZERO }).await;
-        let unsteady = unsteady_tools(&[first, live.contract.clone()]);
-        live.describe(report);
-        old.iter().for_each(|old| self.compare(old, &live, &unsteady, report));
-        report
-            .problems
-            .extend(unsteady.iter().map(|tool| Problem::warning("unsteady", "it varies between runs").of_tool(tool)));
+    async fn capture(&self, entry: &Entry, old: Option<&Locked>, report: &mut ServerReport) -> Option<Locked> {
+        let settle_time = self.connector.settle_time();
+        let mut server = self.connect_entry(entry, report).await?;
+        let has_late_tools = server.settle(settle_time).await;
+        let first = server.contract.clone();
+
+        let mut server = self.connector.reconnect(server, report).await?;
+        server.settle(if has_late_tools { settle_time } else { Duration::ZERO }).await;
+        let unsteady = unsteady_tools(&[first, server.contract.clone()]);
+        server.describe(report);
+        if let Some(old) = old {
+            self.compare(old, &server, &unsteady, report);
+        }
+        for tool in &unsteady {
+            report.problems.push(Finding::about_tool(&rules::UNSTEADY, tool, "it varies between runs"));
+        }
         let locked = Locked {
             name: entry.name.clone(),
             client: entry.client.id().to_owned(),
             personal: entry.is_personal(),
-            source: live.way.source.clone(),
+            source: server.recipe.source.clone(),
             server_version: report.server_version.clone(),
-            protocol_version: live.shown(live.connection.session.protocol_version()),
+            protocol_version: server.protocol_version(),
             unsteady,
-            contract: live.contract.clone(),
+            contract: server.contract.clone(),
         };
-        live.close().await;
+        server.close().await;
         Some(locked)
     }
+}
+
+fn absence(locked: &Locked, is_dropped: bool) -> Finding {
+    let (severity, result) =
+        if is_dropped { (Severity::Info, "was dropped") } else { (Severity::Warning, "--update drops it") };
+    let message = format!("`{}` is no longer configured and turned on, and {result}", locked.name);
+    Finding::about_server(&rules::ABSENT, message).with_severity(severity)
 }

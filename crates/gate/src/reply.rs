@@ -6,7 +6,7 @@ use std::time::Duration;
 use driftless_capture::Secrets;
 use driftless_contract::Tool;
 use driftless_contract::text::shortened;
-use driftless_diff::accepts;
+use driftless_diff::{Rule, accepts, rules};
 use driftless_mcp::{Fault, Session};
 use regex::Regex;
 use serde_json::Value;
@@ -28,7 +28,7 @@ static ERROR_TEXT: LazyLock<Regex> = LazyLock::new(|| {
 static JSON_START: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"^\s*(\[\s*)?\{\s*["'][^"'\n]*["']\s*:"#).expect("a valid pattern"));
 
-pub(crate) enum Reply {
+pub enum Reply {
     Result(Answer),
     /// A JSON-RPC error, or a result that is marked as one.
     Refusal(String),
@@ -36,7 +36,19 @@ pub(crate) enum Reply {
     Lost(Fault),
 }
 
-pub(crate) struct Answer {
+/// What is wrong with an answer. The caller says which call it was.
+pub struct AnswerFault {
+    pub rule: &'static Rule,
+    pub message: String,
+}
+
+impl AnswerFault {
+    pub(crate) fn new(rule: &'static Rule, message: impl Into<String>) -> Self {
+        Self { rule, message: message.into() }
+    }
+}
+
+pub struct Answer {
     result: Value,
     pub text: String,
     /// The structured content, else the text as JSON, else the text.
@@ -44,9 +56,9 @@ pub(crate) struct Answer {
     pub took: Duration,
 }
 
-pub(crate) async fn call(session: &mut Session, tool: &str, arguments: &Value, patience: Duration) -> Reply {
+pub async fn call_tool(session: &mut Session, tool: &str, arguments: &Value, time_limit: Duration) -> Reply {
     let start = Instant::now();
-    match timeout(patience, session.call_tool(tool, arguments)).await.unwrap_or(Err(Fault::TimedOut)) {
+    match timeout(time_limit, session.call_tool(tool, arguments)).await.unwrap_or(Err(Fault::TimedOut)) {
         Ok(result) => {
             let answer = Answer::new(result, start.elapsed());
             if answer.result["isError"] == true { Reply::Refusal(answer.text) } else { Reply::Result(answer) }
@@ -61,8 +73,10 @@ pub(crate) async fn call(session: &mut Session, tool: &str, arguments: &Value, p
 }
 
 /// The start of a server's text. Secrets go before it is cut, or half of one could remain.
-pub(crate) fn excerpt(text: &str, secrets: &Secrets) -> String {
-    shortened(&secrets.scrub(text).split_whitespace().collect::<Vec<_>>().join(" "), 160)
+pub fn excerpt(text: &str, secrets: &Secrets) -> String {
+    let scrubbed = secrets.scrub(text);
+    let words: Vec<&str> = scrubbed.split_whitespace().collect();
+    shortened(&words.join(" "), 160)
 }
 
 fn texts(result: &Value) -> impl Iterator<Item = &str> {
@@ -86,7 +100,8 @@ impl Answer {
         self.text.contains(wanted) || self.value.to_string().contains(wanted)
     }
 
-    pub fn is_dressed_error(&self) -> bool {
+    /// Whether it reads as an error, though it came without `isError`.
+    pub fn is_unmarked_error(&self) -> bool {
         let value = &self.value;
         let says_error = match &value["error"] {
             Value::String(text) => !text.is_empty(),
@@ -107,28 +122,33 @@ impl Answer {
         texts(&self.result).any(|text| JSON_START.is_match(text) && is_broken(text))
     }
 
-    /// Each as its rule and message.
-    pub fn faults(&self, tool: Option<Tool>, secrets: &Secrets) -> Vec<(&'static str, String)> {
+    pub fn faults(&self, tool: Option<Tool>, secrets: &Secrets) -> Vec<AnswerFault> {
         let quoted = || excerpt(&self.text, secrets);
-        if self.is_dressed_error() {
-            return vec![("error-as-success", format!("an error came without `isError`: {}", quoted()))];
+        if self.is_unmarked_error() {
+            let message = format!("an error came without `isError`: {}", quoted());
+            return vec![AnswerFault::new(&rules::ERROR_AS_SUCCESS, message)];
         }
         let mut faults = Vec::new();
         if self.has_malformed_json() {
-            faults.push(("malformed-json", format!("the result starts as JSON but does not parse: {}", quoted())));
+            let message = format!("the result starts as JSON but does not parse: {}", quoted());
+            faults.push(AnswerFault::new(&rules::MALFORMED_JSON, message));
         }
-        if let Some(schema) = tool.and_then(|tool| tool.json().get("outputSchema")).filter(|schema| schema.is_object())
-        {
-            let message = match self.result.get("structuredContent") {
-                None => Some("it has an output schema, but returned no `structuredContent`".to_owned()),
-                Some(value) if accepts(schema, value) == Ok(false) => {
-                    Some(format!("the result breaks the output schema: {}", excerpt(&value.to_string(), secrets)))
-                }
-                Some(_) => None,
-            };
-            faults.extend(message.map(|message| ("output-schema-broken", message)));
+        if let Some(tool) = tool {
+            faults.extend(self.output_schema_fault(tool, secrets));
         }
         faults
+    }
+
+    fn output_schema_fault(&self, tool: Tool, secrets: &Secrets) -> Option<AnswerFault> {
+        let schema = tool.json().get("outputSchema").filter(|schema| schema.is_object())?;
+        let message = match self.result.get("structuredContent") {
+            None => "it has an output schema, but returned no `structuredContent`".to_owned(),
+            Some(value) if accepts(schema, value) == Ok(false) => {
+                format!("the result breaks the output schema: {}", excerpt(&value.to_string(), secrets))
+            }
+            Some(_) => return None,
+        };
+        Some(AnswerFault::new(&rules::OUTPUT_SCHEMA_BROKEN, message))
     }
 }
 
@@ -153,7 +173,11 @@ mod tests {
             ("{\"a\": 1}\n{\"a\": 2}", ""),
         ] {
             let answer = Answer::new(json!({"content": [{"type": "text", "text": text}]}), Duration::ZERO);
-            assert_eq!(answer.faults(None, &Secrets::default()).first().map_or("", |fault| fault.0), rule, "{text}");
+            assert_eq!(
+                answer.faults(None, &Secrets::default()).first().map_or("", |fault| fault.rule.id),
+                rule,
+                "{text}"
+            );
         }
     }
 }

@@ -3,13 +3,12 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use driftless_diff::Finding;
-use driftless_report::check::Problem;
+use driftless_clients::{FileError, Places, Provider, TextFile};
+use driftless_diff::{Finding, rules};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::files::{FileError, TextFile};
-use crate::{Places, Provider, Request};
+use crate::ApprovalRequest;
 
 pub const SETTINGS_FILE: &str = "driftless.toml";
 
@@ -89,18 +88,23 @@ impl Settings {
             Some(named) => Some(TextFile::require(named)?),
             None => TextFile::read(&path)?,
         };
-        let mut settings = Self { path, ..file.map(|file| file.toml()).transpose()?.unwrap_or_default() };
-        settings.is_trusted = named.is_some() || settings.request(places).is_none_or(|request| request.is_approved());
+        let mut settings: Self = match file {
+            Some(file) => file.toml()?,
+            None => Self::default(),
+        };
+        settings.path = path;
+        let is_approved = settings.approval_request(places).is_none_or(|request| request.is_approved());
+        settings.is_trusted = named.is_some() || is_approved;
         Ok(settings)
     }
 
     /// None when the file asks for nothing to be run or sent.
-    pub fn request(&self, places: &Places) -> Option<Request> {
+    pub(crate) fn approval_request(&self, places: &Places) -> Option<ApprovalRequest> {
         let callers = self.servers.iter().filter(|(_, server)| !server.calls.is_empty());
         let calls: BTreeMap<_, _> = callers.map(|(name, server)| (name, &server.calls)).collect();
         let content = json!({"calls": calls, "alerts": self.alerts, "heartbeat": self.watch.heartbeat});
         let acts = !calls.is_empty() || !self.alerts.is_empty() || self.watch.heartbeat.is_some();
-        acts.then(|| Request::new(places, &self.path, SETTINGS_FILE, places.shown(&self.path), content))
+        acts.then(|| ApprovalRequest::new(places, &self.path, SETTINGS_FILE, places.shown(&self.path), content))
     }
 
     pub fn of(&self, server: &str) -> &ServerSettings {
@@ -114,18 +118,18 @@ impl ServerSettings {
         self.tools.as_ref().is_none_or(|tools| tools.iter().any(|name| name == tool))
     }
 
-    pub(crate) fn ignores(&self, rule: &str, tool: &str) -> bool {
+    pub fn ignores(&self, rule: &str, tool: &str) -> bool {
         self.ignore.iter().any(|entry| entry == rule || entry.split_once(':') == Some((rule, tool)))
     }
 
     pub fn counts(&self, finding: &Finding) -> bool {
-        let is_news = finding.rule == driftless_diff::rules::TOOL_ADDED.id;
+        let is_news = finding.is(&rules::TOOL_ADDED);
         (is_news || self.depends_on(&finding.tool)) && !self.ignores(&finding.rule, &finding.tool)
     }
 
     /// A server that gave no list cannot be made to pass.
-    pub(crate) fn accepts(&self, problem: &Problem) -> bool {
-        let is_slight = problem.level < driftless_report::check::Level::Unknown;
-        (is_slight || !problem.tool.is_empty()) && self.ignores(problem.rule, &problem.tool)
+    pub fn accepts(&self, problem: &Finding) -> bool {
+        let may_be_accepted = problem.severity.passes() || !problem.tool.is_empty();
+        may_be_accepted && self.ignores(&problem.rule, &problem.tool)
     }
 }

@@ -1,10 +1,9 @@
 //! Why a server gave no tool list, for a terminal.
 
-use anstyle::Style;
 use driftless_contract::Failure;
 use driftless_contract::text::printable;
 
-const DIM: Style = Style::new().dimmed();
+use crate::style::DIM;
 
 /// Every line is indented, and ends in a newline.
 pub fn failure_text(failure: &Failure, indent: usize) -> String {

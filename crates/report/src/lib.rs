@@ -5,7 +5,9 @@ pub mod diff;
 mod failure;
 mod outdated;
 mod prompt;
+pub mod rules;
 mod score;
+pub mod style;
 
 pub use failure::failure_text;
 pub use outdated::Outdated;

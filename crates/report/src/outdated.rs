@@ -2,14 +2,13 @@
 
 use std::fmt::{self, Formatter};
 
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
 use driftless_contract::text::safe_excerpt;
 use driftless_score::{Candidate, Fit, Summary, Upgrade};
 use serde::Serialize;
 
 use crate::diff::findings_text;
-
-const BOLD: Style = Style::new().bold();
+use crate::style::BOLD;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Outdated {
@@ -53,7 +52,8 @@ fn advice(out: &mut Formatter, Upgrade { from, newest_safe, candidates, .. }: &U
     if newest_safe == from {
         writeln!(out, "  Stay on {}; the latest is {}.", shown(from), shown(&latest.version))?;
     } else {
-        let (style, safe) = (AnsiColor::Green.on_default().bold(), shown(newest_safe));
+        let style = AnsiColor::Green.on_default().bold();
+        let safe = shown(newest_safe);
         let rest = if *newest_safe == latest.version { "it".to_owned() } else { shown(&latest.version) };
         writeln!(out, "  {} → {style}{safe}{style:#} keeps your tools working; {rest} is the latest.", shown(from))?;
     }

@@ -14,8 +14,8 @@ use serde_json::{Value, json};
 const MAX_CHANGES: usize = 5;
 const MAX_EVENTS: usize = 20;
 const MAX_ITEMS: usize = 12;
-const LONGEST_STRING: usize = 64;
-const LONGEST_LINE: usize = 1500;
+const MAX_STRING_CHARS: usize = 64;
+const MAX_LINE_CHARS: usize = 1500;
 
 pub fn fix_prompt(score: &Score) -> String {
     let open: Vec<&Change> = score.changes.iter().filter(|change| change.restored_in.is_none()).collect();
@@ -49,17 +49,17 @@ pub fn fix_prompt(score: &Score) -> String {
 
 /// One line of JSON that cannot close a fence or hide text.
 fn quoted(value: &Value) -> String {
-    safe_excerpt(&value.to_string(), LONGEST_LINE).replace('`', "\\u0060").replace('<', "\\u003c")
+    safe_excerpt(&value.to_string(), MAX_LINE_CHARS).replace('`', "\\u0060").replace('<', "\\u003c")
 }
 
 fn clipped(value: &Value) -> Value {
     match value {
-        Value::String(text) => shortened(text, LONGEST_STRING).into(),
+        Value::String(text) => shortened(text, MAX_STRING_CHARS).into(),
         Value::Array(items) => items.iter().take(MAX_ITEMS).map(clipped).collect(),
         Value::Object(members) => members
             .iter()
             .take(MAX_ITEMS)
-            .map(|(key, value)| (shortened(key, LONGEST_STRING), clipped(value)))
+            .map(|(key, value)| (shortened(key, MAX_STRING_CHARS), clipped(value)))
             .collect(),
         other => other.clone(),
     }

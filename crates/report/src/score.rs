@@ -2,22 +2,21 @@
 
 use std::fmt::{self, Formatter};
 
-use anstyle::{AnsiColor, Style};
+use anstyle::AnsiColor;
 use driftless_contract::text::{counted, safe_excerpt};
 use driftless_contract::{Drift, ReplayResult};
 use driftless_score::{Change, DayKind, Kind, Score, Status, day_of};
 
 use crate::diff::findings_text;
 use crate::failure_text;
+use crate::style::{BOLD, DIM};
 
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
 const MAX_LISTED: usize = 8;
 
 pub fn score_text(score: &Score) -> String {
     fmt::from_fn(|out| {
         headline(out, score)?;
-        strip(out, score)?;
+        day_marks(out, score)?;
         score.changes.iter().rev().try_for_each(|change| one_change(out, change))?;
         unusable(out, score)?;
         doubts(out, score)?;
@@ -38,14 +37,15 @@ fn headline(out: &mut Formatter, score: &Score) -> fmt::Result {
         Status::Unstable => AnsiColor::Red,
         Status::Inconclusive => AnsiColor::Yellow,
     };
-    let (style, status) = (colour.on_default().bold(), score.status.to_string().to_uppercase());
+    let style = colour.on_default().bold();
+    let status = score.status.to_string().to_uppercase();
     let version = score.version.as_deref().map(|version| format!(" {}", shown(version))).unwrap_or_default();
     let number = score.score.map(|number| format!(" {number}/100")).unwrap_or_default();
     writeln!(out, "{BOLD}{}{BOLD:#}{version}", shown(&score.target))?;
     writeln!(out, "{style}{status}{number}{style:#}  {}", shown(&score.verdict()))
 }
 
-fn strip(out: &mut Formatter, score: &Score) -> fmt::Result {
+fn day_marks(out: &mut Formatter, score: &Score) -> fmt::Result {
     let Some(first) = score.days.first() else { return Ok(()) };
     write!(out, "\n  {DIM}{}{DIM:#} ", first.date)?;
     for day in &score.days {

@@ -2,7 +2,9 @@
 
 use jiff::Timestamp;
 
-use crate::{Result, Store, Writer};
+use crate::columns::Millis;
+use crate::error::Result;
+use crate::{Store, Writer};
 
 impl Store {
     pub async fn blocks(&self) -> Result<Vec<String>> {
@@ -10,8 +12,10 @@ impl Store {
     }
 
     pub async fn block(&self, pattern: &str) -> Result<()> {
-        let query = sqlx::query("INSERT INTO blocks (pattern) VALUES ($1) ON CONFLICT DO NOTHING");
-        query.bind(pattern).execute(&self.writers).await?;
+        sqlx::query("INSERT INTO blocks (pattern) VALUES ($1) ON CONFLICT DO NOTHING")
+            .bind(pattern)
+            .execute(&self.writers)
+            .await?;
         Ok(())
     }
 
@@ -24,11 +28,14 @@ impl Store {
 
 impl Writer {
     pub async fn pause(&mut self, host: &str, ends_at: Timestamp) -> Result<()> {
-        let query = sqlx::query(
+        sqlx::query(
             "INSERT INTO pauses (host, ends_at) VALUES ($1, $2)
              ON CONFLICT (host) DO UPDATE SET ends_at = excluded.ends_at WHERE pauses.ends_at < excluded.ends_at",
-        );
-        query.bind(host).bind(ends_at.as_millisecond()).execute(&mut *self.0).await?;
+        )
+        .bind(host)
+        .bind(Millis(ends_at))
+        .execute(self.connection())
+        .await?;
         Ok(())
     }
 }

@@ -4,7 +4,8 @@ use futures::TryStreamExt;
 use sqlx::any::AnyRow;
 use sqlx::{AnyConnection, AssertSqlSafe, Row};
 
-use crate::{Result, Store, StoreError};
+use crate::error::Result;
+use crate::{Store, StoreError};
 
 const ROWS_PER_INSERT: usize = 200;
 
@@ -14,12 +15,10 @@ impl Store {
         if !self.is_sqlite() || postgres.is_sqlite() {
             return Err(StoreError::Copy("only a SQLite database can be moved, and only to Postgres"));
         }
-        let (mut source, mut writer) = (self.readers.begin().await?, postgres.write().await?);
-        if sqlx::query("SELECT id FROM subjects UNION ALL SELECT 1 FROM listings LIMIT 1")
-            .fetch_optional(&mut *writer.0)
-            .await?
-            .is_some()
-        {
+        let mut source = self.readers.begin().await?;
+        let mut writer = postgres.write().await?;
+        let any_row = sqlx::query("SELECT id FROM subjects UNION ALL SELECT 1 FROM listings LIMIT 1");
+        if any_row.fetch_optional(writer.connection()).await?.is_some() {
             return Err(StoreError::Copy("the Postgres database is in use already, and was left untouched"));
         }
         // In the order of their making, which puts each table after those that it refers to.
@@ -28,12 +27,14 @@ impl Store {
         let mut counts = Vec::new();
         for table in sqlx::query_scalar::<_, String>(tables).fetch_all(&mut *source).await? {
             let columns = sqlx::query_as(
-                "SELECT CAST(column_name AS TEXT), CAST(data_type AS TEXT), CAST(is_identity AS TEXT)
+                "SELECT CAST(column_name AS TEXT) AS name, CAST(data_type AS TEXT) AS data_type,
+                     CAST(is_identity AS TEXT) AS is_identity
                  FROM information_schema.columns WHERE table_schema = current_schema() AND table_name = $1 AND is_generated = 'NEVER'",
             );
-            let columns: Vec<Column> = columns.bind(&table).fetch_all(&mut *writer.0).await?;
+            let columns: Vec<Column> = columns.bind(&table).fetch_all(writer.connection()).await?;
             if !columns.is_empty() {
-                counts.push((table.clone(), copy_table(&mut source, &mut writer.0, &table, &columns).await?));
+                let rows = copy_table(&mut source, writer.connection(), &table, &columns).await?;
+                counts.push((table, rows));
             }
         }
         writer.commit().await?;
@@ -41,8 +42,13 @@ impl Store {
     }
 }
 
-/// Its name, its type, and `YES` if Postgres numbers it.
-type Column = (String, String, String);
+#[derive(sqlx::FromRow)]
+struct Column {
+    name: String,
+    data_type: String,
+    /// `YES` if Postgres numbers it.
+    is_identity: String,
+}
 
 /// The names that go into these statements are those of our own migrations.
 async fn copy_table(
@@ -51,7 +57,7 @@ async fn copy_table(
     table: &str,
     columns: &[Column],
 ) -> Result<usize> {
-    let names = columns.iter().map(|(name, ..)| &**name).collect::<Vec<_>>().join(", ");
+    let names = columns.iter().map(|column| column.name.as_str()).collect::<Vec<_>>().join(", ");
     sqlx::query(AssertSqlSafe(format!("DELETE FROM {table}"))).execute(&mut *target).await?;
     let mut chunks =
         sqlx::query(AssertSqlSafe(format!("SELECT {names} FROM {table}"))).fetch(source).try_chunks(ROWS_PER_INSERT);
@@ -60,7 +66,7 @@ async fn copy_table(
         insert(target, &format!("{table} ({names})"), columns, &rows).await?;
         count += rows.len();
     }
-    for (name, ..) in columns.iter().filter(|(.., is_identity)| is_identity == "YES") {
+    for Column { name, .. } in columns.iter().filter(|column| column.is_identity == "YES") {
         let restart = format!("SELECT setval(pg_get_serial_sequence('{table}', '{name}'), max({name})) FROM {table}");
         sqlx::query(AssertSqlSafe(restart)).execute(&mut *target).await?;
     }
@@ -74,10 +80,10 @@ async fn insert(target: &mut AnyConnection, into: &str, columns: &[Column], rows
     let tuples = (0..rows.len()).map(tuple).collect::<Vec<_>>().join("),(");
     let mut query = sqlx::query(AssertSqlSafe(format!("INSERT INTO {into} VALUES ({tuples})")));
     for row in rows {
-        for (at, (_, kind, _)) in columns.iter().enumerate() {
-            query = match &**kind {
-                "bigint" => query.bind(row.try_get::<Option<i64>, _>(at)?),
-                _ => query.bind(row.try_get::<Option<String>, _>(at)?),
+        for Column { name, data_type, .. } in columns {
+            query = match data_type.as_str() {
+                "bigint" => query.bind(row.try_get::<Option<i64>, _>(name.as_str())?),
+                _ => query.bind(row.try_get::<Option<String>, _>(name.as_str())?),
             };
         }
     }

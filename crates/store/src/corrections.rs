@@ -1,13 +1,17 @@
 //! An operator withdraws an observation, in public, and its captures are kept.
 
+use std::ops::RangeInclusive;
+
 use driftless_contract::text::{printable, safe_excerpt};
 use driftless_score::{Change, Evidence, Observation, Score, changes, score};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{FeedEntry, Record, Result, Standing, Store, StoreError, Subject, Writer};
+use crate::columns::Millis;
+use crate::error::Result;
+use crate::{FeedEntry, Record, ScoreDate, Standing, Store, StoreError, Subject, Writer};
 
-const LONGEST_REASON: usize = 500;
+const MAX_REASON_CHARS: usize = 500;
 
 /// The facts that a score is computed from, with the record of every correction to it.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -36,7 +40,7 @@ pub struct Voiding {
 
 #[derive(Debug, thiserror::Error)]
 pub enum VoidError {
-    #[error("give a reason of 1 to {LONGEST_REASON} characters; it is shown to everyone")]
+    #[error("give a reason of 1 to {MAX_REASON_CHARS} characters; it is shown to everyone")]
     Reason,
     #[error("the target has no public score")]
     NoScore,
@@ -48,16 +52,6 @@ pub enum VoidError {
     MovesBlame(String),
     #[error(transparent)]
     Store(#[from] StoreError),
-}
-
-impl Record {
-    /// A voided observation stays in the history as one that could not be used.
-    pub(crate) fn without_voided_captures(mut self) -> Self {
-        if let Observation { voided: voided @ Some(_), at, version, captured_at, .. } = self.observation.clone() {
-            self.observation = Observation { at, version, captured_at, voided, ..Observation::default() };
-        }
-        self
-    }
 }
 
 impl Store {
@@ -74,73 +68,92 @@ impl Store {
     /// Returns the corrected score.
     pub async fn void(&self, subject: &Subject, voiding: &Voiding) -> std::result::Result<Score, VoidError> {
         let reason = voiding.reason.trim();
-        if !(1..=LONGEST_REASON).contains(&reason.chars().count()) {
+        if !(1..=MAX_REASON_CHARS).contains(&reason.chars().count()) {
             return Err(VoidError::Reason);
         }
         let mut writer = self.write().await?;
-        let (as_of, is_current) = writer.published_as_of(subject).await?.ok_or(VoidError::NoScore)?;
+        let ScoreDate { as_of, is_current } = writer.lock_score(subject).await?.ok_or(VoidError::NoScore)?;
         let mut records = self.records_as_captured(subject).await?;
         records.retain(|record| record.standing == Standing::Counts);
-        let blamed = changes(&counted(subject, &records).observations);
+        let blamed_before = changes(&counted(subject, &records).observations);
 
-        let place = |label: &String| {
-            records
-                .iter()
-                .position(|record| record.observation.label() == *label)
-                .ok_or_else(|| VoidError::Unknown(label.clone()))
-        };
-        let (one, other) =
-            (place(&voiding.observation)?, place(voiding.through.as_ref().unwrap_or(&voiding.observation))?);
-        let run = &mut records[one.min(other)..=one.max(other)];
-        if run.iter().all(|record| record.observation.voided.is_none() == voiding.undo) {
+        let span = voiding.span_in(&records)?;
+        let named = &mut records[span.clone()];
+        if named.iter().all(|record| record.observation.voided.is_none() == voiding.undo) {
             return Err(VoidError::NoChange);
         }
-        for Record { observation, .. } in run.iter_mut() {
+        for Record { observation, .. } in named.iter_mut() {
             observation.voided = (!voiding.undo).then(|| printable(reason));
-            let query =
-                sqlx::query("UPDATE observations SET voided = $1 WHERE subject_id = $2 AND at = $3 AND version = $4");
-            let query = query.bind(observation.voided.clone()).bind(subject.id).bind(observation.at.as_millisecond());
-            let query = query.bind(observation.version.as_deref().unwrap_or_default());
-            query.execute(&mut *writer.0).await.map_err(StoreError::from)?;
+            writer.save_voiding(subject, observation).await?;
         }
-        let mut named = run[0].observation.label();
-        run[1..].last().iter().for_each(|last| named += &format!(" to {}", last.observation.label()));
 
         let score = score(&counted(subject, &records), as_of);
-        let mut breaks = score.earlier_changes.iter().chain(&score.changes);
         // What is reinstated stood before, but a later observation may never have been held against it.
-        let stood_before = |label: &String| {
-            let mut observations = records.iter().map(|record| &record.observation).enumerate();
-            observations.any(|(at, found)| {
-                found.label() == *label && (found.is_confirmed() || (one.min(other)..=one.max(other)).contains(&at))
-            })
+        let stood_before = |label: &str| {
+            let mut labelled = records.iter().enumerate().filter(|(_, record)| record.observation.label() == label);
+            labelled.any(|(position, record)| record.observation.is_confirmed() || span.contains(&position))
         };
-        let was_blamed = |change: &Change| {
-            blamed.iter().any(|known| known.to == change.to && known.tools().is_superset(&change.tools()))
-        };
-        let moved = breaks.find(|change| !(was_blamed(change) || (voiding.undo && stood_before(&change.to))));
-        if let Some(change) = moved {
-            return Err(VoidError::MovesBlame(change.to.clone()));
+        for change in score.earlier_changes.iter().chain(&score.changes) {
+            let is_known = was_blamed(&blamed_before, change) || (voiding.undo && stood_before(&change.to));
+            if !is_known {
+                return Err(VoidError::MovesBlame(change.to.clone()));
+            }
         }
         let action = if voiding.undo { "reinstated" } else { "voided" };
-        let reason = format!("The operator {action} {named}: {}", printable(reason));
+        let reason = format!("The operator {action} {}: {}", span_label(&records[span]), printable(reason));
         writer.save_score_because(subject, &score, is_current, Some(&reason)).await?;
         writer.commit().await?;
         Ok(score)
     }
 }
 
+impl Voiding {
+    /// The positions of the observations that it names.
+    fn span_in(&self, records: &[Record]) -> std::result::Result<RangeInclusive<usize>, VoidError> {
+        let position = |label: &String| {
+            let found = records.iter().position(|record| record.observation.label() == *label);
+            found.ok_or_else(|| VoidError::Unknown(label.clone()))
+        };
+        let one = position(&self.observation)?;
+        let other = position(self.through.as_ref().unwrap_or(&self.observation))?;
+        Ok(one.min(other)..=one.max(other))
+    }
+}
+
+fn span_label(records: &[Record]) -> String {
+    match records {
+        [] => String::new(),
+        [only] => only.observation.label(),
+        [first, .., last] => format!("{} to {}", first.observation.label(), last.observation.label()),
+    }
+}
+
+fn was_blamed(blamed: &[Change], change: &Change) -> bool {
+    blamed.iter().any(|known| known.to == change.to && known.tools().is_superset(&change.tools()))
+}
+
 impl Writer {
+    async fn save_voiding(&mut self, subject: &Subject, observation: &Observation) -> Result<()> {
+        sqlx::query("UPDATE observations SET voided = $1 WHERE subject_id = $2 AND at = $3 AND version = $4")
+            .bind(observation.voided.clone())
+            .bind(subject.id)
+            .bind(Millis(observation.at))
+            .bind(observation.version.as_deref().unwrap_or_default())
+            .execute(self.connection())
+            .await?;
+        Ok(())
+    }
+
     /// Whether the voided observations are no longer those of `records`. Locks the score, as a void does.
     pub async fn has_other_voids(&mut self, subject: &Subject, records: &[Record]) -> Result<bool> {
         if records.len() < 2 {
             return Ok(false);
         }
-        self.published_as_of(subject).await?;
+        self.lock_score(subject).await?;
         let query = "SELECT at FROM observations WHERE subject_id = $1 AND voided IS NOT NULL ORDER BY at";
-        let stored: Vec<i64> = sqlx::query_scalar(query).bind(subject.id).fetch_all(&mut *self.0).await?;
+        let stored: Vec<Millis> = sqlx::query_scalar(query).bind(subject.id).fetch_all(self.connection()).await?;
         let known = records.iter().filter(|record| record.observation.voided.is_some());
-        Ok(known.map(|record| record.observation.at.as_millisecond()).ne(stored))
+        Ok(known.map(|record| Millis(record.observation.at)).ne(stored))
     }
 }
 

@@ -6,8 +6,9 @@ use jiff::Timestamp;
 use serde_json::Value;
 use sqlx::AssertSqlSafe;
 
-use crate::public::{brief, placeholders};
-use crate::{Brief, Result, Store};
+use crate::columns::{Flag, placeholders};
+use crate::error::Result;
+use crate::{Brief, ListingStatus, Note, Store};
 
 /// A package or endpoint of a listing.
 #[derive(Debug, Clone)]
@@ -32,31 +33,60 @@ pub struct ListingRow {
     pub name: String,
     pub version: String,
     /// These two can change after the registry has sent `json`.
-    pub status: String,
+    pub status: ListingStatus,
     pub is_latest: bool,
     pub json: Value,
 }
 
-type Row = (String, String, String, i64, String);
+#[derive(sqlx::FromRow)]
+struct VersionRow {
+    name: String,
+    version: String,
+    status: ListingStatus,
+    is_latest: Flag,
+    body: String,
+}
 
-fn listing_row((name, version, status, is_latest, body): Row) -> Result<ListingRow> {
-    Ok(ListingRow { name, version, status, is_latest: is_latest == 1, json: serde_json::from_str(&body)? })
+impl VersionRow {
+    fn parse(self) -> Result<ListingRow> {
+        let Self { name, version, status, is_latest, body } = self;
+        Ok(ListingRow { name, version, status, is_latest: is_latest.into(), json: serde_json::from_str(&body)? })
+    }
+}
+
+/// The last two are null while the member has no score.
+#[derive(sqlx::FromRow)]
+struct MemberRow {
+    name: String,
+    target: String,
+    summary: Option<String>,
+    is_current: Option<Flag>,
+}
+
+/// A listing that the registry has not deleted.
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct KnownListing {
+    /// Why it has nothing to score, if so.
+    pub note: Option<Note>,
 }
 
 impl Store {
     /// In the order of names and versions.
     pub async fn listing_rows(&self, filter: &ListingFilter<'_>) -> Result<Vec<ListingRow>> {
+        let text = filter.name_contains.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
         let query = sqlx::query_as(
             "SELECT name, version, status, is_latest, body FROM listing_versions
              WHERE (name, version) > ($1, $2) AND lower(name) LIKE $3 ESCAPE '!' AND updated_at > $4
              AND ($5 = '' OR version = $5 OR ($5 = 'latest' AND is_latest = 1)) AND ($6 = 1 OR status <> 'deleted')
              ORDER BY name, version LIMIT $7",
-        );
-        let text = filter.name_contains.to_lowercase().replace('!', "!!").replace('%', "!%").replace('_', "!_");
-        let query = query.bind(filter.after.0).bind(filter.after.1).bind(format!("%{text}%"));
-        let query = query.bind(filter.updated_since.map_or(i64::MIN, Timestamp::as_millisecond));
-        let query = query.bind(filter.version.unwrap_or_default()).bind(i64::from(filter.includes_deleted));
-        query.bind(i64::from(filter.limit)).fetch_all(&self.readers).await?.into_iter().map(listing_row).collect()
+        )
+        .bind(filter.after.0)
+        .bind(filter.after.1)
+        .bind(format!("%{text}%"))
+        .bind(filter.updated_since.map_or(i64::MIN, Timestamp::as_millisecond))
+        .bind(filter.version.unwrap_or_default())
+        .bind(Flag(filter.includes_deleted));
+        query.bind(i64::from(filter.limit)).fetch_all(&self.readers).await?.into_iter().map(VersionRow::parse).collect()
     }
 
     /// Newest first.
@@ -70,9 +100,11 @@ impl Store {
             "SELECT name, version, status, is_latest, body FROM listing_versions WHERE name = $1
              AND ($2 = '' OR version = $2 OR ($2 = 'latest' AND is_latest = 1)) AND ($3 = 1 OR status <> 'deleted')
              ORDER BY published_at DESC",
-        );
-        let query = query.bind(name).bind(version.unwrap_or_default()).bind(i64::from(includes_deleted));
-        query.fetch_all(&self.readers).await?.into_iter().map(listing_row).collect()
+        )
+        .bind(name)
+        .bind(version.unwrap_or_default())
+        .bind(Flag(includes_deleted));
+        query.fetch_all(&self.readers).await?.into_iter().map(VersionRow::parse).collect()
     }
 
     /// The members of each of these listings that has any.
@@ -80,24 +112,24 @@ impl Store {
         let mut members: HashMap<String, Vec<Member>> = HashMap::new();
         for chunk in names.chunks(50) {
             let query = sqlx::query_as(AssertSqlSafe(format!(
-                "SELECT name, subjects.target, summaries.body, is_current FROM listing_members m
+                "SELECT name, subjects.target, summaries.body AS summary, is_current FROM listing_members m
                  JOIN subjects ON id = m.subject_id LEFT JOIN summaries ON summaries.subject_id = id
-                 LEFT JOIN scores ON scores.subject_id = id WHERE profile = '' AND name IN ({}) ORDER BY 2",
+                 LEFT JOIN scores ON scores.subject_id = id WHERE profile = '' AND name IN ({}) ORDER BY subjects.target",
                 placeholders(chunk.len())
             )));
             let query = chunk.iter().fold(query, |query, name| query.bind(*name));
-            let rows: Vec<(String, String, Option<String>, Option<i64>)> = query.fetch_all(&self.readers).await?;
-            for (name, target, body, is_current) in rows {
-                let brief = body.map(|body| brief(&body, is_current.unwrap_or_default())).transpose()?;
+            let rows: Vec<MemberRow> = query.fetch_all(&self.readers).await?;
+            for MemberRow { name, target, summary, is_current } in rows {
+                let is_current = is_current.is_some_and(bool::from);
+                let brief = summary.map(|summary| Brief::parse(&summary, is_current)).transpose()?;
                 members.entry(name).or_default().push(Member { target, brief });
             }
         }
         Ok(members)
     }
 
-    /// None when there is no such listing. Otherwise why it has nothing to score, if so.
-    pub async fn listing_note(&self, name: &str) -> Result<Option<Option<String>>> {
-        let query = sqlx::query_scalar("SELECT note FROM listings WHERE name = $1 AND status <> 'deleted'");
+    pub async fn listing(&self, name: &str) -> Result<Option<KnownListing>> {
+        let query = sqlx::query_as("SELECT note FROM listings WHERE name = $1 AND status <> 'deleted'");
         Ok(query.bind(name).fetch_optional(&self.readers).await?)
     }
 }

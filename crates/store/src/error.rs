@@ -2,6 +2,8 @@
 
 use sqlx::migrate::MigrateError;
 
+pub(crate) type Result<T> = std::result::Result<T, StoreError>;
+
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
     #[error("--database takes sqlite:FILE or postgres://USER@HOST/NAME")]
@@ -22,7 +24,7 @@ pub enum StoreError {
 
 impl StoreError {
     /// Whether the same work is likely to succeed in a moment: a restart, a lock that was busy, a deadlock.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         match self {
             Self::Query(sqlx::Error::Database(error)) => error.code().is_some_and(|code| {
                 code == "5" || ["08", "40", "57"].iter().any(|class| code.len() == 5 && code.starts_with(class))

@@ -2,12 +2,16 @@
 
 mod blocks;
 mod claims;
+mod columns;
 mod copy;
 mod corrections;
 mod directory;
 mod error;
 mod feed;
+mod feed_entry;
+mod job;
 mod listings;
+mod note;
 mod open;
 mod outbox;
 mod public;
@@ -19,27 +23,25 @@ mod search;
 mod status;
 mod subjects;
 mod watch;
+mod writer;
 
-use jiff::Timestamp;
-
-pub use claims::{Claim, Ending, Lease, Work};
+pub use claims::{Claim, JobResult, Lease, Work};
+pub use columns::{ScheduleId, SubjectId};
 pub use corrections::{PublicEvidence, VoidError, Voiding};
-pub use directory::{ListingFilter, ListingRow, Member};
+pub use directory::{KnownListing, ListingFilter, ListingRow, Member};
 pub use error::StoreError;
-pub use feed::{EntryKind, FeedEntry};
-pub use listings::ListingVersion;
-pub use open::{Location, Store, Writer};
-pub use outbox::Letter;
+pub use feed_entry::{EntryKind, FeedEntry};
+pub use job::{Job, Priority};
+pub use listings::{ListingInForce, ListingStatus, ListingVersion};
+pub use note::{Note, NoteReason};
+pub use open::{Location, Store};
+pub use outbox::{MessageId, QueuedAlert};
 pub use public::{Brief, ScoreText};
 pub use records::{Details, Record, Standing};
-pub use schedule::{Job, Priority, ScanState};
+pub use schedule::ScanState;
+pub use scores::ScoreDate;
 pub use search::{Found, Search, Sort};
-pub use status::{Backlog, ServiceStatus};
-pub use subjects::Subject;
-pub use watch::{Hour, ToolChange, WatchedCheck};
-
-type Result<T> = std::result::Result<T, StoreError>;
-
-fn timestamp(milliseconds: i64) -> Timestamp {
-    Timestamp::from_millisecond(milliseconds).unwrap_or_default()
-}
+pub use status::{Backlog, JobFault, ServiceStatus};
+pub use subjects::{Subject, SubjectKey};
+pub use watch::{Hour, ToolChange, WatchKey, WatchedCheck, WatcherId};
+pub use writer::Writer;

@@ -2,15 +2,52 @@
 
 use jiff::Timestamp;
 
-use crate::{Result, Store, Subject, Writer};
+use crate::columns::{Flag, Millis, SubjectId, stored_by_name};
+use crate::error::Result;
+use crate::{Note, Store, Subject, Writer};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ListingStatus {
+    Active,
+    Deprecated,
+    Deleted,
+}
+
+impl ListingStatus {
+    const ALL: [Self; 3] = [Self::Active, Self::Deprecated, Self::Deleted];
+
+    /// A status that we do not know leaves a listing in use.
+    pub fn named(name: &str) -> Self {
+        Self::ALL.into_iter().find(|status| status.as_str() == name).unwrap_or(Self::Active)
+    }
+
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Deprecated => "deprecated",
+            Self::Deleted => "deleted",
+        }
+    }
+}
+
+stored_by_name!(ListingStatus);
+
+/// A listing's latest version that is not deleted, if it has one.
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct ListingInForce {
+    pub name: String,
+    pub version: String,
+    pub status: ListingStatus,
+    /// The row as JSON.
+    pub body: String,
+}
 
 /// One row of the registry.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ListingVersion {
     pub name: String,
     pub version: String,
-    /// `active`, `deprecated` or `deleted`.
-    pub status: String,
+    pub status: ListingStatus,
     pub is_latest: bool,
     pub published_at: Timestamp,
     /// Kept only if the row is new or has changed.
@@ -23,27 +60,22 @@ impl Writer {
     pub async fn save_listing_version(&mut self, row: &ListingVersion, seen_at: Timestamp) -> Result<()> {
         if row.is_latest {
             // The registry does not report the version that has stopped being the latest.
-            let query = sqlx::query(
+            sqlx::query(
                 "UPDATE listing_versions SET is_latest = 0, updated_at = $3 WHERE name = $1 AND version <> $2 AND is_latest = 1",
-            );
-            query
-                .bind(&row.name)
+            ).bind(&row.name)
                 .bind(&row.version)
-                .bind(row.updated_at.as_millisecond())
-                .execute(&mut *self.0)
+                .bind(Millis(row.updated_at))
+                .execute(self.connection())
                 .await?;
         }
-        let query = sqlx::query(
+        sqlx::query(
             "INSERT INTO listing_versions (name, version, status, is_latest, published_at, updated_at, seen_at, body)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (name, version) DO UPDATE
              SET status = excluded.status, is_latest = excluded.is_latest, published_at = excluded.published_at,
                  seen_at = excluded.seen_at, body = excluded.body,
                  updated_at = CASE WHEN listing_versions.body = excluded.body AND listing_versions.status = excluded.status
                      THEN listing_versions.updated_at ELSE excluded.updated_at END",
-        );
-        let query = query.bind(&row.name).bind(&row.version).bind(&row.status).bind(i64::from(row.is_latest));
-        let query = query.bind(row.published_at.as_millisecond()).bind(row.updated_at.as_millisecond());
-        query.bind(seen_at.as_millisecond()).bind(&row.body).execute(&mut *self.0).await?;
+        ).bind(&row.name).bind(&row.version).bind(row.status).bind(Flag(row.is_latest)).bind(Millis(row.published_at)).bind(Millis(row.updated_at)).bind(Millis(seen_at)).bind(&row.body).execute(self.connection()).await?;
         Ok(())
     }
 
@@ -53,39 +85,49 @@ impl Writer {
             "UPDATE listing_versions SET status = 'deleted', updated_at = $2
              WHERE seen_at < $1 AND status <> 'deleted' RETURNING name",
         );
-        Ok(query.bind(since.as_millisecond()).bind(now.as_millisecond()).fetch_all(&mut *self.0).await?)
+        Ok(query.bind(Millis(since)).bind(Millis(now)).fetch_all(self.connection()).await?)
     }
 
-    /// The version, status and JSON of the row in force: the latest that is not deleted, if there is one.
-    pub async fn listing_in_force(&mut self, name: &str) -> Result<(String, String, String)> {
+    pub async fn listing_in_force(&mut self, name: &str) -> Result<ListingInForce> {
         let query = sqlx::query_as(
-            "SELECT version, status, body FROM listing_versions WHERE name = $1
+            "SELECT name, version, status, body FROM listing_versions WHERE name = $1
              ORDER BY status = 'deleted', is_latest DESC, published_at DESC LIMIT 1",
         );
-        Ok(query.bind(name).fetch_one(&mut *self.0).await?)
+        Ok(query.bind(name).fetch_one(self.connection()).await?)
     }
 
-    pub async fn save_listing(&mut self, name: &str, version: &str, status: &str, note: Option<String>) -> Result<()> {
-        let query = sqlx::query(
+    pub async fn save_listing(&mut self, listing: &ListingInForce, note: Option<Note>) -> Result<()> {
+        sqlx::query(
             "INSERT INTO listings (name, version, status, note) VALUES ($1, $2, $3, $4) ON CONFLICT (name)
              DO UPDATE SET version = excluded.version, status = excluded.status, note = excluded.note",
-        );
-        query.bind(name).bind(version).bind(status).bind(note).execute(&mut *self.0).await?;
+        )
+        .bind(&listing.name)
+        .bind(&listing.version)
+        .bind(listing.status)
+        .bind(note)
+        .execute(self.connection())
+        .await?;
         Ok(())
     }
 
     /// Plans the members that are new, and retires those that no listing names any more.
     pub async fn set_members(&mut self, name: &str, members: &[Subject], now: Timestamp) -> Result<()> {
         let known = sqlx::query_scalar("SELECT subject_id FROM listing_members WHERE name = $1").bind(name);
-        let known: Vec<i64> = known.fetch_all(&mut *self.0).await?;
+        let known: Vec<SubjectId> = known.fetch_all(self.connection()).await?;
         for member in members.iter().filter(|member| !known.contains(&member.id)) {
-            let query = sqlx::query("INSERT INTO listing_members (name, subject_id) VALUES ($1, $2)");
-            query.bind(name).bind(member.id).execute(&mut *self.0).await?;
+            sqlx::query("INSERT INTO listing_members (name, subject_id) VALUES ($1, $2)")
+                .bind(name)
+                .bind(member.id)
+                .execute(self.connection())
+                .await?;
             self.plan(member, now).await?;
         }
         for id in known.into_iter().filter(|id| members.iter().all(|member| member.id != *id)) {
-            let query = sqlx::query("DELETE FROM listing_members WHERE name = $1 AND subject_id = $2");
-            query.bind(name).bind(id).execute(&mut *self.0).await?;
+            sqlx::query("DELETE FROM listing_members WHERE name = $1 AND subject_id = $2")
+                .bind(name)
+                .bind(id)
+                .execute(self.connection())
+                .await?;
             self.retire_if_unlisted(id).await?;
         }
         Ok(())
@@ -97,7 +139,7 @@ impl Store {
     pub async fn unseen_listings(&self, since: Timestamp) -> Result<usize> {
         let query =
             sqlx::query_scalar("SELECT count(*) FROM listing_versions WHERE seen_at < $1 AND status <> 'deleted'");
-        let count: i64 = query.bind(since.as_millisecond()).fetch_one(&self.readers).await?;
+        let count: i64 = query.bind(Millis(since)).fetch_one(&self.readers).await?;
         Ok(count.try_into().unwrap_or_default())
     }
 

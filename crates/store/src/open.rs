@@ -1,21 +1,22 @@
 //! Opens a database and brings it up to date.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use sqlx::any::AnyPoolOptions;
 use sqlx::migrate::Migrator;
-use sqlx::{Any, AnyPool, Executor, Transaction};
+use sqlx::{AnyConnection, AnyPool, Connection, Executor};
 
-use crate::{FeedEntry, Result, StoreError};
+use crate::Writer;
+use crate::error::{Result, StoreError};
 
 static SQLITE: Migrator = sqlx::migrate!("../../migrations/sqlite");
 static POSTGRES: Migrator = sqlx::migrate!("../../migrations/postgres");
 
-const PATIENCE: Duration = Duration::from_secs(30);
-const CONNECTIONS: u32 = 4;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_CONNECTIONS: u32 = 4;
 
 /// Has no `Debug`, since a Postgres address may hold a password.
 #[derive(Clone, PartialEq, Eq)]
@@ -64,52 +65,55 @@ pub struct Store {
     skew: i64,
 }
 
-/// A transaction. Nothing is kept unless it is committed.
-pub struct Writer(
-    pub(crate) Transaction<'static, Any>,
-    /// The feed's entries, each with its subject's id, which are numbered at the commit.
-    pub(crate) Vec<(i64, FeedEntry)>,
-);
+struct Pools {
+    readers: AnyPool,
+    writers: AnyPool,
+}
 
-impl Writer {
-    pub async fn commit(mut self) -> Result<()> {
-        self.flush_feed().await?;
-        Ok(self.0.commit().await?)
+fn cannot_open(location: &Location, cause: impl ToString) -> StoreError {
+    StoreError::Open { place: location.to_string(), cause: cause.to_string() }
+}
+
+fn pool_options() -> AnyPoolOptions {
+    AnyPoolOptions::new().max_connections(MAX_CONNECTIONS).acquire_timeout(CONNECT_TIMEOUT).test_before_acquire(false)
+}
+
+fn sqlite_pool_options() -> AnyPoolOptions {
+    // Each checkpoint waits for the disk, and a crawl fills the usual 1,000 pages ten times a second.
+    let settings = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = NORMAL;
+                    PRAGMA wal_autocheckpoint = 16000; PRAGMA cache_size = -16000";
+    pool_options()
+        .after_connect(move |connection, _| Box::pin(async move { connection.execute(settings).await.map(drop) }))
+}
+
+async fn open_sqlite(location: &Location, path: &Path) -> Result<Pools> {
+    if let Some(folder) = path.parent() {
+        std::fs::create_dir_all(folder).map_err(|error| cannot_open(location, error))?;
     }
+    let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
+    // A pool would retry a file that is no database until it timed out.
+    let mut probe = AnyConnection::connect(&url).await.map_err(|error| cannot_open(location, error))?;
+    probe.execute("SELECT count(*) FROM sqlite_master").await.map_err(|error| cannot_open(location, error))?;
+    Ok(Pools {
+        readers: sqlite_pool_options().connect_lazy(&url)?,
+        writers: sqlite_pool_options().max_connections(1).connect_lazy(&url)?,
+    })
+}
+
+async fn open_postgres(location: &Location, url: &str) -> Result<Pools> {
+    let probe = tokio::time::timeout(CONNECT_TIMEOUT, AnyConnection::connect(url)).await;
+    let probe = probe.map_err(|_| cannot_open(location, "no answer in time"))?;
+    probe.map_err(|error| cannot_open(location, error))?;
+    // Two pools, so that a transaction which waits for a read cannot starve it.
+    Ok(Pools { readers: pool_options().connect_lazy(url)?, writers: pool_options().connect_lazy(url)? })
 }
 
 impl Store {
     pub async fn open(location: &Location) -> Result<Self> {
         sqlx::any::install_default_drivers();
-        let failed =
-            |cause: &dyn std::fmt::Display| StoreError::Open { place: location.to_string(), cause: cause.to_string() };
-        let options =
-            || AnyPoolOptions::new().max_connections(CONNECTIONS).acquire_timeout(PATIENCE).test_before_acquire(false);
-        let (readers, writers, migrator) = match location {
-            Location::Sqlite(path) => {
-                path.parent().map(std::fs::create_dir_all).transpose().map_err(|error| failed(&error))?;
-                let url = format!("sqlite:{}?mode=rwc", utf8_percent_encode(&path.to_string_lossy(), NON_ALPHANUMERIC));
-                let options = || {
-                    // Each checkpoint waits for the disk, and a crawl fills the usual 1,000 pages ten times a second.
-                    let settings = "PRAGMA busy_timeout = 30000; PRAGMA synchronous = NORMAL;
-                                    PRAGMA wal_autocheckpoint = 16000; PRAGMA cache_size = -16000";
-                    options().after_connect(move |connection, _| {
-                        Box::pin(async move { connection.execute(settings).await.map(drop) })
-                    })
-                };
-                // A pool would retry a file that is no database until its patience ran out.
-                let mut probe =
-                    <sqlx::AnyConnection as sqlx::Connection>::connect(&url).await.map_err(|error| failed(&error))?;
-                probe.execute("SELECT count(*) FROM sqlite_master").await.map_err(|error| failed(&error))?;
-                (options().connect_lazy(&url)?, options().max_connections(1).connect_lazy(&url)?, &SQLITE)
-            }
-            Location::Postgres(url) => {
-                let probe =
-                    tokio::time::timeout(PATIENCE, <sqlx::AnyConnection as sqlx::Connection>::connect(url)).await;
-                probe.map_err(|_| failed(&"no answer in time"))?.map_err(|error| failed(&error))?;
-                // Two pools, so that a transaction which waits for a read cannot starve it.
-                (options().connect_lazy(url)?, options().connect_lazy(url)?, &POSTGRES)
-            }
+        let (Pools { readers, writers }, migrator) = match location {
+            Location::Sqlite(path) => (open_sqlite(location, path).await?, &SQLITE),
+            Location::Postgres(url) => (open_postgres(location, url).await?, &POSTGRES),
         };
         let mut store = Self { readers, writers, location: location.clone(), skew: 0 };
         store.migrate(migrator).await?;
@@ -122,7 +126,7 @@ impl Store {
     }
 
     async fn migrate(&self, migrator: &Migrator) -> Result<()> {
-        const TRIES: u32 = 10;
+        const MAX_TRIES: u32 = 10;
         let applied: Option<i64> = sqlx::query_scalar("SELECT max(version) FROM _sqlx_migrations")
             .fetch_one(&self.readers)
             .await
@@ -139,7 +143,7 @@ impl Store {
             };
             match migrated.await {
                 Ok(()) => break,
-                Err(error) if tries == TRIES || !self.is_sqlite() => return Err(StoreError::Migration(error)),
+                Err(error) if tries == MAX_TRIES || !self.is_sqlite() => return Err(StoreError::Migration(error)),
                 Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
             }
         }
@@ -157,10 +161,8 @@ impl Store {
 
     pub async fn write(&self) -> Result<Writer> {
         // A SQLite transaction that starts as a read fails, instead of waiting, if another process writes first.
-        Ok(Writer(
-            self.writers.begin_with(if self.is_sqlite() { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?,
-            Vec::new(),
-        ))
+        let begin = if self.is_sqlite() { "BEGIN IMMEDIATE" } else { "BEGIN" };
+        Ok(Writer::new(self.writers.begin_with(begin).await?))
     }
 
     pub async fn ping(&self) -> Result<()> {

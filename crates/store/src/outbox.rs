@@ -1,56 +1,76 @@
 //! Alerts that wait for their channel. They outlive the process that raised them.
 
+use driftless_contract::Hash;
 use jiff::Timestamp;
 
-use crate::{Result, Store, Writer, timestamp};
+use crate::columns::Millis;
+use crate::error::Result;
+use crate::{Store, WatcherId, Writer};
 
-#[derive(Debug, Clone)]
-pub struct Letter {
-    pub id: String,
+/// The same on every channel and at every attempt, so that a receiver can tell a repeat.
+#[derive(Debug, Clone, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct MessageId(pub String);
+
+#[derive(Debug, Clone, sqlx::FromRow)]
+pub struct QueuedAlert {
+    pub id: MessageId,
     pub body: String,
+    #[sqlx(try_from = "Millis")]
     pub made_at: Timestamp,
+    #[sqlx(try_from = "i64")]
     pub attempts: u32,
+    #[sqlx(try_from = "Millis")]
     pub due_at: Timestamp,
 }
 
 impl Writer {
-    pub async fn post(&mut self, watcher: &str, channel: &str, id: &str, body: &str, now: Timestamp) -> Result<()> {
-        let query = sqlx::query(
+    /// A channel is known by a hash of its settings, since its address is a secret.
+    pub async fn queue_alert(
+        &mut self,
+        watcher: &WatcherId,
+        channel: &Hash,
+        id: &MessageId,
+        body: &str,
+        now: Timestamp,
+    ) -> Result<()> {
+        sqlx::query(
             "INSERT INTO outbox (watcher, channel, place, id, body, made_at, attempts, due_at)
              SELECT $1, $2, coalesce(max(place), 0) + 1, $3, $4, $5, 0, $5 FROM outbox WHERE watcher = $1 AND channel = $2",
-        );
-        query.bind(watcher).bind(channel).bind(id).bind(body).bind(now.as_millisecond()).execute(&mut *self.0).await?;
+        )
+        .bind(watcher)
+        .bind(channel.as_str())
+        .bind(id)
+        .bind(body)
+        .bind(Millis(now))
+        .execute(self.connection())
+        .await?;
         Ok(())
     }
 }
 
 impl Store {
     /// The oldest, due or not, so that a recovery never overtakes its alert.
-    pub async fn next_letter(&self, watcher: &str, channel: &str) -> Result<Option<Letter>> {
+    pub async fn next_alert(&self, watcher: &WatcherId, channel: &Hash) -> Result<Option<QueuedAlert>> {
         let query = sqlx::query_as(
             "SELECT id, body, made_at, attempts, due_at FROM outbox WHERE watcher = $1 AND channel = $2 ORDER BY place LIMIT 1",
         );
-        let row: Option<(String, String, i64, i64, i64)> =
-            query.bind(watcher).bind(channel).fetch_optional(&self.readers).await?;
-        Ok(row.map(|(id, body, made_at, attempts, due_at)| Letter {
-            id,
-            body,
-            made_at: timestamp(made_at),
-            attempts: attempts as u32,
-            due_at: timestamp(due_at),
-        }))
+        Ok(query.bind(watcher).bind(channel.as_str()).fetch_optional(&self.readers).await?)
     }
 
-    pub async fn postpone_letter(&self, channel: &str, id: &str, until: Timestamp) -> Result<()> {
-        let query =
-            sqlx::query("UPDATE outbox SET attempts = attempts + 1, due_at = $1 WHERE channel = $2 AND id = $3");
-        query.bind(until.as_millisecond()).bind(channel).bind(id).execute(&self.writers).await?;
+    pub async fn postpone_alert(&self, channel: &Hash, id: &MessageId, until: Timestamp) -> Result<()> {
+        sqlx::query("UPDATE outbox SET attempts = attempts + 1, due_at = $1 WHERE channel = $2 AND id = $3")
+            .bind(Millis(until))
+            .bind(channel.as_str())
+            .bind(id)
+            .execute(&self.writers)
+            .await?;
         Ok(())
     }
 
-    pub async fn discard_letter(&self, channel: &str, id: &str) -> Result<()> {
+    pub async fn remove_alert(&self, channel: &Hash, id: &MessageId) -> Result<()> {
         sqlx::query("DELETE FROM outbox WHERE channel = $1 AND id = $2")
-            .bind(channel)
+            .bind(channel.as_str())
             .bind(id)
             .execute(&self.writers)
             .await?;

@@ -5,7 +5,9 @@ use driftless_score::Summary;
 use jiff::Timestamp;
 use sqlx::AssertSqlSafe;
 
-use crate::{Result, Store, Subject};
+use crate::columns::{Flag, Millis, SubjectId, placeholders};
+use crate::error::Result;
+use crate::{Store, Subject};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Brief {
@@ -20,26 +22,50 @@ pub struct ScoreText {
     pub json: String,
 }
 
-pub(crate) fn brief(body: &str, is_current: i64) -> Result<Brief> {
-    Ok(Brief { summary: serde_json::from_str(body)?, is_current: is_current == 1 })
+impl Brief {
+    pub(crate) fn parse(summary: &str, is_current: bool) -> Result<Self> {
+        Ok(Self { summary: serde_json::from_str(summary)?, is_current })
+    }
 }
 
-fn score_text((summary, is_current, json): (String, i64, String)) -> Result<ScoreText> {
-    Ok(ScoreText { brief: brief(&summary, is_current)?, json })
+#[derive(sqlx::FromRow)]
+pub(crate) struct BriefRow {
+    summary: String,
+    is_current: Flag,
 }
 
-/// `$1, $2, …`
-pub(crate) fn placeholders(count: usize) -> String {
-    (1..=count).map(|at| format!("${at}")).collect::<Vec<_>>().join(", ")
+impl BriefRow {
+    pub fn parse(&self) -> Result<Brief> {
+        Brief::parse(&self.summary, self.is_current.into())
+    }
+}
+
+#[derive(sqlx::FromRow)]
+struct ScoreRow {
+    #[sqlx(flatten)]
+    brief: BriefRow,
+    score: String,
+}
+
+impl ScoreRow {
+    fn parse(self) -> Result<ScoreText> {
+        Ok(ScoreText { brief: self.brief.parse()?, json: self.score })
+    }
+}
+
+#[derive(sqlx::FromRow)]
+struct SummaryRow {
+    subject_id: SubjectId,
+    body: String,
 }
 
 impl Store {
     pub async fn brief(&self, target: &str) -> Result<Option<Brief>> {
         let query = sqlx::query_as(
-            "SELECT summaries.body, is_current FROM summaries JOIN scores USING (subject_id) WHERE target = $1",
+            "SELECT summaries.body AS summary, is_current FROM summaries JOIN scores USING (subject_id) WHERE target = $1",
         );
-        let row: Option<(String, i64)> = query.bind(target).fetch_optional(&self.readers).await?;
-        row.map(|(body, is_current)| brief(&body, is_current)).transpose()
+        let row: Option<BriefRow> = query.bind(target).fetch_optional(&self.readers).await?;
+        row.as_ref().map(BriefRow::parse).transpose()
     }
 
     /// The scores of those targets that have one, in no order.
@@ -47,21 +73,31 @@ impl Store {
         let mut rows = Vec::new();
         for chunk in targets.chunks(50) {
             let query = sqlx::query_as(AssertSqlSafe(format!(
-                "SELECT summaries.body, is_current, scores.body FROM summaries JOIN scores USING (subject_id) WHERE target IN ({})",
+                "SELECT summaries.body AS summary, is_current, scores.body AS score
+             FROM summaries JOIN scores USING (subject_id) WHERE target IN ({})",
                 placeholders(chunk.len())
             )));
-            rows.extend(chunk.iter().fold(query, |query, target| query.bind(target)).fetch_all(&self.readers).await?);
+            let query = chunk.iter().fold(query, |query, target| query.bind(target));
+            rows.extend(query.fetch_all(&self.readers).await?);
         }
-        rows.into_iter().map(score_text).collect()
+        rows.into_iter().map(ScoreRow::parse).collect()
     }
 
     /// In the order of their targets, starting after `after`.
     pub async fn score_texts_after(&self, after: &str, limit: u32) -> Result<Vec<ScoreText>> {
         let query = sqlx::query_as(
-            "SELECT summaries.body, is_current, scores.body FROM summaries JOIN scores USING (subject_id)
+            "SELECT summaries.body AS summary, is_current, scores.body AS score
+             FROM summaries JOIN scores USING (subject_id)
              WHERE target > $1 ORDER BY target LIMIT $2",
         );
-        query.bind(after).bind(i64::from(limit)).fetch_all(&self.readers).await?.into_iter().map(score_text).collect()
+        query
+            .bind(after)
+            .bind(i64::from(limit))
+            .fetch_all(&self.readers)
+            .await?
+            .into_iter()
+            .map(ScoreRow::parse)
+            .collect()
     }
 
     pub async fn public_count(&self) -> Result<usize> {
@@ -71,15 +107,15 @@ impl Store {
 
     /// Reads in pages, so that no connection is held for long.
     pub async fn for_each_summary(&self, mut visit: impl FnMut(Summary)) -> Result<()> {
-        let mut after = 0;
+        let mut after = SubjectId::default();
         loop {
             let query = sqlx::query_as(
                 "SELECT subject_id, body FROM summaries WHERE subject_id > $1 ORDER BY subject_id LIMIT 1000",
             );
-            let rows: Vec<(i64, String)> = query.bind(after).fetch_all(&self.readers).await?;
-            let Some((last, _)) = rows.last() else { return Ok(()) };
-            after = *last;
-            for (_, body) in rows {
+            let rows: Vec<SummaryRow> = query.bind(after).fetch_all(&self.readers).await?;
+            let Some(last) = rows.last() else { return Ok(()) };
+            after = last.subject_id;
+            for SummaryRow { body, .. } in rows {
                 visit(serde_json::from_str(&body)?);
             }
         }
@@ -93,6 +129,6 @@ impl Store {
     /// How many observations of a subject were captured at or after a time.
     pub async fn captured_since(&self, subject: &Subject, since: Timestamp) -> Result<i64> {
         let query = sqlx::query_scalar("SELECT count(*) FROM observations WHERE subject_id = $1 AND captured_at >= $2");
-        Ok(query.bind(subject.id).bind(since.as_millisecond()).fetch_one(&self.readers).await?)
+        Ok(query.bind(subject.id).bind(Millis(since)).fetch_one(&self.readers).await?)
     }
 }

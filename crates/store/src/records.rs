@@ -1,14 +1,16 @@
 //! The facts: each observation, with its captures stored once for each hash.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap};
 
 use driftless_contract::{Contract, Dependencies, Failure, Hash, Replay};
 use driftless_score::{Evidence, Observation};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Result, Store, Subject, Writer, timestamp};
+use crate::columns::{Millis, stored_as};
+use crate::error::Result;
+use crate::{Store, Subject, Writer};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Standing {
@@ -19,6 +21,12 @@ pub enum Standing {
     /// A release that someone who follows `latest` would no longer meet.
     SetAside = 2,
 }
+
+stored_as!(
+    Standing => i64,
+    |standing| *standing as i64,
+    |number| [Standing::Counts, Standing::Held, Standing::SetAside].into_iter().find(|known| *known as i64 == number)
+);
 
 /// An observation with what is needed to make it again.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -49,6 +57,31 @@ struct Body {
     details: Details,
 }
 
+impl Record {
+    /// A voided observation stays in the history as one that could not be used.
+    pub(crate) fn without_voided_captures(mut self) -> Self {
+        if let Observation { voided: voided @ Some(_), at, version, captured_at, .. } = self.observation.clone() {
+            self.observation = Observation { at, version, captured_at, voided, ..Observation::default() };
+        }
+        self
+    }
+}
+
+#[derive(sqlx::Type)]
+#[sqlx(transparent)]
+struct ResultId(i64);
+
+#[derive(sqlx::FromRow)]
+struct ObservationRow {
+    at: Millis,
+    /// Empty for a visit to an endpoint.
+    version: String,
+    captured_at: Millis,
+    standing: Standing,
+    voided: Option<String>,
+    body: String,
+}
+
 impl Subject {
     /// What these records show the public.
     pub fn evidence(&self, records: &[Record]) -> Evidence {
@@ -73,11 +106,10 @@ impl Store {
             "SELECT at, version, captured_at, standing, voided, body FROM observations JOIN results ON results.id = result_id
              WHERE subject_id = $1 ORDER BY at, version",
         );
-        let rows: Vec<(i64, String, i64, i64, Option<String>, String)> =
-            query.bind(subject.id).fetch_all(&self.readers).await?;
+        let rows: Vec<ObservationRow> = query.bind(subject.id).fetch_all(&self.readers).await?;
         let mut contracts: HashMap<Hash, Contract> = HashMap::new();
         let mut records = Vec::with_capacity(rows.len());
-        for (at, version, captured_at, standing, voided, body) in rows {
+        for ObservationRow { at, version, captured_at, standing, voided, body } in rows {
             let body: Body = serde_json::from_str(&body)?;
             let mut captures = Vec::new();
             for hash in body.captures {
@@ -90,9 +122,9 @@ impl Store {
                 });
             }
             let observation = Observation {
-                at: timestamp(at),
+                at: at.into(),
                 version: Some(version).filter(|version| !version.is_empty()),
-                captured_at: Some(timestamp(captured_at)),
+                captured_at: Some(captured_at.into()),
                 protocol_version: body.protocol_version,
                 failure: body.failure,
                 notes: body.notes,
@@ -100,8 +132,6 @@ impl Store {
                 voided,
                 captures,
             };
-            let standings = [Standing::Counts, Standing::Held];
-            let standing = standings.into_iter().find(|known| *known as i64 == standing).unwrap_or(Standing::SetAside);
             records.push(Record { observation, details: body.details, standing });
         }
         Ok(records)
@@ -131,35 +161,41 @@ impl Writer {
             details: details.clone(),
         })?;
         let result_id = self.result_id(&body, &observation.captures).await?;
-        let query = sqlx::query(
+        sqlx::query(
             "INSERT INTO observations (subject_id, at, version, captured_at, result_id, standing)
              VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (subject_id, at, version) DO UPDATE
              SET captured_at = excluded.captured_at, result_id = excluded.result_id, standing = excluded.standing
              WHERE observations.voided IS NULL",
-        );
-        let (at, captured_at) = (observation.at, observation.captured_at.unwrap_or(observation.at));
-        let query =
-            query.bind(subject.id).bind(at.as_millisecond()).bind(observation.version.as_deref().unwrap_or_default());
-        query.bind(captured_at.as_millisecond()).bind(result_id).bind(*standing as i64).execute(&mut *self.0).await?;
+        )
+        .bind(subject.id)
+        .bind(Millis(observation.at))
+        .bind(observation.version.as_deref().unwrap_or_default())
+        .bind(Millis(observation.captured_at.unwrap_or(observation.at)))
+        .bind(result_id)
+        .bind(*standing)
+        .execute(self.connection())
+        .await?;
         Ok(())
     }
 
-    async fn result_id(&mut self, body: &str, captures: &[Contract]) -> Result<i64> {
+    async fn result_id(&mut self, body: &str, captures: &[Contract]) -> Result<ResultId> {
         let hash = Hash::of_bytes(body.as_bytes());
         let known = sqlx::query_scalar("SELECT id FROM results WHERE hash = $1").bind(hash.as_str());
-        if let Some(id) = known.fetch_optional(&mut *self.0).await? {
+        if let Some(id) = known.fetch_optional(self.connection()).await? {
             return Ok(id);
         }
         // In one order everywhere, so that two writers cannot wait for each other.
-        let distinct: std::collections::BTreeMap<&Hash, &Contract> =
-            captures.iter().rev().map(|one| (one.hash(), one)).collect();
+        let distinct: BTreeMap<&Hash, &Contract> = captures.iter().rev().map(|one| (one.hash(), one)).collect();
         for (hash, contract) in distinct {
-            let query = sqlx::query("INSERT INTO contracts (hash, body) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-            query.bind(hash.as_str()).bind(serde_json::to_string(contract)?).execute(&mut *self.0).await?;
+            sqlx::query("INSERT INTO contracts (hash, body) VALUES ($1, $2) ON CONFLICT DO NOTHING")
+                .bind(hash.as_str())
+                .bind(serde_json::to_string(contract)?)
+                .execute(self.connection())
+                .await?;
         }
         let query = sqlx::query_scalar(
             "INSERT INTO results (hash, body) VALUES ($1, $2) ON CONFLICT (hash) DO UPDATE SET hash = excluded.hash RETURNING id",
         );
-        Ok(query.bind(hash.as_str()).bind(body).fetch_one(&mut *self.0).await?)
+        Ok(query.bind(hash.as_str()).bind(body).fetch_one(self.connection()).await?)
     }
 }

@@ -1,65 +1,28 @@
 //! What is due: one row for each public subject, and one for each chore.
 
 use driftless_contract::Target;
-use driftless_score::Kind;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
-use crate::{Result, Store, Subject, Writer, timestamp};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Job {
-    /// Capture an endpoint.
-    Visit,
-    /// Ask the index whether a package has a new release.
-    Poll,
-    /// Capture a package's releases in the sandbox.
-    Backfill,
-    /// Read what has changed in the registry.
-    Sync,
-    /// Move every score's window to today.
-    Roll,
-}
-
-impl Job {
-    pub const ALL: [Self; 5] = [Self::Visit, Self::Poll, Self::Backfill, Self::Sync, Self::Roll];
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Visit => "visit",
-            Self::Poll => "poll",
-            Self::Backfill => "backfill",
-            Self::Sync => "sync",
-            Self::Roll => "roll",
-        }
-    }
-
-    fn first_for(kind: Kind) -> Self {
-        if kind == Kind::Package { Self::Backfill } else { Self::Visit }
-    }
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Priority {
-    /// The first look at something that a listing names.
-    Backfill = 0,
-    Regular = 1,
-    Requested = 2,
-}
+use crate::columns::{Flag, Millis, OptionalMillis, ScheduleId, SubjectId};
+use crate::error::Result;
+use crate::{Job, Note, NoteReason, Store, Subject, Writer};
 
 /// Where a target stands in the schedule.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, sqlx::FromRow)]
 pub struct ScanState {
     /// Set until a requested scan is done.
+    #[sqlx(try_from = "OptionalMillis")]
     pub requested_at: Option<Timestamp>,
+    #[sqlx(try_from = "Flag")]
     pub is_running: bool,
     /// None when nothing is planned.
+    #[sqlx(try_from = "OptionalMillis")]
     pub due_at: Option<Timestamp>,
     /// Whether its last run ended in a fault of ours. The cause is for the operator alone.
+    #[sqlx(try_from = "Flag")]
     pub has_fault: bool,
-    /// Why there is no new observation: a reason's name, a colon, and a sentence.
-    pub note: Option<String>,
+    /// Why there is no new observation.
+    pub note: Option<Note>,
 }
 
 fn host_of(target: &str) -> String {
@@ -72,46 +35,54 @@ fn host_of(target: &str) -> String {
 impl Writer {
     /// Plans a first look at a public subject, unless something is planned or it rests after faults.
     pub async fn plan(&mut self, subject: &Subject, now: Timestamp) -> Result<()> {
-        let query = sqlx::query(
+        sqlx::query(
             "INSERT INTO schedule (id, job, host, due_at, priority) VALUES ($1, $2, $3, $4, 0) ON CONFLICT (id)
              DO UPDATE SET due_at = excluded.due_at, job = excluded.job, note = NULL
              WHERE schedule.due_at IS NULL AND schedule.faults = 0",
-        );
-        let query = query.bind(subject.id).bind(Job::first_for(subject.kind).name()).bind(host_of(&subject.target));
-        query.bind(now.as_millisecond()).execute(&mut *self.0).await?;
+        )
+        .bind(subject.id)
+        .bind(Job::first_for(subject.kind))
+        .bind(host_of(&subject.target))
+        .bind(Millis(now))
+        .execute(self.connection())
+        .await?;
         Ok(())
     }
 
     /// Puts a scan of a public subject first in line. Asking again before it is done changes nothing.
     pub async fn request(&mut self, subject: &Subject, now: Timestamp) -> Result<()> {
         self.plan(subject, now).await?;
-        let query = sqlx::query(
+        sqlx::query(
             "UPDATE schedule SET job = $1, due_at = $2, requested_at = $2, priority = 2, is_pinned = 1, faults = 0,
                  claim = CASE WHEN worker IS NULL THEN NULL ELSE claim END
              WHERE id = $3 AND requested_at IS NULL",
-        );
-        let query = query.bind(Job::first_for(subject.kind).name()).bind(now.as_millisecond()).bind(subject.id);
-        query.execute(&mut *self.0).await?;
+        )
+        .bind(Job::first_for(subject.kind))
+        .bind(Millis(now))
+        .bind(subject.id)
+        .execute(self.connection())
+        .await?;
         Ok(())
     }
 
     /// Stops following a subject that no listing names any more, unless someone asked for it.
-    pub(crate) async fn retire_if_unlisted(&mut self, id: i64) -> Result<()> {
+    pub(crate) async fn retire_if_unlisted(&mut self, id: SubjectId) -> Result<()> {
         let query = sqlx::query(
-            "UPDATE schedule SET due_at = NULL, claim = NULL, worker = NULL, faults = 0,
-                 note = 'unlisted: no listing names it any more'
+            "UPDATE schedule SET due_at = NULL, claim = NULL, worker = NULL, faults = 0, note = $2
              WHERE id = $1 AND is_pinned = 0 AND NOT EXISTS (SELECT 1 FROM listing_members WHERE subject_id = $1)",
         );
-        if query.bind(id).execute(&mut *self.0).await?.rows_affected() > 0 {
+        let note = Note::new(NoteReason::Unlisted, "no listing names it any more");
+        let retired = query.bind(id).bind(note).execute(self.connection()).await?;
+        if retired.rows_affected() > 0 {
             self.stop_rolling(id).await?;
         }
         Ok(())
     }
 
     /// A score that nothing keeps fresh must not gain clean days.
-    pub async fn stop_rolling(&mut self, id: i64) -> Result<()> {
+    pub async fn stop_rolling(&mut self, id: SubjectId) -> Result<()> {
         let query = "UPDATE scores SET is_current = 0 WHERE subject_id = $1 AND is_current = 1 RETURNING body";
-        let body: Option<String> = sqlx::query_scalar(query).bind(id).fetch_optional(&mut *self.0).await?;
+        let body: Option<String> = sqlx::query_scalar(query).bind(id).fetch_optional(self.connection()).await?;
         match body.and_then(|body| serde_json::from_str(&body).ok()) {
             Some(score) => self.publish(id, &score, false, None).await,
             None => Ok(()),
@@ -119,13 +90,15 @@ impl Writer {
     }
 
     /// Forgets a request for something that turned out not to be there, unless a listing names it.
-    pub async fn drop_if_never_scored(&mut self, id: i64) -> Result<()> {
-        let query = sqlx::query(
+    pub async fn drop_if_never_scored(&mut self, id: SubjectId) -> Result<()> {
+        sqlx::query(
             "UPDATE schedule SET due_at = NULL, is_pinned = 0 WHERE id = $1 AND requested_at IS NULL
              AND NOT EXISTS (SELECT 1 FROM scores WHERE subject_id = $1)
              AND NOT EXISTS (SELECT 1 FROM listing_members WHERE subject_id = $1)",
-        );
-        query.bind(id).execute(&mut *self.0).await?;
+        )
+        .bind(id)
+        .execute(self.connection())
+        .await?;
         Ok(())
     }
 }
@@ -133,12 +106,16 @@ impl Writer {
 impl Store {
     /// Plans a chore if it is new. With `at_once`, it is due now whenever it last ran.
     pub async fn plan_chore(&self, job: Job, now: Timestamp, at_once: bool) -> Result<()> {
-        let query = sqlx::query(
+        sqlx::query(
             "INSERT INTO schedule (id, job, host, due_at, priority) VALUES ($1, $2, '', $3, 1) ON CONFLICT (id)
              DO UPDATE SET due_at = excluded.due_at, faults = 0 WHERE $4 = 1 AND schedule.worker IS NULL",
-        );
-        let query = query.bind(-(job as i64)).bind(job.name()).bind(now.as_millisecond()).bind(i64::from(at_once));
-        query.execute(&self.writers).await?;
+        )
+        .bind(ScheduleId(-(job as i64)))
+        .bind(job)
+        .bind(Millis(now))
+        .bind(Flag(at_once))
+        .execute(&self.writers)
+        .await?;
         Ok(())
     }
 
@@ -147,25 +124,25 @@ impl Store {
         let query = "SELECT subject_id FROM scores JOIN subjects ON id = subject_id
                      WHERE profile = '' AND NOT EXISTS (SELECT 1 FROM schedule WHERE schedule.id = subject_id)";
         for id in sqlx::query_scalar(query).fetch_all(&self.readers).await? {
-            let (subject, mut writer) = (self.subject(id).await?, self.write().await?);
+            let subject = self.subject(id).await?;
+            let mut writer = self.write().await?;
             writer.plan(&subject, now).await?;
-            sqlx::query("UPDATE schedule SET is_pinned = 1 WHERE id = $1").bind(id).execute(&mut *writer.0).await?;
+            sqlx::query("UPDATE schedule SET is_pinned = 1 WHERE id = $1")
+                .bind(id)
+                .execute(writer.connection())
+                .await?;
             writer.commit().await?;
         }
         Ok(())
     }
 
     pub async fn scan_state(&self, subject: &Subject) -> Result<Option<ScanState>> {
-        type Row = (Option<i64>, Option<String>, Option<i64>, i64, Option<String>);
-        let query = sqlx::query_as("SELECT requested_at, worker, due_at, faults, note FROM schedule WHERE id = $1");
-        let row: Option<Row> = query.bind(subject.id).fetch_optional(&self.readers).await?;
-        Ok(row.map(|(requested_at, worker, due_at, faults, note)| ScanState {
-            requested_at: requested_at.map(timestamp),
-            is_running: worker.is_some(),
-            due_at: due_at.map(timestamp),
-            has_fault: faults > 0,
-            note,
-        }))
+        let query = sqlx::query_as(
+            "SELECT requested_at, due_at, note, CASE WHEN worker IS NULL THEN 0 ELSE 1 END AS is_running,
+                 CASE WHEN faults > 0 THEN 1 ELSE 0 END AS has_fault
+             FROM schedule WHERE id = $1",
+        );
+        Ok(query.bind(subject.id).fetch_optional(&self.readers).await?)
     }
 
     /// How many requested scans are not done yet.
@@ -177,8 +154,9 @@ impl Store {
 
     /// Makes jobs that had faults due now: those of one subject, or all. Returns how many.
     pub async fn retry(&self, subject: Option<&Subject>, now: Timestamp) -> Result<u64> {
-        let query = sqlx::query("UPDATE schedule SET due_at = $1, faults = 0 WHERE faults > 0 AND ($2 = 0 OR id = $2)");
-        let query = query.bind(now.as_millisecond()).bind(subject.map_or(0, |subject| subject.id));
+        let query = sqlx::query("UPDATE schedule SET due_at = $1, faults = 0 WHERE faults > 0 AND ($2 = 0 OR id = $2)")
+            .bind(Millis(now))
+            .bind(subject.map(|subject| subject.id).unwrap_or_default());
         Ok(query.execute(&self.writers).await?.rows_affected())
     }
 

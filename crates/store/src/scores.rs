@@ -1,9 +1,37 @@
 //! The judgements. Each can be rebuilt from the records.
 
 use driftless_score::Score;
-use jiff::Timestamp;
+use jiff::civil::Date;
 
-use crate::{Result, Store, Subject, Writer};
+use crate::columns::{Flag, Millis, SubjectId, stored_as};
+use crate::error::Result;
+use crate::{Store, Subject, Writer};
+
+/// The date that a score is for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, sqlx::FromRow)]
+pub struct ScoreDate {
+    #[sqlx(try_from = "DateColumn")]
+    pub as_of: Date,
+    /// False when it was computed for a past date, or nothing keeps it up to date.
+    #[sqlx(try_from = "Flag")]
+    pub is_current: bool,
+}
+
+impl ScoreDate {
+    pub fn current(today: Date) -> Self {
+        Self { as_of: today, is_current: true }
+    }
+}
+
+struct DateColumn(Date);
+
+stored_as!(DateColumn => String, |date| date.0.to_string(), |text| text.parse().ok().map(DateColumn));
+
+impl From<DateColumn> for Date {
+    fn from(date: DateColumn) -> Self {
+        date.0
+    }
+}
 
 impl Store {
     pub async fn public_score(&self, target: &str) -> Result<Option<Score>> {
@@ -12,27 +40,13 @@ impl Store {
         Ok(body.as_deref().map(serde_json::from_str).transpose()?)
     }
 
-    /// In the order of their targets, starting after `after`.
-    pub async fn public_scores(&self, after: &str, limit: u32) -> Result<Vec<Score>> {
-        let query = sqlx::query_scalar(
-            "SELECT body FROM subjects JOIN scores ON id = subject_id WHERE target > $1 AND profile = '' ORDER BY target LIMIT $2",
-        );
-        let bodies: Vec<String> = query.bind(after).bind(i64::from(limit)).fetch_all(&self.readers).await?;
-        bodies.iter().map(|body| Ok(serde_json::from_str(body)?)).collect()
-    }
-
-    /// The subjects after `after` that have a score; with `before`, only the public, current ones of an earlier date.
-    pub async fn scored_subjects(&self, after: i64, before: Option<jiff::civil::Date>) -> Result<Vec<i64>> {
+    /// The public subjects after `after` whose score is kept up to date, and is of a date before `today`.
+    pub async fn subjects_to_roll(&self, after: SubjectId, today: Date) -> Result<Vec<SubjectId>> {
         let query = sqlx::query_scalar(
             "SELECT id FROM scores JOIN subjects ON id = subject_id
-             WHERE subject_id > $1 AND ($2 = '' OR (as_of < $2 AND is_current = 1 AND profile = ''))
-             ORDER BY subject_id LIMIT 1000",
+             WHERE subject_id > $1 AND as_of < $2 AND is_current = 1 AND profile = '' ORDER BY subject_id LIMIT 1000",
         );
-        Ok(query
-            .bind(after)
-            .bind(before.map(|date| date.to_string()).unwrap_or_default())
-            .fetch_all(&self.readers)
-            .await?)
+        Ok(query.bind(after).bind(DateColumn(today)).fetch_all(&self.readers).await?)
     }
 
     pub async fn stored_score(&self, subject: &Subject) -> Result<Option<Score>> {
@@ -64,25 +78,24 @@ impl Writer {
                  score = excluded.score, latest_outcome = excluded.latest_outcome,
                  last_captured_at = excluded.last_captured_at, body = excluded.body
              WHERE scores.as_of <= excluded.as_of",
-        );
-        let query = query.bind(subject.id).bind(score.as_of.to_string()).bind(i64::from(is_current));
-        let query =
-            query.bind(score.status.to_string()).bind(score.score.map(i64::from)).bind(score.latest_outcome.clone());
-        let query =
-            query.bind(score.last_captured_at.map(Timestamp::as_millisecond)).bind(serde_json::to_string(score)?);
-        if query.execute(&mut *self.0).await?.rows_affected() > 0 {
+        )
+        .bind(subject.id)
+        .bind(DateColumn(score.as_of))
+        .bind(Flag(is_current))
+        .bind(score.status.to_string())
+        .bind(score.score.map(i64::from))
+        .bind(score.latest_outcome.clone())
+        .bind(score.last_captured_at.map(Millis))
+        .bind(serde_json::to_string(score)?);
+        if query.execute(self.connection()).await?.rows_affected() > 0 {
             self.publish(subject.id, score, is_current, reason).await?;
         }
         Ok(())
     }
 
-    /// The date and standing of the published score. No other writer changes that score until this one ends.
-    pub async fn published_as_of(&mut self, subject: &Subject) -> Result<Option<(jiff::civil::Date, bool)>> {
-        let query = sqlx::query_as(
-            "UPDATE scores SET is_current = is_current WHERE subject_id = $1 RETURNING as_of, is_current",
-        )
-        .bind(subject.id);
-        let row: Option<(String, i64)> = query.fetch_optional(&mut *self.0).await?;
-        Ok(row.and_then(|(as_of, is_current)| Some((as_of.parse().ok()?, is_current == 1))))
+    /// Returns the date of the stored score. No other writer changes that score until this one ends.
+    pub async fn lock_score(&mut self, subject: &Subject) -> Result<Option<ScoreDate>> {
+        let query = "UPDATE scores SET is_current = is_current WHERE subject_id = $1 RETURNING as_of, is_current";
+        Ok(sqlx::query_as(query).bind(subject.id).fetch_optional(self.connection()).await?)
     }
 }

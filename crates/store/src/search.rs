@@ -4,11 +4,12 @@ use driftless_score::Status;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::public::brief;
-use crate::{Brief, Result, Store};
+use crate::error::Result;
+use crate::public::BriefRow;
+use crate::{Brief, Store};
 
 const MAX_QUERY_WORDS: usize = 6;
-const LONGEST_WORD: usize = 40;
+const MAX_WORD_CHARS: usize = 40;
 /// Fewer matches than this are fetched and sorted. With more, the sorted index soon fills a page.
 const FEW_MATCHES: i64 = 200;
 const SOURCES: [&str; 4] = ["npm", "pypi", "oci", "hosted"];
@@ -45,16 +46,23 @@ pub struct Found {
     pub next: Option<String>,
 }
 
+#[derive(sqlx::FromRow)]
+struct FoundRow {
+    #[sqlx(flatten)]
+    brief: BriefRow,
+    next_cursor: String,
+}
+
 pub(crate) fn words(text: &str) -> impl Iterator<Item = String> {
     let words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    words.map(|word| word.to_lowercase().chars().take(LONGEST_WORD).collect())
+    words.map(|word| word.to_lowercase().chars().take(MAX_WORD_CHARS).collect())
 }
 
 /// SQL whose text is all ours. Whatever came from outside is bound.
 #[derive(Default)]
-struct Values(Vec<String>);
+struct Bindings(Vec<String>);
 
-impl Values {
+impl Bindings {
     fn text(&mut self, value: impl Into<String>) -> String {
         self.0.push(value.into());
         format!("${}", self.0.len())
@@ -73,12 +81,15 @@ impl Values {
 impl Store {
     pub async fn search(&self, search: &Search<'_>) -> Result<Found> {
         let words = self.rarest_first(search.text).await?;
-        let (mut values, mut conditions) = (Values::default(), vec!["1 = 1".to_owned()]);
-        let (mut tables, mut others) = ("summaries s", &words[..]);
+        let mut values = Bindings::default();
+        let mut conditions = vec!["1 = 1".to_owned()];
+        let mut tables = "summaries s";
+        let mut others = &words[..];
         let (order, cursor) = match (search.sort, words.split_first()) {
             (Sort::Best, Some(((_, rarest), rest))) => {
                 // SQLite keeps the order of a cross join.
-                (tables, others) = ("search_words w CROSS JOIN summaries s", rest);
+                tables = "search_words w CROSS JOIN summaries s";
+                others = rest;
                 let (word, id) = search.after.and_then(|after| after.split_once('.')).unwrap_or((rarest, "0"));
                 conditions.push(format!(
                     "s.subject_id = w.subject_id AND (w.word, w.subject_id) > ({}, {}) AND w.word < {} AND NOT EXISTS (
@@ -126,7 +137,8 @@ impl Store {
         };
         // The filtered indexes need both columns, so a page is read for each value of the one that was left open.
         if let Some((column, choices)) = open {
-            let (shared, limit) = (conditions.join(" AND "), search.limit + 1);
+            let shared = conditions.join(" AND ");
+            let limit = search.limit + 1;
             let page = |choice| {
                 format!(
                     "SELECT subject_id FROM (SELECT s.subject_id FROM summaries s
@@ -136,19 +148,20 @@ impl Store {
             conditions = vec![format!("s.subject_id IN ({})", choices.map(page).join(" UNION ALL "))];
         }
         let sql = format!(
-            "SELECT s.body, (SELECT is_current FROM scores WHERE scores.subject_id = s.subject_id), {cursor}
+            "SELECT s.body AS summary, {cursor} AS next_cursor,
+                 (SELECT is_current FROM scores WHERE scores.subject_id = s.subject_id) AS is_current
              FROM {tables} WHERE {} ORDER BY {order} LIMIT {}",
             conditions.join(" AND "),
             search.limit + 1,
         );
         let query =
             values.0.into_iter().fold(sqlx::query_as(sqlx::AssertSqlSafe(sql)), |query, value| query.bind(value));
-        let mut rows: Vec<(String, i64, String)> = query.fetch_all(&self.readers).await?;
+        let mut rows: Vec<FoundRow> = query.fetch_all(&self.readers).await?;
         let has_more = rows.len() > search.limit as usize;
         rows.truncate(search.limit as usize);
         Ok(Found {
-            next: rows.last().filter(|_| has_more).map(|(.., cursor)| cursor.clone()),
-            briefs: rows.iter().map(|(body, is_current, _)| brief(body, *is_current)).collect::<Result<_>>()?,
+            next: rows.last().filter(|_| has_more).map(|row| row.next_cursor.clone()),
+            briefs: rows.iter().map(|row| row.brief.parse()).collect::<Result<_>>()?,
         })
     }
 

@@ -4,13 +4,15 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use jiff::{SignedDuration, Timestamp};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use crate::{Job, Result, Store};
+use crate::columns::Millis;
+use crate::error::Result;
+use crate::{Job, Store};
 
 type Counts = BTreeMap<String, i64>;
 
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, sqlx::FromRow)]
 pub struct Backlog {
     pub due: i64,
     pub running: i64,
@@ -33,34 +35,54 @@ pub struct ServiceStatus {
     pub outcomes: Counts,
     /// Endpoints by the age of their last visit, and scores by whether they are as of today.
     pub freshness: Counts,
-    /// The first few jobs with a fault, each with its target and cause.
-    pub faults: Vec<(String, String)>,
+    /// The first few jobs with a fault of ours.
+    pub faults: Vec<JobFault>,
 }
 
-/// A note is a reason's name, a colon, and a sentence.
-fn reason(note: &str) -> String {
-    note.split(':').next().unwrap_or_default().to_owned()
+#[derive(Debug, Clone, PartialEq, sqlx::FromRow)]
+pub struct JobFault {
+    /// A chore's name stands in for its target.
+    pub target: String,
+    pub cause: String,
 }
 
-fn tally(rows: Vec<(String, i64)>) -> Counts {
-    rows.into_iter().fold(Counts::new(), |mut counts, (note, count)| {
-        *counts.entry(reason(&note)).or_default() += count;
-        counts
-    })
+/// The JSON of `status` has each as a pair.
+impl Serialize for JobFault {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
+        (&self.target, &self.cause).serialize(serializer)
+    }
+}
+
+#[derive(sqlx::FromRow)]
+struct CountRow {
+    /// A status, an outcome, or a whole note.
+    label: String,
+    total: i64,
+}
+
+#[derive(sqlx::FromRow)]
+struct BacklogRow {
+    job: Job,
+    #[sqlx(flatten)]
+    backlog: Backlog,
+}
+
+#[derive(sqlx::FromRow)]
+struct FreshnessRow {
+    visited_within_26h: i64,
+    visited_earlier: i64,
+    scored_today: i64,
+    scored_earlier: i64,
 }
 
 impl Store {
     /// Reads whole tables, so whoever serves it often should cache it.
     pub async fn status(&self, now: Timestamp) -> Result<ServiceStatus> {
-        let counts = async |query: &'static str| {
-            Ok::<_, sqlx::Error>(tally(sqlx::query_as(query).fetch_all(&self.readers).await?))
-        };
-        let scores =
-            "SELECT status, count(*) FROM scores JOIN subjects ON id = subject_id WHERE profile = '' GROUP BY 1";
-        let outcomes = "SELECT coalesce(note, latest_outcome, 'waiting'), count(*) FROM subjects
-                        LEFT JOIN schedule USING (id) LEFT JOIN scores ON subject_id = id WHERE profile = '' GROUP BY 1";
+        let scores = "SELECT status AS label, count(*) AS total FROM scores JOIN subjects ON id = subject_id WHERE profile = '' GROUP BY label";
+        let outcomes = "SELECT coalesce(note, latest_outcome, 'waiting') AS label, count(*) AS total FROM subjects
+                        LEFT JOIN schedule USING (id) LEFT JOIN scores ON subject_id = id WHERE profile = '' GROUP BY label";
         // A digit in front ranks the answers, so that a listing with one scored member counts as scored.
-        let listings = "SELECT substr(best, 2), count(*) FROM (
+        let listings = "SELECT substr(best, 2) AS label, count(*) AS total FROM (
                 SELECT min(CASE WHEN score IS NOT NULL THEN '0scored'
                     WHEN latest_outcome = 'captured' THEN '1inconclusive'
                     WHEN coalesce(listings.note, schedule.note, latest_outcome) IS NOT NULL
@@ -68,59 +90,66 @@ impl Store {
                     WHEN faults > 0 THEN '3fault' ELSE '4waiting' END) AS best
                 FROM listings LEFT JOIN listing_members USING (name) LEFT JOIN scores USING (subject_id)
                 LEFT JOIN schedule ON id = subject_id GROUP BY name
-            ) AS each_listing GROUP BY 1";
-        let faults = "SELECT coalesce(target, job), fault FROM schedule LEFT JOIN subjects USING (id)
+            ) AS each_listing GROUP BY label";
+        let faults =
+            "SELECT coalesce(target, job) AS target, fault AS cause FROM schedule LEFT JOIN subjects USING (id)
                       WHERE faults > 0 ORDER BY faults DESC, id LIMIT 20";
         Ok(ServiceStatus {
             backlog: self.backlog(now).await?,
-            listings: counts(listings).await?,
-            scores: counts(scores).await?,
-            outcomes: counts(outcomes).await?,
+            listings: self.counts(listings).await?,
+            scores: self.counts(scores).await?,
+            outcomes: self.counts(outcomes).await?,
             freshness: self.freshness(now).await?,
             faults: sqlx::query_as(faults).fetch_all(&self.readers).await?,
         })
     }
 
+    /// Notes count under their reason, which comes before the colon.
+    async fn counts(&self, query: &'static str) -> Result<Counts> {
+        let rows: Vec<CountRow> = sqlx::query_as(query).fetch_all(&self.readers).await?;
+        let mut counts = Counts::new();
+        for CountRow { label, total } in rows {
+            let name = label.split(':').next().unwrap_or_default();
+            *counts.entry(name.to_owned()).or_default() += total;
+        }
+        Ok(counts)
+    }
+
     async fn backlog(&self, now: Timestamp) -> Result<BTreeMap<&'static str, Backlog>> {
-        let query = sqlx::query_as(
-            "SELECT job, count(CASE WHEN due_at <= $1 THEN 1 END), count(CASE WHEN claimed_until >= $2 THEN worker END),
-                 coalesce(min(due_at), $1), count(CASE WHEN faults > 0 THEN due_at END),
-                 count(CASE WHEN faults > 0 AND due_at IS NULL THEN 1 END)
+        let rows: Vec<BacklogRow> = sqlx::query_as(
+            "SELECT job, count(CASE WHEN due_at <= $1 THEN 1 END) AS due,
+                 count(CASE WHEN claimed_until >= $2 THEN worker END) AS running,
+                 ($1 - coalesce(min(CASE WHEN due_at <= $1 THEN due_at END), $1)) / 1000 AS oldest_seconds,
+                 count(CASE WHEN faults > 0 THEN due_at END) AS retrying,
+                 count(CASE WHEN faults > 0 AND due_at IS NULL THEN 1 END) AS resting
              FROM schedule GROUP BY job",
-        );
-        let now = now.as_millisecond();
-        let rows: Vec<(String, i64, i64, i64, i64, i64)> =
-            query.bind(now).bind(self.wall_clock()).fetch_all(&self.readers).await?;
-        let backlog = |job: Job| {
-            let row = rows.iter().find(|row| row.0 == job.name());
-            let backlog = row.map(|&(_, due, running, oldest, retrying, resting)| Backlog {
-                due,
-                running,
-                oldest_seconds: (now - oldest).max(0) / 1000,
-                retrying,
-                resting,
-            });
-            (job.name(), backlog.unwrap_or_default())
-        };
-        Ok(Job::ALL.map(backlog).into())
+        )
+        .bind(Millis(now))
+        .bind(self.wall_clock())
+        .fetch_all(&self.readers)
+        .await?;
+        let mut by_job = BTreeMap::from(Job::ALL.map(|job| (job.as_str(), Backlog::default())));
+        by_job.extend(rows.into_iter().map(|row| (row.job.as_str(), row.backlog)));
+        Ok(by_job)
     }
 
     async fn freshness(&self, now: Timestamp) -> Result<Counts> {
-        let query = sqlx::query_as(
-            "SELECT count(CASE WHEN kind = 'hosted' AND last_captured_at >= $1 THEN 1 END),
-                 count(CASE WHEN kind = 'hosted' AND last_captured_at < $1 THEN 1 END),
-                 count(CASE WHEN as_of >= $2 THEN 1 END), count(CASE WHEN as_of < $2 THEN 1 END)
+        let row: FreshnessRow = sqlx::query_as(
+            "SELECT count(CASE WHEN kind = 'hosted' AND last_captured_at >= $1 THEN 1 END) AS visited_within_26h,
+                 count(CASE WHEN kind = 'hosted' AND last_captured_at < $1 THEN 1 END) AS visited_earlier,
+                 count(CASE WHEN as_of >= $2 THEN 1 END) AS scored_today,
+                 count(CASE WHEN as_of < $2 THEN 1 END) AS scored_earlier
              FROM scores JOIN subjects ON id = subject_id WHERE profile = '' AND is_current = 1",
-        );
-        let query = query
-            .bind((now - SignedDuration::from_hours(26)).as_millisecond())
-            .bind(driftless_score::day_of(now).to_string());
-        let (fresh, stale, today, earlier): (i64, i64, i64, i64) = query.fetch_one(&self.readers).await?;
+        )
+        .bind(Millis(now - SignedDuration::from_hours(26)))
+        .bind(driftless_score::day_of(now).to_string())
+        .fetch_one(&self.readers)
+        .await?;
         let named = [
-            ("visited_within_26h", fresh),
-            ("visited_earlier", stale),
-            ("scored_today", today),
-            ("scored_earlier", earlier),
+            ("visited_within_26h", row.visited_within_26h),
+            ("visited_earlier", row.visited_earlier),
+            ("scored_today", row.scored_today),
+            ("scored_earlier", row.scored_earlier),
         ];
         Ok(named.map(|(name, count)| (name.to_owned(), count)).into())
     }

@@ -4,7 +4,21 @@ use driftless_diff::Finding;
 use jiff::Timestamp;
 use serde::Serialize;
 
-use crate::{Result, Store, Writer, timestamp};
+use crate::columns::{Flag, Millis};
+use crate::error::Result;
+use crate::{Store, Writer};
+
+/// The path of a lock, or of the settings that forward the change feed.
+#[derive(Debug, Clone, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct WatcherId(pub String);
+
+/// One server of one watcher.
+#[derive(Debug, Clone)]
+pub struct WatchKey {
+    pub watcher: WatcherId,
+    pub server: String,
+}
 
 #[derive(Debug, Clone, Copy)]
 pub struct WatchedCheck {
@@ -25,8 +39,29 @@ pub struct ToolChange {
     pub findings: Vec<Finding>,
 }
 
+#[derive(sqlx::FromRow)]
+struct ToolChangeRow {
+    server: String,
+    tool: String,
+    at: Millis,
+    since: Option<Millis>,
+    findings: String,
+}
+
+impl ToolChangeRow {
+    fn parse(self) -> Result<ToolChange> {
+        Ok(ToolChange {
+            server: self.server,
+            tool: self.tool,
+            at: self.at.into(),
+            since: self.since.map(Timestamp::from),
+            findings: serde_json::from_str(&self.findings)?,
+        })
+    }
+}
+
 /// One server's checks in one hour of the day, in UTC, over many days.
-#[derive(Debug, Clone, Serialize)]
+#[derive(Debug, Clone, Serialize, sqlx::FromRow)]
 pub struct Hour {
     pub hour: i64,
     pub checks: i64,
@@ -36,89 +71,97 @@ pub struct Hour {
 }
 
 impl Writer {
-    pub async fn save_check(&mut self, watcher: &str, server: &str, check: WatchedCheck) -> Result<()> {
-        let query = sqlx::query(
+    pub async fn save_check(&mut self, key: &WatchKey, check: WatchedCheck) -> Result<()> {
+        sqlx::query(
             "INSERT INTO watch_checks (watcher, server, at, is_up, latency_ms, skew_seconds) VALUES ($1, $2, $3, $4, $5, $6)",
-        );
-        let query = query.bind(watcher).bind(server).bind(check.at.as_millisecond()).bind(i64::from(check.is_up));
-        query
-            .bind(check.latency_ms.map(|latency| latency as i64))
-            .bind(check.skew_seconds)
-            .execute(&mut *self.0)
+        )
+        .bind(&key.watcher)
+        .bind(&key.server)
+        .bind(Millis(check.at))
+        .bind(Flag(check.is_up))
+        .bind(check.latency_ms.map(|latency| latency as i64))
+        .bind(check.skew_seconds)
+        .execute(self.connection())
+        .await?;
+        Ok(())
+    }
+
+    pub async fn forget_checks(&mut self, key: &WatchKey, before: Timestamp) -> Result<()> {
+        sqlx::query("DELETE FROM watch_checks WHERE watcher = $1 AND server = $2 AND at < $3")
+            .bind(&key.watcher)
+            .bind(&key.server)
+            .bind(Millis(before))
+            .execute(self.connection())
             .await?;
         Ok(())
     }
 
-    pub async fn forget_checks(&mut self, watcher: &str, server: &str, before: Timestamp) -> Result<()> {
-        let query = sqlx::query("DELETE FROM watch_checks WHERE watcher = $1 AND server = $2 AND at < $3");
-        query.bind(watcher).bind(server).bind(before.as_millisecond()).execute(&mut *self.0).await?;
-        Ok(())
-    }
-
-    pub async fn save_change(&mut self, watcher: &str, change: &ToolChange) -> Result<()> {
-        let query = sqlx::query(
+    pub async fn save_change(&mut self, watcher: &WatcherId, change: &ToolChange) -> Result<()> {
+        sqlx::query(
             "INSERT INTO watch_changes (watcher, server, at, since, tool, findings) VALUES ($1, $2, $3, $4, $5, $6)",
-        );
-        let query = query.bind(watcher).bind(&change.server).bind(change.at.as_millisecond());
-        let query = query.bind(change.since.map(Timestamp::as_millisecond)).bind(&change.tool);
-        query.bind(serde_json::to_string(&change.findings)?).execute(&mut *self.0).await?;
+        )
+        .bind(watcher)
+        .bind(&change.server)
+        .bind(Millis(change.at))
+        .bind(change.since.map(Millis))
+        .bind(&change.tool)
+        .bind(serde_json::to_string(&change.findings)?)
+        .execute(self.connection())
+        .await?;
         Ok(())
     }
 
-    pub async fn save_watch_memory(&mut self, watcher: &str, server: &str, body: &str) -> Result<()> {
-        let query = sqlx::query(
+    pub async fn save_watch_state(&mut self, key: &WatchKey, body: &str) -> Result<()> {
+        sqlx::query(
             "INSERT INTO watch_memories (watcher, server, body) VALUES ($1, $2, $3)
              ON CONFLICT (watcher, server) DO UPDATE SET body = excluded.body",
-        );
-        query.bind(watcher).bind(server).bind(body).execute(&mut *self.0).await?;
+        )
+        .bind(&key.watcher)
+        .bind(&key.server)
+        .bind(body)
+        .execute(self.connection())
+        .await?;
         Ok(())
     }
 }
 
 impl Store {
-    pub async fn watch_memory(&self, watcher: &str, server: &str) -> Result<Option<String>> {
+    /// What the watcher keeps from one check to the next, as JSON.
+    pub async fn watch_state(&self, key: &WatchKey) -> Result<Option<String>> {
         let query = sqlx::query_scalar("SELECT body FROM watch_memories WHERE watcher = $1 AND server = $2");
-        Ok(query.bind(watcher).bind(server).fetch_optional(&self.readers).await?)
+        Ok(query.bind(&key.watcher).bind(&key.server).fetch_optional(&self.readers).await?)
     }
 
-    pub async fn hours(&self, watcher: &str, server: &str, since: Timestamp) -> Result<Vec<Hour>> {
+    pub async fn hours(&self, key: &WatchKey, since: Timestamp) -> Result<Vec<Hour>> {
         let query = sqlx::query_as(
-            "SELECT at / 3600000 % 24, count(*), CAST(sum(is_up) AS BIGINT), CAST(coalesce(avg(latency_ms), -1) AS BIGINT),
-                    count(DISTINCT CASE WHEN is_up = 0 THEN at / 86400000 END)
-             FROM watch_checks WHERE watcher = $1 AND server = $2 AND at >= $3 GROUP BY 1 ORDER BY 1",
+            "SELECT at / 3600000 % 24 AS hour, count(*) AS checks, CAST(sum(is_up) AS BIGINT) AS up,
+                    CAST(avg(latency_ms) AS BIGINT) AS mean_latency_ms,
+                    count(DISTINCT CASE WHEN is_up = 0 THEN at / 86400000 END) AS days_with_failures
+             FROM watch_checks WHERE watcher = $1 AND server = $2 AND at >= $3 GROUP BY hour ORDER BY hour",
         );
-        let rows: Vec<(i64, i64, i64, i64, i64)> =
-            query.bind(watcher).bind(server).bind(since.as_millisecond()).fetch_all(&self.readers).await?;
-        let hour = |(hour, checks, up, latency, days_with_failures)| Hour {
-            hour,
-            checks,
-            up,
-            mean_latency_ms: Some(latency).filter(|latency| *latency >= 0),
-            days_with_failures,
-        };
-        Ok(rows.into_iter().map(hour).collect())
+        Ok(query.bind(&key.watcher).bind(&key.server).bind(Millis(since)).fetch_all(&self.readers).await?)
     }
 
-    pub async fn last_skew(&self, watcher: &str, server: &str) -> Result<Option<i64>> {
+    pub async fn last_skew(&self, key: &WatchKey) -> Result<Option<i64>> {
         let query = sqlx::query_scalar(
             "SELECT skew_seconds FROM watch_checks WHERE watcher = $1 AND server = $2 AND skew_seconds IS NOT NULL
              ORDER BY at DESC LIMIT 1",
         );
-        Ok(query.bind(watcher).bind(server).fetch_optional(&self.readers).await?)
+        Ok(query.bind(&key.watcher).bind(&key.server).fetch_optional(&self.readers).await?)
     }
 
-    /// Newest first. An empty `tool` stands for all.
-    pub async fn tool_changes(&self, watcher: &str, server: &str, tool: &str, limit: u32) -> Result<Vec<ToolChange>> {
-        let query = sqlx::query_as(
-            "SELECT tool, at, since, findings FROM watch_changes
+    /// Newest first: those of one tool, or of all.
+    pub async fn tool_changes(&self, key: &WatchKey, tool: Option<&str>, limit: u32) -> Result<Vec<ToolChange>> {
+        let rows: Vec<ToolChangeRow> = sqlx::query_as(
+            "SELECT server, tool, at, since, findings FROM watch_changes
              WHERE watcher = $1 AND server = $2 AND ($3 = '' OR tool = $3) ORDER BY at DESC, tool LIMIT $4",
-        );
-        let rows: Vec<(String, i64, Option<i64>, String)> =
-            query.bind(watcher).bind(server).bind(tool).bind(i64::from(limit)).fetch_all(&self.readers).await?;
-        let change = |(tool, at, since, findings): (String, i64, Option<i64>, String)| {
-            let (at, since, findings) = (timestamp(at), since.map(timestamp), serde_json::from_str(&findings)?);
-            Ok(ToolChange { server: server.to_owned(), tool, at, since, findings })
-        };
-        rows.into_iter().map(change).collect()
+        )
+        .bind(&key.watcher)
+        .bind(&key.server)
+        .bind(tool.unwrap_or_default())
+        .bind(i64::from(limit))
+        .fetch_all(&self.readers)
+        .await?;
+        rows.into_iter().map(ToolChangeRow::parse).collect()
     }
 }

@@ -3,7 +3,6 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use driftless_contract::Target;
 use driftless_store::Store;
 use ipnet::IpNet;
 use jiff::Timestamp;
@@ -11,8 +10,8 @@ use tokio::sync::Semaphore;
 use url::Url;
 
 use crate::cached::Cached;
-use crate::http::{Problem, Result};
 use crate::limiter::Limiter;
+use crate::problem::{Problem, Result};
 use crate::stats::Stats;
 
 pub struct Settings {
@@ -26,8 +25,6 @@ pub struct Settings {
     pub trusted_proxies: Vec<IpNet>,
     pub scans_per_hour: u32,
     pub max_open_scans: u32,
-    /// Whether a target may hold a secret, and so must not get a public page.
-    pub is_private: fn(&Target) -> bool,
     pub clock: Box<dyn Fn() -> Timestamp + Send + Sync>,
 }
 
@@ -41,7 +38,6 @@ impl Settings {
             trusted_proxies: Vec::new(),
             scans_per_hour: 0,
             max_open_scans: 0,
-            is_private: |_| true,
             clock: Box::new(clock),
         }
     }
@@ -83,6 +79,10 @@ impl App {
 
     pub fn now(&self) -> Timestamp {
         (self.settings.clock)()
+    }
+
+    pub async fn stats(&self) -> Result<Arc<Stats>> {
+        Ok(self.stats.get(Stats::count(&self.store)).await?)
     }
 
     /// Runs work that compares schemas apart from the threads that answer requests, and only so much at once.

@@ -10,6 +10,7 @@ mod limiter;
 mod lookup;
 mod mcp;
 mod pages;
+mod problem;
 mod scans;
 mod show;
 mod stats;
@@ -25,10 +26,15 @@ pub use app::Settings;
 pub use mcp::serve_stdio;
 
 use crate::app::App;
-use crate::http::Result;
+use crate::problem::Result;
 
 /// Serves until `stop`, and then finishes the requests in hand.
 pub async fn serve(listener: TcpListener, store: Store, settings: Settings, stop: CancellationToken) {
+    http::listen(listener, router(store, settings), stop).await;
+}
+
+/// Every route. A request needs the client's address as its `ConnectInfo`.
+pub fn router(store: Store, settings: Settings) -> Router {
     let app = App::new(store, settings);
     let (api, document) = api::routes();
     let for_programs = api
@@ -36,7 +42,7 @@ pub async fn serve(listener: TcpListener, store: Store, settings: Settings, stop
         .route("/metrics", get(metrics))
         .route_service("/mcp", mcp::over_http(app.clone()));
     let routes = Router::new().merge(http::open_to_all_origins(for_programs)).merge(pages::routes(&document));
-    http::listen(listener, http::guarded(routes.with_state(app)), stop).await;
+    http::guarded(routes.with_state(app))
 }
 
 async fn health(State(app): State<App>) -> Result<&'static str> {
@@ -45,6 +51,7 @@ async fn health(State(app): State<App>) -> Result<&'static str> {
 }
 
 async fn metrics(State(app): State<App>) -> Result<String> {
-    let text = app.metrics.get(async { app.store.status(app.now()).await.map(|status| status.metrics()) }).await?;
+    let measure = async { app.store.status(app.now()).await.map(|status| status.metrics()) };
+    let text = app.metrics.get(measure).await?;
     Ok(text.to_string())
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use driftless_contract::text::safe_excerpt;
 use driftless_contract::{Target, TargetError};
 use driftless_diff::Finding;
+use driftless_scan::resolve::stored;
 use driftless_score::{Evidence, Fit, Observation, Score, Status, Upgrade, compare, upgrade};
 use driftless_store::{Member, Subject};
 use schemars::JsonSchema;
@@ -12,16 +13,15 @@ use serde::Serialize;
 
 use crate::app::App;
 use crate::freshness::Card;
-use crate::http::{Problem, Result};
-use crate::show::note_words;
+use crate::problem::{Problem, Result};
 
-const LONGEST_TARGET: usize = 1024;
+const MAX_ADDRESS_BYTES: usize = 1024;
 
 /// No error repeats an address, which may hold a secret.
 pub fn public_target(text: &str) -> Result<Target> {
     match text.parse::<Target>().map(|target| target.unversioned()) {
-        Ok(Target::Hosted(url)) if url.as_str().len() > LONGEST_TARGET => {
-            Err(Problem::not_found(format!("An address has at most {LONGEST_TARGET} characters here.")))
+        Ok(Target::Hosted(url)) if url.as_str().len() > MAX_ADDRESS_BYTES => {
+            Err(Problem::not_found(format!("An address has at most {MAX_ADDRESS_BYTES} characters here.")))
         }
         Ok(target @ (Target::Package { .. } | Target::Hosted(_) | Target::Listing(_))) => Ok(target),
         Err(error @ (TargetError::Name(..) | TargetError::Version(_) | TargetError::Url(_))) => {
@@ -70,22 +70,16 @@ impl App {
     /// The name that a score is kept under. A listing stands for its lowest member.
     pub async fn resolve(&self, text: &str) -> Result<String> {
         match public_target(text)? {
-            Target::Listing(name) => Ok(lowest(&self.members(&name).await?).ok_or_else(no_score)?.target.clone()),
+            Target::Listing(name) => {
+                let members = self.members(&name).await?;
+                Ok(lowest(&members).ok_or_else(no_score)?.target.clone())
+            }
             target => Ok(target.to_string()),
         }
     }
 
     pub async fn members(&self, name: &str) -> Result<Vec<Member>> {
-        let note = self.store.listing_note(name).await?;
-        let note =
-            note.ok_or_else(|| Problem::not_found("The registry that this service follows has no such listing."))?;
-        let members = self.store.members(&[name]).await?.remove(name);
-        members.ok_or_else(|| {
-            Problem::not_found(format!(
-                "This listing has nothing to score: {}.",
-                note.as_deref().map_or("it names no server", note_words)
-            ))
-        })
+        Ok(stored::members(&self.store, name).await?)
     }
 
     pub fn listing_scores(&self, name: &str, members: &[Member]) -> ListingScores {
@@ -103,21 +97,26 @@ impl App {
     }
 
     pub async fn card(&self, text: &str) -> Result<Card> {
-        Ok(Card::of(self.store.brief(&self.resolve(text).await?).await?.ok_or_else(no_score)?, self.now()))
+        let name = self.resolve(text).await?;
+        let brief = self.store.brief(&name).await?.ok_or_else(no_score)?;
+        Ok(Card::of(brief, self.now()))
     }
 
     pub async fn score(&self, text: &str) -> Result<Score> {
-        self.store.public_score(&self.resolve(text).await?).await?.ok_or_else(no_score)
+        let name = self.resolve(text).await?;
+        self.store.public_score(&name).await?.ok_or_else(no_score)
     }
 
     /// A subject whose score is published, with that score in brief.
     pub async fn subject(&self, text: &str) -> Result<(Subject, Card)> {
         let card = self.card(text).await?;
-        Ok((self.store.public_subject(&card.summary.target).await?.ok_or_else(no_score)?, card))
+        let subject = self.store.public_subject(&card.summary.target).await?.ok_or_else(no_score)?;
+        Ok((subject, card))
     }
 
     pub async fn evidence(&self, text: &str) -> Result<Evidence> {
-        Ok(self.store.evidence(&self.subject(text).await?.0).await?)
+        let (subject, _) = self.subject(text).await?;
+        Ok(self.store.evidence(&subject).await?)
     }
 
     /// Without `to`, the newest usable version.
@@ -125,8 +124,10 @@ impl App {
         let evidence = self.evidence(target).await?;
         self.compute(move || {
             let old = usable(&evidence, &from)?;
-            let new =
-                to.map(|to| usable(&evidence, &to)).transpose()?.or_else(|| newest_usable(&evidence)).unwrap_or(old);
+            let new = match to {
+                Some(to) => usable(&evidence, &to)?,
+                None => newest_usable(&evidence).unwrap_or(old),
+            };
             let findings = compare(old, new);
             let fit = Fit::of(&findings);
             Ok(Comparison {

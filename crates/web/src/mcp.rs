@@ -19,7 +19,8 @@ use serde_json::{Value, json};
 use crate::api::TargetName;
 use crate::app::{App, Settings};
 use crate::freshness::Card;
-use crate::http::{MAX_BODY_BYTES, Problem, Result};
+use crate::http::MAX_BODY_BYTES;
+use crate::problem::{Problem, Result};
 
 const MAX_RESULTS: u32 = 10;
 const MAX_ITEMS: usize = 50;

@@ -2,16 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use axum::http::StatusCode;
-use driftless_contract::Target;
+use driftless_scan::resolve::stored;
 use driftless_score::Kind;
+use driftless_store::SubjectKey;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::app::App;
 use crate::freshness::Card;
-use crate::http::{Call, Problem, Result};
+use crate::http::Call;
+use crate::limiter::Limiter;
 use crate::lookup::public_target;
+use crate::problem::{Problem, Result};
 
 const WAIT_WHEN_FULL: Duration = Duration::from_secs(60);
 
@@ -35,18 +37,11 @@ pub struct Scan {
 }
 
 impl App {
-    /// The packages and endpoints that a target stands for.
-    async fn scannable(&self, target: &Target) -> Result<Vec<String>> {
-        match target {
-            Target::Listing(name) => Ok(self.members(name).await?.into_iter().map(|member| member.target).collect()),
-            other => Ok(vec![other.to_string()]),
-        }
-    }
-
     /// A listing is as far along as its slowest member.
     pub async fn scan(&self, text: &str) -> Result<Scan> {
-        let (target, mut stages) = (public_target(text)?, Vec::new());
-        for name in self.scannable(&target).await? {
+        let target = public_target(text)?;
+        let mut stages = Vec::new();
+        for name in stored::subject_names(&self.store, &target).await? {
             stages.extend(self.stage(&name).await?);
         }
         let (state, message) = stages
@@ -54,6 +49,12 @@ impl App {
             .min()
             .ok_or_else(|| Problem::not_found("Nobody has asked for a scan of this target."))?;
         Ok(Scan { target: target.to_string(), state, message, score: self.card(text).await.ok() })
+    }
+
+    async fn is_requested(&self, key: &SubjectKey) -> Result<bool> {
+        let Some(subject) = self.store.public_subject(&key.target).await? else { return Ok(false) };
+        let state = self.store.scan_state(&subject).await?;
+        Ok(state.is_some_and(|state| state.requested_at.is_some()))
     }
 
     async fn stage(&self, target: &str) -> Result<Option<(Stage, String)>> {
@@ -79,7 +80,7 @@ impl App {
             (true, _) if state.has_fault => (Stage::Queued, format!("{FAULT} It will be tried again.")),
             (true, _) => (Stage::Queued, "Waiting for a worker.".into()),
             _ if state.has_fault => (Stage::Failed, FAULT.into()),
-            (_, Some(note)) => (Stage::Failed, format!("Nothing new was captured: {}.", crate::show::note_words(note))),
+            (_, Some(note)) => (Stage::Failed, format!("Nothing new was captured: {}.", note.sentence())),
             _ if is_scored => done,
             _ => (Stage::Failed, "The scan ended without a score.".into()),
         }))
@@ -89,40 +90,33 @@ impl App {
 impl Call {
     /// Asking for what is already asked for changes nothing, and costs nothing.
     pub async fn request_scan(&self, text: &str) -> Result<Scan> {
-        let (app, target) = (&self.app, public_target(text)?);
+        let app = &self.app;
+        let target = public_target(text)?;
         // Held to the end, so that requests which come at once cannot pass a limit together.
         let mut limiter = app.limiter.lock().await;
-        for name in app.scannable(&target).await? {
-            let member = public_target(&name)?;
-            match app.store.public_subject(&name).await? {
-                Some(known)
-                    if app.store.scan_state(&known).await?.is_some_and(|state| state.requested_at.is_some()) =>
-                {
-                    continue;
-                }
-                None if (app.settings.is_private)(&member) => return Err(holds_a_secret()),
-                _ => {}
+        for name in stored::subject_names(&app.store, &target).await? {
+            let key = stored::requested_key(&app.store, &public_target(&name)?).await?;
+            if app.is_requested(&key).await? {
+                continue;
             }
-            if !self.is_operator() {
-                if app.store.open_requests().await? >= i64::from(app.settings.max_open_scans) {
-                    return Err(Problem::too_many("Too many scans are waiting.", WAIT_WHEN_FULL));
-                }
-                let charged = limiter.charge(self.client(), Instant::now());
-                charged.map_err(|wait| Problem::too_many("You have asked for too many scans.", wait))?;
-            }
-            let kind = if matches!(member, Target::Hosted(_)) { Kind::Hosted } else { Kind::Package };
+            self.charge_for_a_scan(&mut limiter).await?;
             let mut writer = app.store.write().await?;
-            let subject = writer.subject(&name, kind, "", "").await?;
+            let subject = writer.subject(&key).await?;
             writer.request(&subject, app.now()).await?;
             writer.commit().await?;
         }
         drop(limiter);
         app.scan(text).await
     }
-}
 
-fn holds_a_secret() -> Problem {
-    let detail = "That address may hold a secret in its credentials, query or path, and every scan here is public. \
-                  Run `driftless scan` on your own machine instead.";
-    Problem::new(StatusCode::FORBIDDEN, detail)
+    async fn charge_for_a_scan(&self, limiter: &mut Limiter) -> Result<()> {
+        if self.is_operator() {
+            return Ok(());
+        }
+        if self.app.store.open_requests().await? >= i64::from(self.app.settings.max_open_scans) {
+            return Err(Problem::too_many("Too many scans are waiting.", WAIT_WHEN_FULL));
+        }
+        let charged = limiter.charge(self.client(), Instant::now());
+        charged.map_err(|wait| Problem::too_many("You have asked for too many scans.", wait))
+    }
 }

@@ -92,11 +92,6 @@ pub fn outcome_words(outcome: &str) -> &str {
     }
 }
 
-/// A schedule's note is a reason's name, a colon, and a sentence.
-pub fn note_words(note: &str) -> &str {
-    note.split_once(": ").map_or(note, |(_, sentence)| sentence).trim_end_matches('.')
-}
-
 /// `12,345`.
 pub fn grouped(number: usize) -> String {
     match number {

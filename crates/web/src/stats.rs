@@ -1,15 +1,11 @@
 //! The state of the registry, counted over every public score.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use driftless_score::Summary;
-use driftless_store::StoreError;
+use driftless_store::{Store, StoreError};
 use schemars::JsonSchema;
 use serde::Serialize;
-
-use crate::app::App;
-use crate::http::Result;
 
 pub type Counts = BTreeMap<String, usize>;
 
@@ -28,6 +24,12 @@ pub struct Stats {
 }
 
 impl Stats {
+    pub async fn count(store: &Store) -> Result<Self, StoreError> {
+        let mut stats = Self::default();
+        store.for_each_summary(|summary| stats.add(summary)).await?;
+        Ok(stats)
+    }
+
     fn add(&mut self, summary: Summary) {
         self.servers += 1;
         increment(&mut self.statuses, summary.status.to_string());
@@ -47,15 +49,4 @@ impl Stats {
 
 fn increment(counts: &mut Counts, key: String) {
     *counts.entry(key).or_default() += 1;
-}
-
-impl App {
-    pub async fn stats(&self) -> Result<Arc<Stats>> {
-        let count = async {
-            let mut stats = Stats::default();
-            self.store.for_each_summary(|summary| stats.add(summary)).await?;
-            Ok::<_, StoreError>(stats)
-        };
-        Ok(self.stats.get(count).await?)
-    }
 }

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use driftless_contract::secrets::is_secret_name;
 use driftless_contract::{Failure, Reason};
 use regex::Regex;
 
@@ -103,7 +104,7 @@ impl FailureOutput {
             names.extend(documented.filter(|name| fields.iter().any(|field| name.ends_with(field))));
             names.extend(fields.into_iter().filter(|name| is_settable(name)));
         } else if names.is_empty() && SETTING.is_match(&self.text) {
-            names.extend(documented.filter(|name| crate::is_secret_name(name) && !name.starts_with("YOUR")));
+            names.extend(documented.filter(|name| is_secret_name(name) && !name.starts_with("YOUR")));
         }
         let mut seen = std::collections::BTreeSet::new();
         names.into_iter().filter(|name| seen.insert(name.clone())).take(MAX_INPUTS).collect()

@@ -1,82 +1,49 @@
 //! The service's jobs, one file each.
 
 mod backfill;
+mod finished;
 mod image;
 mod poll;
 mod roll;
 mod sync;
 mod visit;
 
-use driftless_contract::Target;
-use driftless_contract::text::safe_excerpt;
-use driftless_store::{Ending, Job, Priority, Record, Subject, Work};
-use jiff::Timestamp;
-use serde::{Serialize, de::DeserializeOwned};
+use driftless_scan::ScanError;
+use driftless_scan::resolve::stored::resolve_subject;
+use driftless_scan::resolve::{Resolved, ResolvedServer};
+use driftless_store::{Job, Note, NoteReason, Work};
 
-use crate::CrawlError;
-use crate::service::{Service, timetable};
+use finished::saved_state;
+pub(crate) use finished::{Finished, Visited};
 
-/// What a job leaves to be written, in the transaction that ends its claim.
-pub(crate) struct Done {
-    pub ending: Ending,
-    /// An endpoint's records, of which the last is new or changed.
-    pub visited: Option<(Subject, Vec<Record>)>,
-    pub pauses_host_until: Option<Timestamp>,
-    /// Whether the subject is out of our sight, so that its score must stay at its date.
-    pub stops_rolling: bool,
-}
+use crate::context::JobContext;
+use crate::outage::OutageDetector;
 
-impl Done {
-    pub fn next(job: Job, due_at: Timestamp) -> Self {
-        let ending =
-            Ending { job, due_at: Some(due_at), priority: Priority::Regular, fault: None, note: None, memory: None };
-        Self { ending, visited: None, pauses_host_until: None, stops_rolling: false }
-    }
-
-    /// The subject could not be looked at, for a reason that is no fault of ours. It is tried again tomorrow.
-    fn unseen(service: &Service, job: Job, subject: &Subject, note: String) -> Self {
-        let mut done = Self::next(job, timetable::daily_slot(&subject.target, service.clock.today(), 1));
-        (done.ending.note, done.stops_rolling) = (Some(note), true);
-        done
-    }
-
-    fn remembering(mut self, memory: &impl Serialize) -> Self {
-        self.ending.memory = serde_json::to_string(memory).ok();
-        self
-    }
-
-    /// Our own fault: nothing is recorded, and the job is tried again later.
-    pub fn fault(job: Job, work: &Work, now: Timestamp, cause: &str) -> Self {
-        let due_at = timetable::after_fault(job, work.faults, now);
-        let fault = Some(safe_excerpt(cause, 500));
-        // A job that rests stops its score, which only a run from scratch starts again.
-        let memory = work.memory.clone().filter(|_| due_at.is_some());
-        let ending = Ending { job, due_at, priority: work.priority, fault, note: None, memory };
-        Self { ending, visited: None, pauses_host_until: None, stops_rolling: due_at.is_none() }
-    }
-}
-
-fn recall<T: DeserializeOwned + Default>(work: &Work) -> T {
-    work.memory.as_deref().and_then(|memory| serde_json::from_str(memory).ok()).unwrap_or_default()
-}
-
-pub(crate) async fn run(service: &Service, job: Job, work: &Work) -> Result<Done, CrawlError> {
-    match job {
-        Job::Sync => return sync::run(service, work).await,
-        Job::Roll => return roll::run(service).await,
-        _ => {}
-    }
-    let subject = service.store.subject(work.claim.id).await?;
+pub(crate) async fn run(
+    context: &JobContext,
+    outages: &OutageDetector,
+    job: Job,
+    work: &Work,
+) -> Result<Finished, ScanError> {
+    let subject = match work.claim.id.subject() {
+        Some(id) => context.store.subject(id).await?,
+        None if job == Job::Sync => return sync::run(context, work).await,
+        None => return roll::run(context).await,
+    };
     tracing::Span::current().record("subject", &subject.target);
-    if service.blocks().has_target(&subject.target) {
-        return Ok(Done::unseen(service, job, &subject, "blocked: the operator has blocked it".into()));
+    if context.blocks().has_target(&subject.target) {
+        let note = Note::new(NoteReason::Blocked, "the operator has blocked it");
+        return Ok(Finished::unobserved(context, job, &subject, note));
     }
-    match (job, subject.target.parse()) {
-        (Job::Visit, Ok(Target::Hosted(url))) => visit::run(service, work, subject, &url).await,
-        (Job::Poll, Ok(Target::Package { package, .. })) => poll::run(service, work, &subject, &package).await,
-        (Job::Backfill, Ok(Target::Package { package, .. })) => backfill::run(service, work, subject, &package).await,
+    match (job, resolve_subject(&subject)) {
+        (Job::Visit, Some(Resolved::Server(endpoint @ ResolvedServer::Endpoint { .. }))) => {
+            visit::Visit { context, outages, work, endpoint }.run(subject).await
+        }
+        (Job::Poll, Some(Resolved::Package(package))) => poll::run(context, work, &subject, &package).await,
+        (Job::Backfill, Some(Resolved::Package(package))) => backfill::run(context, work, subject, &package).await,
         _ => {
-            Ok(Done::unseen(service, job, &subject, "unsupported: the service does not run this kind of target".into()))
+            let note = Note::new(NoteReason::Unsupported, "the service does not run this kind of target");
+            Ok(Finished::unobserved(context, job, &subject, note))
         }
     }
 }

@@ -1,20 +1,21 @@
 //! Asks the index whether a package has a new release. It needs no sandbox, so it never waits behind one.
 
-use driftless_contract::{Ecosystem, Hash, Package};
+use driftless_contract::Hash;
+use driftless_scan::resolve::ResolvedPackage;
+use driftless_scan::{ScanError, is_refresh_due};
 use driftless_score::day_of;
 use driftless_sources::{Catalog, SourceError, Validator};
-use driftless_store::{Job, Subject, Work};
+use driftless_store::{Job, Note, NoteReason, Subject, Work};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::{Done, image, recall};
-use crate::CrawlError;
-use crate::scan::is_refresh_due;
-use crate::service::{Service, timetable};
+use super::{Finished, image, saved_state};
+use crate::context::JobContext;
+use crate::timetable;
 
 /// What the last backfill saw.
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Memory {
+pub(super) struct PollState {
     releases: Option<Hash>,
     validator: Validator,
     /// An image's re-pointed tags, each with its new digest.
@@ -22,7 +23,7 @@ pub(super) struct Memory {
     moved: Vec<(String, String)>,
 }
 
-impl Memory {
+impl PollState {
     /// A release dated after today has not been captured, so the document must be read again.
     pub fn of(catalog: &Catalog, validator: Validator, today: Date) -> Self {
         let captured = catalog.counted.iter().filter(|release| day_of(release.published) <= today);
@@ -37,36 +38,39 @@ impl Memory {
 }
 
 pub(super) async fn run(
-    service: &Service,
+    context: &JobContext,
     work: &Work,
     subject: &Subject,
-    package: &Package,
-) -> Result<Done, CrawlError> {
-    let (known, now): (Memory, _) = (recall(work), service.clock.now());
+    resolved: &ResolvedPackage,
+) -> Result<Finished, ScanError> {
+    let known: PollState = saved_state(work);
+    let now = context.clock.now();
     let mut validator = known.validator.clone();
-    let seen = if package.ecosystem() == Ecosystem::Oci {
-        match image::tags(service, subject, package).await? {
-            Ok(history) => Some(Memory::of(&history.catalog, validator, day_of(now)).with_moves(history.moved)),
-            Err(done) => return Ok(done),
+    let seen = if resolved.is_image() {
+        match image::tags(context, subject, resolved).await? {
+            Ok(history) => Some(PollState::of(&history.catalog, validator, day_of(now)).with_moves(history.moved)),
+            Err(finished) => return Ok(finished),
         }
     } else {
-        match service.engine.indexes().poll(package, &mut validator).await {
-            Ok(catalog) => catalog.map(|catalog| Memory::of(&catalog, validator, day_of(now))),
-            Err(error) => return absent(service, subject, error),
+        match context.engine.indexes().poll(&resolved.package, &mut validator).await {
+            Ok(catalog) => catalog.map(|catalog| PollState::of(&catalog, validator, day_of(now))),
+            Err(error) => return index_error(context, subject, error),
         }
     };
     // A package is not polled while it waits, so its weekly run does not queue behind first looks.
     let has_news = seen.as_ref().is_some_and(|seen| seen.releases != known.releases || seen.moved != known.moved);
     if has_news || is_refresh_due(subject, now) {
-        return Ok(Done::next(Job::Backfill, now));
+        return Ok(Finished::next(Job::Backfill, now));
     }
-    Ok(Done::next(Job::Poll, timetable::hourly_slot(&subject.target, now)).remembering(&seen.unwrap_or(known)))
+    let next_poll = timetable::hourly_slot(&subject.target, now);
+    Ok(Finished::next(Job::Poll, next_poll).with_state(&seen.unwrap_or(known)))
 }
 
 /// The note is public, so it does not name the operator's index.
-pub(super) fn absent(service: &Service, subject: &Subject, error: SourceError) -> Result<Done, CrawlError> {
-    match error.is_absence() {
-        true => Ok(Done::unseen(service, Job::Poll, subject, "not_found: the index has no such package".into())),
-        false => Err(error.into()),
+pub(super) fn index_error(context: &JobContext, subject: &Subject, error: SourceError) -> Result<Finished, ScanError> {
+    if !error.is_absence() {
+        return Err(error.into());
     }
+    let note = Note::new(NoteReason::NotFound, "the index has no such package");
+    Ok(Finished::unobserved(context, Job::Poll, subject, note))
 }

@@ -1,25 +1,30 @@
 //! Moves every score's window to today, since it moves whether or not anything was captured.
 
-use driftless_store::Job;
-use jiff::civil::Date;
+use driftless_scan::{ScanError, score_again};
+use driftless_store::{Job, ScoreDate, SubjectId};
 
-use super::Done;
-use crate::CrawlError;
-use crate::rescore::score_again;
-use crate::service::{Service, timetable};
+use super::Finished;
+use crate::context::JobContext;
+use crate::timetable;
 
-pub(super) async fn run(service: &Service) -> Result<Done, CrawlError> {
-    let (store, today, mut after) = (&service.store, service.clock.today(), 0);
-    store.adopt_scanned(service.clock.now()).await?;
-    let date = |published: Option<(Date, bool)>| {
-        published.filter(|(date, is_current)| *date > today || !is_current).unwrap_or((today, true))
+pub(super) async fn run(context: &JobContext) -> Result<Finished, ScanError> {
+    let store = &context.store;
+    let today = context.clock.today();
+    store.adopt_scanned(context.clock.now()).await?;
+    // Another writer may have moved or stopped a score since it was selected.
+    let choose_date = |stored: Option<ScoreDate>| match stored {
+        Some(stored) if stored.as_of > today || !stored.is_current => stored,
+        _ => ScoreDate::current(today),
     };
+    let mut after = SubjectId::default();
     loop {
-        let ids = store.scored_subjects(after, Some(today)).await?;
-        let Some(last) = ids.last() else { return Ok(Done::next(Job::Roll, timetable::midnight(today, 1))) };
+        let ids = store.subjects_to_roll(after, today).await?;
+        let Some(last) = ids.last() else { break };
         after = *last;
         for id in ids {
-            score_again(store, &store.subject(id).await?, date).await?;
+            let subject = store.subject(id).await?;
+            score_again(store, &subject, choose_date).await?;
         }
     }
+    Ok(Finished::next(Job::Roll, timetable::midnight(today, 1)))
 }

@@ -11,22 +11,23 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::queue::Queue;
-use super::{Lane, Service};
+use super::{JobPool, Service};
 
 /// Lets several jobs end, so that one transaction claims their successors.
-const GATHERING: Duration = Duration::from_millis(25);
+const BATCH_DELAY: Duration = Duration::from_millis(25);
 const HOUSEKEEPING_INTERVAL: Duration = Duration::from_secs(5);
 const MAX_FAILED_OPENINGS: u32 = 60;
 
 /// Opens the queue again after any error: the database may have restarted, or the queue may have been deleted.
 /// Returns only when it has not opened for a long time.
-pub(super) async fn supervise(service: &Arc<Service>, lanes: &[Arc<Lane>]) -> BoxDynError {
-    let (mut round, mut failed_openings) = (0, 0);
+pub(super) async fn supervise(service: &Arc<Service>, pools: &[Arc<JobPool>]) -> BoxDynError {
+    let mut round = 0;
+    let mut failed_openings = 0;
     loop {
         round += 1;
-        match Queue::open(&service.store.location).await {
+        match Queue::open(&service.context.store.location).await {
             Ok(queue) => {
-                let Err(error) = serve(service, lanes, Arc::new(queue), round).await;
+                let Err(error) = serve(service, pools, Arc::new(queue), round).await;
                 tracing::warn!("the queue failed, and will be opened again: {error}");
                 failed_openings = 0;
             }
@@ -42,50 +43,53 @@ pub(super) async fn supervise(service: &Arc<Service>, lanes: &[Arc<Lane>]) -> Bo
 
 async fn serve(
     service: &Arc<Service>,
-    lanes: &[Arc<Lane>],
+    pools: &[Arc<JobPool>],
     queue: Arc<Queue>,
     round: u64,
 ) -> Result<Infallible, BoxDynError> {
     housekeeping(service, &queue).await?;
     let mut tasks = JoinSet::new();
-    for lane in lanes {
-        let name = format!("{}-{}-{round}", service.lease.worker, lane.job.name());
-        tasks.spawn(dispatch(service.clone(), lane.clone(), queue.clone()));
-        let (service, lane, queue) = (service.clone(), lane.clone(), queue.clone());
-        tasks.spawn(async move { queue.work(service, lane, name).await });
+    for pool in pools {
+        let name = format!("{}-{}-{round}", service.lease.worker, pool.job.as_str());
+        tasks.spawn(dispatch(service.clone(), pool.clone(), queue.clone()));
+        tasks.spawn(queue.clone().work(service.clone(), pool.clone(), name));
     }
     loop {
         match timeout(HOUSEKEEPING_INTERVAL, tasks.join_next()).await {
-            Ok(ended) => ended.ok_or("there is no lane")???,
+            Ok(ended) => ended.ok_or("there is no pool")???,
             Err(_) => housekeeping(service, &queue).await?,
         }
     }
 }
 
 async fn housekeeping(service: &Service, queue: &Queue) -> Result<(), BoxDynError> {
-    service.set_blocks(Blocks(service.store.blocks().await?.into()));
+    let patterns = service.context.store.blocks().await?;
+    service.context.set_blocks(Blocks(patterns.into()));
     queue.sweep().await
 }
 
-async fn dispatch(service: Arc<Service>, lane: Arc<Lane>, queue: Arc<Queue>) -> Result<(), BoxDynError> {
-    let (store, job) = (&service.store, lane.job);
+async fn dispatch(service: Arc<Service>, pool: Arc<JobPool>, queue: Arc<Queue>) -> Result<(), BoxDynError> {
+    let store = &service.context.store;
+    let job = pool.job;
     // One pass reads the registry first, so that it does not visit what has just been deleted.
     while service.capacity.once
         && job != Job::Sync
         && service.follows_registry()
-        && store.is_due(Job::Sync, service.clock.now()).await?
+        && store.is_due(Job::Sync, service.context.clock.now()).await?
     {
         sleep(service.idle_interval()).await;
     }
     loop {
         // A few visits wait in the queue, so that a slot that comes free is filled at once.
-        let room = lane.free.available_permits() + if job == Job::Visit { lane.slots / 4 } else { 0 };
-        let claims = store.claim(&service.lease, job, service.clock.now(), room, service.capacity.per_host).await?;
+        let spare = if job == Job::Visit { pool.slots / 4 } else { 0 };
+        let room = pool.free.available_permits() + spare;
+        let claims =
+            store.claim(&service.lease, job, service.context.clock.now(), room, service.capacity.per_host).await?;
         if !claims.is_empty() {
             queue.push(job, claims).await?;
-            lane.pushed.notify_one();
+            pool.pushed.notify_one();
         }
-        let _ = timeout(service.idle_interval(), lane.freed.notified()).await;
-        sleep(GATHERING).await;
+        let _ = timeout(service.idle_interval(), pool.freed.notified()).await;
+        sleep(BATCH_DELAY).await;
     }
 }

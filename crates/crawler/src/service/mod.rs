@@ -1,11 +1,9 @@
-//! The workers. Any number of processes can share one database; each kind of job has a lane of its own.
+//! The workers. Any number of processes can share one database; each kind of job has a pool of its own.
 
 mod dispatch;
-mod network;
 mod queue;
 mod results;
 mod runner;
-pub(crate) mod timetable;
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -13,18 +11,19 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use driftless_capture::Engine;
-use driftless_net::{Blocks, Client, Guard};
+use driftless_net::{Client, Guard};
+use driftless_scan::{Clock, ScanError};
 use driftless_store::{Claim, Job, Lease, Store};
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::scan::Scanner;
-use crate::{Clock, CrawlError};
+use crate::context::JobContext;
+use crate::outage::OutageDetector;
 
 const POLLS_AT_ONCE: usize = 8;
 /// What running jobs get after a stop. It is under the 30 s that Kubernetes allows before it kills.
-const DRAIN: Duration = Duration::from_secs(25);
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
 
 #[derive(Debug, Clone)]
 pub struct Capacity {
@@ -46,15 +45,11 @@ pub struct Tally {
 }
 
 pub struct Service {
-    pub(crate) engine: Engine,
-    pub(crate) store: Store,
-    pub(crate) clock: Clock,
-    pub(crate) client: Client,
-    pub(crate) network: network::Network,
+    context: JobContext,
+    outages: OutageDetector,
     results: results::Results,
     capacity: Capacity,
     lease: Lease,
-    blocks: Mutex<Blocks>,
     running: Mutex<HashMap<Claim, CancellationToken>>,
     tasks: TaskTracker,
     abort: CancellationToken,
@@ -62,7 +57,8 @@ pub struct Service {
     faults: AtomicUsize,
 }
 
-struct Lane {
+/// The slots for one kind of job.
+struct JobPool {
     job: Job,
     slots: usize,
     free: Semaphore,
@@ -81,48 +77,44 @@ impl Service {
         clock: Clock,
         guard: Guard,
         capacity: Capacity,
-    ) -> Result<Arc<Self>, CrawlError> {
-        let client = Client::guarded(guard).map_err(|error| CrawlError::Machine(error.to_string()))?;
+    ) -> Result<Arc<Self>, ScanError> {
+        let client = Client::guarded(guard)?;
         // Process ids repeat from container to container.
         let random = std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), std::process::id());
         let lease = Lease { worker: format!("{random:016x}"), term: capacity.lease };
         let results = results::Results::new(&store.location);
-        let (network, blocks, running, tasks, abort, finished, faults) = Default::default();
         Ok(Arc::new(Self {
-            engine,
-            store,
-            clock,
-            client,
-            network,
+            context: JobContext::new(engine, store, clock, client),
+            outages: OutageDetector::default(),
             results,
             capacity,
             lease,
-            blocks,
-            running,
-            tasks,
-            abort,
-            finished,
-            faults,
+            running: Mutex::default(),
+            tasks: TaskTracker::new(),
+            abort: CancellationToken::new(),
+            finished: AtomicUsize::new(0),
+            faults: AtomicUsize::new(0),
         }))
     }
 
     /// Works until `stop`, or with `once` until nothing is due. Then lets the running jobs end.
-    pub async fn run(self: Arc<Self>, stop: CancellationToken) -> Result<Tally, CrawlError> {
-        let (lanes, now) = (self.lanes(), self.clock.now());
-        self.store.adopt_scanned(now).await?;
-        self.store.plan_chore(Job::Roll, now, false).await?;
+    pub async fn run(self: Arc<Self>, stop: CancellationToken) -> Result<Tally, ScanError> {
+        let pools = self.pools();
+        let now = self.context.clock.now();
+        self.context.store.adopt_scanned(now).await?;
+        self.context.store.plan_chore(Job::Roll, now, false).await?;
         if self.follows_registry() {
-            self.store.plan_chore(Job::Sync, now, true).await?;
+            self.context.store.plan_chore(Job::Sync, now, true).await?;
         }
         tracing::info!(worker = self.lease.worker, "started");
         let work_and_drain = async {
             let ended = tokio::select! {
-                error = dispatch::supervise(&self, &lanes) => Err(CrawlError::Machine(format!("cannot open the job queue: {error}"))),
-                () = self.nothing_due(&lanes), if self.capacity.once => Ok(()),
+                error = dispatch::supervise(&self, &pools) => Err(ScanError::Machine(format!("cannot open the job queue: {error}"))),
+                () = self.nothing_due(&pools), if self.capacity.once => Ok(()),
                 () = stop.cancelled() => Ok(()),
             };
             self.tasks.close();
-            let _ = tokio::time::timeout(DRAIN, self.tasks.wait()).await;
+            let _ = tokio::time::timeout(DRAIN_TIMEOUT, self.tasks.wait()).await;
             self.abort.cancel();
             self.tasks.wait().await;
             ended
@@ -131,13 +123,13 @@ impl Service {
             ended = work_and_drain => ended?,
             never = runner::keep_leases(&self) => match never {},
         }
-        self.store.release(&self.lease).await?;
+        self.context.store.release(&self.lease).await?;
         tracing::info!(worker = self.lease.worker, "stopped");
         Ok(Tally { jobs: self.finished.load(Ordering::Relaxed), faults: self.faults.load(Ordering::Relaxed) })
     }
 
     /// In the order in which one job leads to another.
-    fn lanes(&self) -> Vec<Arc<Lane>> {
+    fn pools(&self) -> Vec<Arc<JobPool>> {
         let Capacity { packages, endpoints, .. } = self.capacity;
         let syncs = usize::from(self.follows_registry());
         let slots = [
@@ -147,17 +139,17 @@ impl Service {
             (Job::Backfill, packages),
             (Job::Visit, endpoints),
         ];
-        let lane = |(job, slots)| {
-            Arc::new(Lane { job, slots, free: Semaphore::new(slots), freed: Notify::new(), pushed: Notify::new() })
+        let pool = |(job, slots)| {
+            Arc::new(JobPool { job, slots, free: Semaphore::new(slots), freed: Notify::new(), pushed: Notify::new() })
         };
-        slots.into_iter().filter(|(_, slots)| *slots > 0).map(lane).collect()
+        slots.into_iter().filter(|(_, slots)| *slots > 0).map(pool).collect()
     }
 
-    async fn nothing_due(&self, lanes: &[Arc<Lane>]) {
+    async fn nothing_due(&self, pools: &[Arc<JobPool>]) {
         'waiting: loop {
             tokio::time::sleep(self.idle_interval()).await;
-            for lane in lanes {
-                if self.store.is_due(lane.job, self.clock.now()).await.unwrap_or(true) {
+            for pool in pools {
+                if self.context.store.is_due(pool.job, self.context.clock.now()).await.unwrap_or(true) {
                     continue 'waiting;
                 }
             }
@@ -170,19 +162,7 @@ impl Service {
     }
 
     fn follows_registry(&self) -> bool {
-        self.engine.settings.registry.is_some()
-    }
-
-    pub(crate) fn scanner(&self) -> Scanner<'_> {
-        Scanner { engine: &self.engine, store: &self.store, clock: self.clock, progress: &|_| {} }
-    }
-
-    pub(crate) fn blocks(&self) -> Blocks {
-        locked(&self.blocks).clone()
-    }
-
-    fn set_blocks(&self, blocks: Blocks) {
-        *locked(&self.blocks) = blocks;
+        self.context.engine.settings.registry.is_some()
     }
 
     fn running(&self) -> MutexGuard<'_, HashMap<Claim, CancellationToken>> {

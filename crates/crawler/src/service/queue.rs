@@ -14,11 +14,11 @@ use sqlx::postgres::PgPoolOptions;
 use sqlx::sqlite::{SqliteConnectOptions, SqlitePoolOptions};
 use sqlx::{PgPool, SqlitePool};
 
-use super::{Lane, Service, runner};
+use super::{JobPool, Service, runner};
 
 /// How soon a claim that another process has queued is noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
-const SECOND_LOOK: Duration = Duration::from_millis(30);
+const REPOLL_DELAY: Duration = Duration::from_millis(30);
 
 pub(super) enum Queue {
     Sqlite(SqlitePool),
@@ -31,7 +31,7 @@ macro_rules! with_storage {
         match $queue {
             Queue::Sqlite(pool) => {
                 let config = apalis_sqlite::Config::default()
-                    .queue($job.name())
+                    .queue($job.as_str())
                     .batch_size($batch)
                     .lock_tasks(false)
                     .persist_results(false);
@@ -40,7 +40,7 @@ macro_rules! with_storage {
             }
             Queue::Postgres(pool) => {
                 let config = apalis_postgres::Config::default()
-                    .queue($job.name())
+                    .queue($job.as_str())
                     .batch_size($batch)
                     .lock_tasks(false)
                     .persist_results(false);
@@ -60,12 +60,12 @@ fn beside(database: &Path, ending: &str) -> PathBuf {
 /// Wakes the worker after each push, once more in case it was in mid-fetch then, and at intervals.
 ///
 /// apalis polls this once for each wake, so after an item no timer would be set. It therefore never yields one.
-fn wakes(lane: Arc<Lane>) -> impl Stream<Item = ()> {
+fn wakes(job_pool: Arc<JobPool>) -> impl Stream<Item = ()> {
     stream::once(async move {
         let mut wait = POLL_INTERVAL;
         loop {
-            let was_pushed = tokio::time::timeout(wait, lane.pushed.notified()).await.is_ok();
-            wait = if was_pushed { SECOND_LOOK } else { POLL_INTERVAL };
+            let was_pushed = tokio::time::timeout(wait, job_pool.pushed.notified()).await.is_ok();
+            wait = if was_pushed { REPOLL_DELAY } else { POLL_INTERVAL };
         }
     })
 }
@@ -111,11 +111,17 @@ impl Queue {
     }
 
     /// Ends only with an error.
-    pub async fn work(&self, service: Arc<Service>, lane: Arc<Lane>, name: String) -> Result<(), BoxDynError> {
-        let (job, slots) = (lane.job, lane.slots);
-        let wakes = wakes(lane.clone());
-        let handle = move |claim: Claim| runner::handle(service.clone(), lane.clone(), claim);
-        with_storage!(self, job, slots.div_ceil(2), storage => {
+    pub async fn work(
+        self: Arc<Self>,
+        service: Arc<Service>,
+        job_pool: Arc<JobPool>,
+        name: String,
+    ) -> Result<(), BoxDynError> {
+        let job = job_pool.job;
+        let slots = job_pool.slots;
+        let wakes = wakes(job_pool.clone());
+        let handle = move |claim: Claim| runner::handle(service.clone(), job_pool.clone(), claim);
+        with_storage!(&*self, job, slots.div_ceil(2), storage => {
             let backend = storage.poll_with_stream(wakes.boxed());
             WorkerBuilder::new(name).backend(backend).concurrency(slots).build(handle).run().await?;
         });
@@ -155,12 +161,12 @@ mod tests {
 
     #[tokio::test]
     async fn one_poll_for_each_wake_keeps_the_wakes_coming() {
-        let lane =
-            Lane { job: Job::Poll, slots: 1, free: Semaphore::new(1), freed: Notify::new(), pushed: Notify::new() };
-        let (mut wakes, count) = (wakes(Arc::new(lane)).boxed(), Arc::new(Count(0.into())));
+        let job_pool =
+            JobPool { job: Job::Poll, slots: 1, free: Semaphore::new(1), freed: Notify::new(), pushed: Notify::new() };
+        let (mut wakes, count) = (wakes(Arc::new(job_pool)).boxed(), Arc::new(Count(0.into())));
         for round in 1..=2 {
             let _ = wakes.poll_next_unpin(&mut Context::from_waker(&Waker::from(count.clone())));
-            tokio::time::sleep(POLL_INTERVAL + SECOND_LOOK).await;
+            tokio::time::sleep(POLL_INTERVAL + REPOLL_DELAY).await;
             assert_eq!(count.0.load(Ordering::Relaxed), round);
         }
     }

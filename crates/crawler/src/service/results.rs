@@ -7,15 +7,15 @@ use driftless_store::{Location, StoreError, Work, Writer};
 use tokio::sync::{Semaphore, oneshot};
 
 use super::{Service, locked};
-use crate::jobs::Done;
+use crate::jobs::{Finished, Visited};
 
 /// Keeps a transaction short, since requests wait behind it.
-const MAX_AT_ONCE: usize = 32;
+const MAX_BATCH: usize = 32;
 const POSTGRES_TRANSACTIONS: usize = 2;
 
 pub(super) struct Ended {
     pub work: Work,
-    pub done: Done,
+    pub finished: Finished,
     /// Of the visit, if there was one.
     pub score: Option<Score>,
 }
@@ -58,7 +58,9 @@ impl Results {
                 drop(turn);
                 break receiver.await;
             }
-            for (sender, stored) in senders.into_iter().zip(store_together(service, &batch).await.unwrap_or_default()) {
+            // After a failure the senders are dropped, and each job stores its own result.
+            let outcomes = store_together(service, &batch).await.unwrap_or_default();
+            for (sender, stored) in senders.into_iter().zip(outcomes) {
                 let _ = sender.send(stored);
             }
         };
@@ -72,7 +74,7 @@ impl Results {
     /// In the order in which a renewal of leases locks the same rows.
     fn next_batch(&self) -> Vec<Waiting> {
         let mut waiting = locked(&self.waiting);
-        let count = waiting.len().min(MAX_AT_ONCE);
+        let count = waiting.len().min(MAX_BATCH);
         let mut batch: Vec<Waiting> = waiting.drain(..count).collect();
         batch.sort_by_key(|(ended, _)| ended.work.claim.id);
         batch
@@ -80,7 +82,8 @@ impl Results {
 }
 
 async fn store_together(service: &Service, batch: &[Arc<Ended>]) -> Result<Vec<Stored>, StoreError> {
-    let (mut writer, mut stored) = (service.store.write().await?, Vec::new());
+    let mut writer = service.context.store.write().await?;
+    let mut stored = Vec::new();
     for ended in batch {
         stored.push(write(&mut writer, ended).await?);
     }
@@ -88,18 +91,20 @@ async fn store_together(service: &Service, batch: &[Arc<Ended>]) -> Result<Vec<S
     Ok(stored)
 }
 
-async fn write(writer: &mut Writer, Ended { work, done, score }: &Ended) -> Result<Stored, StoreError> {
-    if !writer.end(work, &done.ending).await? {
+async fn write(writer: &mut Writer, Ended { work, finished, score }: &Ended) -> Result<Stored, StoreError> {
+    if !writer.end(work, &finished.result).await? {
         return Ok(Stored::Nothing);
     }
-    if let Some(until) = done.pauses_host_until {
+    if let Some(until) = finished.pauses_host_until {
         writer.pause(&work.host, until).await?;
     }
-    if done.stops_rolling {
-        writer.stop_rolling(work.claim.id).await?;
-        writer.drop_if_never_scored(work.claim.id).await?;
+    if finished.stops_rolling
+        && let Some(subject) = work.claim.id.subject()
+    {
+        writer.stop_rolling(subject).await?;
+        writer.drop_if_never_scored(subject).await?;
     }
-    if let (Some((subject, records)), Some(score)) = (&done.visited, score)
+    if let (Some(Visited { subject, records }), Some(score)) = (&finished.visited, score)
         && let Some(record) = records.last()
     {
         writer.save_record(subject, record).await?;

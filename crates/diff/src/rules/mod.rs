@@ -1,50 +1,31 @@
-//! Every rule, with its meaning and an example. `explain`, the rule reference and the rule tests all read this.
+//! The one catalogue of rules, behind `explain`, the rules page, the rule reference and SARIF.
 
+mod audit;
+mod calls;
+mod checks;
+mod configuration;
+mod connection;
 mod doubts;
 mod notes;
 mod parameters;
 mod tools;
 mod values;
 
+pub use audit::*;
+pub use calls::*;
+pub use checks::*;
+pub use configuration::*;
+pub use connection::*;
 pub use doubts::*;
 pub use notes::*;
 pub use parameters::*;
 pub use tools::*;
 pub use values::*;
 
-use crate::Severity;
+pub use crate::rule::{Example, Rule, Scope};
 
-#[derive(Debug, PartialEq, Eq)]
-pub struct Rule {
-    /// Stable: ignore files and stored findings refer to it.
-    pub id: &'static str,
-    pub severity: Severity,
-    pub summary: &'static str,
-    pub advice: &'static str,
-    pub example: Example,
-}
-
-/// Three pieces of JSON: the rule fires from `old` to `fires`, and not from `old` to `passes`.
-#[derive(Debug, PartialEq, Eq)]
-pub struct Example {
-    pub scope: Scope,
-    pub old: &'static str,
-    pub fires: &'static str,
-    pub passes: &'static str,
-}
-
-/// What the JSON of an example stands for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    /// A whole tool list.
-    Tools,
-    /// One tool's input schema.
-    Input,
-    /// One parameter's schema.
-    Parameter,
-}
-
-pub static ALL: &[&Rule] = &[
+/// The rules of a comparison of two tool lists. Each has an example.
+pub static DIFF: &[&Rule] = &[
     &TOOL_REMOVED,
     &TOOL_RENAMED,
     &TOOL_ADDED,
@@ -78,8 +59,102 @@ pub static ALL: &[&Rule] = &[
     &DEFAULT_CHANGED,
 ];
 
+/// Rules that one part of the product reports.
+pub struct Family {
+    pub title: &'static str,
+    /// Where a user meets them.
+    pub summary: &'static str,
+    pub rules: &'static [&'static Rule],
+}
+
+/// The rules about a team's own servers. None of them is ever scored.
+pub static SERVER_FAMILIES: [Family; 5] = [
+    Family {
+        title: "Configuration",
+        summary: "What `lock`, `check` and `watch` find in a client's files.",
+        rules: &[
+            &UNREADABLE_FILE,
+            &INVALID_ENTRY,
+            &NOT_APPROVED,
+            &ABSENT,
+            &DISABLED,
+            &SHADOWED,
+            &UNLOCKED,
+            &NO_SERVERS,
+            &UNPINNED,
+            &UNSET_VARIABLE,
+            &MISSING_COMMAND,
+            &MISSING_FILE,
+            &URL_WITHOUT_TYPE,
+            &STRAY_WHITESPACE,
+            &SECRET_IN_FILE,
+            &DEPRECATED_TRANSPORT,
+            &UNSUPPORTED_TRANSPORT,
+            &HELPER_FAILED,
+            &NOT_CONFINED,
+        ],
+    },
+    Family {
+        title: "Connection",
+        summary: "What `lock`, `check`, `watch` and `audit` find when they start or contact a server.",
+        rules: &[
+            &SIGN_IN_REQUIRED,
+            &SIGN_IN_EXPIRED,
+            &FORBIDDEN,
+            &RETIRED,
+            &NOT_FOUND,
+            &UNREACHABLE,
+            &CRASHED,
+            &TIMEOUT,
+            &PROTOCOL_ERROR,
+            &OWN_FAULT,
+            &CLOCK_SKEW,
+        ],
+    },
+    Family {
+        title: "Locked tools",
+        summary: "What `lock`, `check` and `watch` find in a tool list, beside its differences from the lock.",
+        rules: &[&STRICT, &TOOL_MISSING, &LIST_SHRANK, &PROVIDER_REJECTS, &UNSTEADY, &VERSION_UNCHANGED, &IGNORED],
+    },
+    Family {
+        title: "Calls",
+        summary: "What is wrong with an answer to the calls in `driftless.toml`, or to those of `audit`.",
+        rules: &[
+            &ERROR_AS_SUCCESS,
+            &MALFORMED_JSON,
+            &OUTPUT_SCHEMA_BROKEN,
+            &CALL_FAILED,
+            &WRONG_SHAPE,
+            &TOO_FEW_RESULTS,
+            &WRONG_VALUE,
+            &WRITE_NOT_SEEN,
+            &TOO_SLOW,
+        ],
+    },
+    Family {
+        title: "Audit",
+        summary: "What `audit` finds when it probes a server's tools.",
+        rules: &[
+            &BAD_INPUT_ACCEPTED,
+            &NOT_IDEMPOTENT,
+            &OPTIONAL_IS_REQUIRED,
+            &NO_ANSWER,
+            &NO_RESULT,
+            &UNFINISHED,
+            &NOTHING_PROBED,
+            &NOT_PROBED,
+            &NO_GOOD_CALL,
+        ],
+    },
+];
+
+pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {
+    let of_servers = SERVER_FAMILIES.iter().flat_map(|family| family.rules);
+    DIFF.iter().chain(of_servers).copied()
+}
+
 pub fn find(id: &str) -> Option<&'static Rule> {
-    ALL.iter().copied().find(|rule| rule.id == id)
+    all().find(|rule| rule.id == id)
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -91,13 +166,15 @@ pub struct UnknownRule {
 
 /// The rule whose id a person typed.
 pub fn named(typed: &str) -> Result<&'static Rule, UnknownRule> {
+    const MIN_LIKENESS: f64 = 0.35;
     let id = typed.trim().to_lowercase().replace('_', "-");
-    find(&id).ok_or_else(|| {
-        let scored = ALL.iter().map(|rule| (strsim::sorensen_dice(rule.id, &id), *rule));
-        let advice = match scored.filter(|(likeness, _)| *likeness > 0.35).max_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((_, nearest)) => format!("did you mean `{}`?", nearest.id),
-            None => "`driftless explain` lists the rules".to_owned(),
-        };
-        UnknownRule { typed: crate::wording::quoted(typed.trim()), advice }
-    })
+    if let Some(rule) = find(&id) {
+        return Ok(rule);
+    }
+    let likenesses = all().map(|rule| (strsim::sorensen_dice(rule.id, &id), rule));
+    let advice = match likenesses.max_by(|one, other| one.0.total_cmp(&other.0)) {
+        Some((likeness, nearest)) if likeness > MIN_LIKENESS => format!("did you mean `{}`?", nearest.id),
+        _ => "`driftless explain` lists the rules".to_owned(),
+    };
+    Err(UnknownRule { typed: crate::wording::quoted(typed.trim()), advice })
 }

@@ -1,7 +1,6 @@
 //! Rules about which parameters exist and which are needed.
 
-use super::{Example, Rule, Scope};
-use crate::Severity;
+use crate::rule::{Example, Rule, Scope, Severity};
 
 pub static PARAMETER_REMOVED: Rule = Rule {
     id: "parameter-removed",
@@ -9,12 +8,12 @@ pub static PARAMETER_REMOVED: Rule = Rule {
     summary: "A declared parameter, at any depth, is no longer declared. A call that sends it is rejected, or the \
         value is silently ignored.",
     advice: "Keep declaring and honouring the parameter, and mark it deprecated.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Input,
         old: r#"{"properties": {"city": {}, "days": {}}}"#,
         fires: r#"{"properties": {"city": {}}}"#,
         passes: r#"{"properties": {"city": {}, "days": {"deprecated": true}}}"#,
-    },
+    }),
 };
 
 pub static PARAMETER_RENAMED: Rule = Rule {
@@ -22,12 +21,12 @@ pub static PARAMETER_RENAMED: Rule = Rule {
     severity: Severity::Breaking,
     summary: "A parameter is gone, and a new one beside it looks like the same parameter under another name.",
     advice: "Accept both names, require neither in the schema, and mark the old one deprecated.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Input,
         old: r#"{"properties": {"userId": {}}}"#,
         fires: r#"{"properties": {"user_id": {}}}"#,
         passes: r#"{"properties": {"userId": {}, "user_id": {}}}"#,
-    },
+    }),
 };
 
 pub static PARAMETERS_EMPTIED: Rule = Rule {
@@ -37,12 +36,12 @@ pub static PARAMETERS_EMPTIED: Rule = Rule {
         is a schema library that no longer matches the SDK.",
     advice: "List the tools of the published package and compare them with your source. Pin the versions of the SDK \
         and the schema library.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Input,
         old: r#"{"properties": {"city": {}, "days": {}}}"#,
         fires: r#"{"type": "object"}"#,
         passes: r#"{"properties": {"days": {}, "city": {}}}"#,
-    },
+    }),
 };
 
 pub static REQUIRED_ADDED: Rule = Rule {
@@ -51,12 +50,12 @@ pub static REQUIRED_ADDED: Rule = Rule {
     summary: "A call must now send a parameter that it could leave out. A `default` does not help, because \
         validators do not fill it in.",
     advice: "Make the parameter optional, and apply the default in the server.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Input,
         old: r#"{"properties": {"city": {}}}"#,
         fires: r#"{"properties": {"city": {}, "days": {"default": 3}}, "required": ["days"]}"#,
         passes: r#"{"properties": {"city": {}, "days": {"default": 3}}}"#,
-    },
+    }),
 };
 
 pub static DEPENDENCY_ADDED: Rule = Rule {
@@ -64,12 +63,12 @@ pub static DEPENDENCY_ADDED: Rule = Rule {
     severity: Severity::Breaking,
     summary: "Sending one parameter now obliges the caller to send another.",
     advice: "Give the second parameter a default in the server, or tie it only to new parameters.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Input,
         old: r#"{"properties": {"start": {}, "end": {}}}"#,
         fires: r#"{"properties": {"start": {}, "end": {}}, "dependentRequired": {"start": ["end"]}}"#,
         passes: r#"{"properties": {"start": {}, "end": {}, "zone": {}}, "dependentRequired": {"zone": ["end"]}}"#,
-    },
+    }),
 };
 
 pub static OBJECT_CLOSED: Rule = Rule {
@@ -77,12 +76,12 @@ pub static OBJECT_CLOSED: Rule = Rule {
     severity: Severity::Breaking,
     summary: "A map or free-form object no longer takes keys that it took.",
     advice: "Keep accepting the old keys. Closing an object that declares its properties is safe.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Parameter,
         old: r#"{"type": "object"}"#,
         fires: r#"{"type": "object", "additionalProperties": false}"#,
         passes: r#"{"type": "object", "additionalProperties": true}"#,
-    },
+    }),
 };
 
 pub static PARAMETER_ADDED: Rule = Rule {
@@ -90,10 +89,10 @@ pub static PARAMETER_ADDED: Rule = Rule {
     severity: Severity::Info,
     summary: "A parameter is new.",
     advice: "Nothing to do while it is optional.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Input,
         old: r#"{"properties": {"city": {}}}"#,
         fires: r#"{"properties": {"city": {}, "days": {}}}"#,
         passes: r#"{"properties": {"city": true}}"#,
-    },
+    }),
 };

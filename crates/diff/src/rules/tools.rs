@@ -1,19 +1,18 @@
 //! Rules about whole tools.
 
-use super::{Example, Rule, Scope};
-use crate::Severity;
+use crate::rule::{Example, Rule, Scope, Severity};
 
 pub static TOOL_REMOVED: Rule = Rule {
     id: "tool-removed",
     severity: Severity::Breaking,
     summary: "A tool is gone.",
     advice: "Keep the tool, mark it deprecated and name its replacement. Remove it only after a migration window.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Tools,
         old: r#"[{"name": "ping", "inputSchema": {}}, {"name": "reset", "inputSchema": {}}]"#,
         fires: r#"[{"name": "ping", "inputSchema": {}}]"#,
         passes: r#"[{"name": "reset", "inputSchema": {}}, {"name": "ping", "inputSchema": {}}]"#,
-    },
+    }),
 };
 
 pub static TOOL_RENAMED: Rule = Rule {
@@ -21,12 +20,12 @@ pub static TOOL_RENAMED: Rule = Rule {
     severity: Severity::Breaking,
     summary: "A tool is gone, and a new one looks like the same tool under another name.",
     advice: "List the tool under both names, and mark the old one deprecated.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Tools,
         old: r#"[{"name": "getTides", "inputSchema": {}}]"#,
         fires: r#"[{"name": "get_tides", "inputSchema": {}}]"#,
         passes: r#"[{"name": "getTides", "inputSchema": {}}, {"name": "get_tides", "inputSchema": {}}]"#,
-    },
+    }),
 };
 
 pub static TOOL_ADDED: Rule = Rule {
@@ -34,10 +33,10 @@ pub static TOOL_ADDED: Rule = Rule {
     severity: Severity::Info,
     summary: "A tool is new.",
     advice: "Nothing to do: no old call names it.",
-    example: Example {
+    example: Some(Example {
         scope: Scope::Tools,
         old: r#"[{"name": "ping", "inputSchema": {}}]"#,
         fires: r#"[{"name": "ping", "inputSchema": {}}, {"name": "reset", "inputSchema": {}}]"#,
         passes: r#"[{"name": "ping", "inputSchema": {}}]"#,
-    },
+    }),
 };

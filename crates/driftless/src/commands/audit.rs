@@ -3,21 +3,23 @@
 use std::time::Duration;
 
 use anyhow::Context;
-use driftless_capture::{Plan, Server, shown_target};
+use driftless_audit::{Plan, Selection, Started};
+use driftless_capture::shown_target;
 use driftless_contract::text::printable;
 use driftless_contract::{Target, read_json};
-use driftless_gate::audit::{self, Wishes};
-use driftless_gate::{Configuration, Gate, Settings, Way, oauth};
-use driftless_net::IpNet;
-use driftless_report::check::{CheckReport, ServerReport};
+use driftless_gate::{Connector, oauth};
+use driftless_net::{Client, IpNet};
+use driftless_report::check::{CheckReport, problems_json};
+use driftless_scan::ProgressDisplay;
+use driftless_scan::resolve::Resolver;
 use serde_json::json;
 
-use crate::observation::{Observer, runnable_targets};
 use crate::options::{self, EngineOptions, Global, LaunchOptions};
 use crate::output::{print, print_json, say};
-use crate::progress::Meter;
-use crate::project::{own_places, print_report};
-use crate::status::{CouldNotTell, Status};
+use crate::places;
+use crate::progress::StderrProgress;
+use crate::project::print_report;
+use crate::status::Status;
 
 #[derive(clap::Args)]
 #[command(after_help = "Outside the sandbox, only tools that you name or that are marked read-only are called.")]
@@ -55,88 +57,68 @@ pub struct Arguments {
 }
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
-    let (target, wishes) = (options::target(&arguments.target)?, arguments.wishes()?);
-    let (engine, mut launch) = (arguments.engine.engine()?, arguments.launch.launch()?);
-    let mut gate = Gate::new(&engine, own_places()?, Configuration::default(), Settings::default());
-    gate.shows_stderr = arguments.show_stderr;
+    let target = options::target(&arguments.target)?;
+    let selection = arguments.selection()?;
+    let engine = arguments.engine.engine()?;
+    let mut launch = arguments.launch.launch()?;
     if let Target::Hosted(url) = &target {
-        oauth::sign(&gate.places, &gate.http()?, url, &mut launch).await;
+        oauth::add_token_unless_given(&places::of_this_user()?, &Client::open()?, url, &mut launch).await;
     }
-    let observer =
-        Observer { engine: &engine, launch: &launch, is_sandboxed: arguments.sandbox, allowed: &arguments.allow_net };
-    let mut report = ServerReport::named(&shown_target(&target));
-    let meter = Meter::start(&report.name, "probing");
-    let (server, target) = server_of(&observer, target).await?;
-    let Some(mut live) = gate.connect(Way::direct(server, &target), &mut report).await else {
-        drop(meter);
-        return print_report(global, &CheckReport { servers: vec![report], ..CheckReport::default() })
-            .map(|_| Status::CouldNotTell);
-    };
-    let plan = gate.plan_audit(&mut live, &wishes, &mut report).await?;
-    if arguments.dry_run {
-        live.close().await;
-        drop(meter);
-        return list(global, &plan).map(|()| Status::Fine);
-    }
-    gate.audit(live, &plan, arguments.call_timeout, &mut report).await;
-    engine.prune_cache().await;
-    drop(meter);
-    print_report(global, &CheckReport { servers: vec![report], ..CheckReport::default() })
-}
+    let resolver = Resolver::for_user(&engine, launch, arguments.sandbox, &arguments.allow_net);
+    let connector = Connector { engine: &engine, shows_stderr: arguments.show_stderr };
 
-/// Also returns what a listing stands for.
-async fn server_of<'e>(observer: &Observer<'e>, target: Target) -> anyhow::Result<(Server<'e>, Target)> {
-    let (listing, target) = match target {
-        Target::Listing(name) => {
-            let listing = observer.listing(&name).await?;
-            let first = runnable_targets(&listing)?.swap_remove(0);
-            (Some(listing), first)
+    let progress = StderrProgress.start(&shown_target(&target), "probing");
+    let mut audit = match driftless_audit::start(connector, &resolver, &target).await? {
+        Started::Ready(audit) => audit,
+        Started::NoAnswer(report) => {
+            drop(progress);
+            print_report(global, &CheckReport::from(*report))?;
+            return Ok(Status::CouldNotTell);
         }
-        target => (None, target),
     };
-    let Target::Package { package, version } = &target else {
-        return Ok((observer.server(&target, listing.is_some())?.context("nothing to audit")?, target));
-    };
-    let catalog = observer.engine.catalog(package).await?;
-    let listed = listing.as_ref().and_then(|listing| listing.entry_for(package));
-    let started = observer
-        .engine
-        .start(Plan { listed, ..Plan::new(package, catalog.find(version.as_deref())?, observer.launch) })
-        .await?;
-    if let Some(server) = started.server.clone().filter(|_| started.recipe().is_some()) {
-        return Ok((server, target));
+    let plan = audit.plan(&selection)?;
+    if arguments.dry_run {
+        audit.close().await;
+        drop(progress);
+        print_plan(global, &plan)?;
+        return Ok(Status::Fine);
     }
-    let why = started.observe().await?.failure.map(|failure| failure.to_string()).unwrap_or_default();
-    Err(CouldNotTell(format!("{target} did not start: {why}")).into())
+    let report = CheckReport::from(audit.run(&plan, arguments.call_timeout).await);
+    engine.prune_cache().await;
+    drop(progress);
+    print_report(global, &report)?;
+    Ok(report.severity().into())
 }
 
-fn list(global: &Global, plan: &audit::Plan) -> anyhow::Result<()> {
+fn print_plan(global: &Global, plan: &Plan) -> anyhow::Result<()> {
     if global.wants_json()? {
-        return print_json(&json!({"calls": plan.calls().collect::<Vec<_>>(), "problems": plan.notes}));
+        let calls: Vec<_> = plan.calls().collect();
+        return print_json(&json!({"calls": calls, "problems": problems_json(&plan.notes)}));
     }
-    plan.notes.iter().for_each(|note| say(&format!("note: {}", [&*note.tool, &note.message].join(" ").trim())));
-    let line = |probe: &audit::Probe| {
+    for note in &plan.notes {
+        let sentence = format!("{} {}", note.tool, note.message);
+        say(&format!("note: {}", sentence.trim()));
+    }
+    for probe in plan.calls() {
         let purpose = json!(probe.purpose).as_str().unwrap_or_default().replace('_', " ");
-        format!("{purpose:<16}  {}\n", printable(&probe.shown()))
-    };
-    print(&plan.calls().map(line).collect::<String>())
+        print(&format!("{purpose:<16}  {}\n", printable(&probe.shown())))?;
+    }
+    Ok(())
 }
 
 impl Arguments {
-    fn wishes(&self) -> anyhow::Result<Wishes> {
-        let mut wishes = Wishes { tools: self.tools.clone(), ..Wishes::default() };
-        for call in &self.calls {
-            let (tool, json) = call.split_once('=').context("--call takes TOOL=JSON")?;
+    fn selection(&self) -> anyhow::Result<Selection> {
+        let mut selection = Selection { tools: self.tools.clone(), ..Selection::default() };
+        for option in &self.calls {
+            let (tool, json) = option.split_once('=').context("--call takes TOOL=JSON")?;
             let call = read_json(json.as_bytes()).ok().filter(|call| call.is_object());
-            wishes.calls.insert(
-                tool.to_owned(),
-                call.with_context(|| format!("the --call for `{tool}` is not a JSON object"))?,
-            );
+            let call = call.with_context(|| format!("the --call for `{tool}` is not a JSON object"))?;
+            selection.calls.insert(tool.to_owned(), call);
         }
-        for pair in &self.pairs {
-            let (write, read) = pair.split_once('=').context("--pair takes WRITE=READ")?;
-            wishes.pairs.push((write.to_owned(), read.to_owned()));
+        for option in &self.pairs {
+            let (write, read) = option.split_once('=').context("--pair takes WRITE=READ")?;
+            selection.pairs.push((write.to_owned(), read.to_owned()));
         }
-        Ok(wishes)
+        Ok(selection)
     }
 }

@@ -2,22 +2,21 @@
 
 use std::io::IsTerminal;
 
-use anstyle::Style;
 use driftless_capture::{Observed, shown_target};
 use driftless_contract::text::{counted, printable};
 use driftless_contract::{Failure, Phase, Reason, Tool};
 use driftless_net::IpNet;
 use driftless_report::failure_text;
+use driftless_report::style::BOLD;
+use driftless_scan::resolve::Resolver;
+use driftless_scan::{Captured, ScanError};
 use driftless_score::unsteady_tools;
-use driftless_sources::SourceError;
 use serde_json::{Value, json};
 
-use crate::observation::Observer;
 use crate::options::{self, EngineOptions, Global, LaunchOptions};
 use crate::output::{print, print_json, say};
+use crate::progress::StderrProgress;
 use crate::status::Status;
-
-const BOLD: Style = Style::new().bold();
 
 #[derive(clap::Args)]
 #[command(after_help = "The output is text on a terminal, and JSON that `diff` reads anywhere else.")]
@@ -38,20 +37,23 @@ pub struct Arguments {
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let is_json = global.wants_json()? || (global.format.is_none() && !std::io::stdout().is_terminal());
-    let (target, launch, engine) =
-        (options::target(&arguments.target)?, arguments.launch.launch()?, arguments.engine.engine()?);
-    let observer =
-        Observer { engine: &engine, launch: &launch, is_sandboxed: arguments.sandbox, allowed: &arguments.allow_net };
-    let (observed, version) = match observer.observe(&target).await {
-        Err(error) if error.downcast_ref().is_some_and(SourceError::is_absence) => {
-            (Failure::new(Phase::Resolve, Reason::NotFound, error.to_string()).into(), None)
+    let target = options::target(&arguments.target)?;
+    let launch = arguments.launch.launch()?;
+    let engine = arguments.engine.engine()?;
+    let resolver = Resolver::for_user(&engine, launch, arguments.sandbox, &arguments.allow_net);
+    let Captured { observed, version } = match resolver.observe(&target, &StderrProgress).await {
+        Err(ScanError::Source(error)) if error.is_absence() => {
+            let failure = Failure::new(Phase::Resolve, Reason::NotFound, error.to_string());
+            Captured { observed: failure.into(), version: None }
         }
-        observed => observed?,
+        captured => captured?,
     };
     let name = shown_target(&target.unversioned());
     if is_json {
         print_json(&json_of(&name, version, &observed))?;
-        observed.failure.iter().for_each(|failure| say(failure_text(failure, 0).trim_end()));
+        if let Some(failure) = &observed.failure {
+            say(failure_text(failure, 0).trim_end());
+        }
     } else {
         print(&text_of(&name, version, &observed))?;
     }
@@ -85,8 +87,9 @@ fn text_of(target: &str, version: Option<String>, observed: &Observed) -> String
     let mut text = format!("{BOLD}{}{BOLD:#} {}\n", printable(target), printable(&version.unwrap_or_default()));
     text.extend(observed.failure.iter().map(|failure| failure_text(failure, 2)));
     if let Some(contract) = observed.captures.first() {
-        let (tools, protocol) = (counted(contract.tools().count(), "tool"), observed.protocol_version.as_deref());
-        text += &format!("{tools}, protocol {}, hash {}\n\n", protocol.unwrap_or("unknown"), contract.hash());
+        let tools = counted(contract.tools().count(), "tool");
+        let protocol = observed.protocol_version.as_deref().unwrap_or("unknown");
+        text += &format!("{tools}, protocol {protocol}, hash {}\n\n", contract.hash());
         text.extend(contract.tools().map(|tool| format!("  {}\n", printable(&signature(tool)))));
     }
     let unsteady = unsteady_tools(&observed.captures);

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 use anyhow::{Context, ensure};
 use driftless_capture::shown_target;
 use driftless_contract::text::printable;
-use driftless_contract::{Target, ToolListFile, read_text, read_tool_list};
-use driftless_diff::{Finding, Ignore, Severity, diff_steady, label};
-use driftless_report::diff::{DiffReport, Source};
+use driftless_contract::{Target, read_text, read_tool_list};
+use driftless_diff::{Ignore, Severity};
+use driftless_report::diff::{DiffReport, Side, Source};
 use driftless_report::failure_text;
-use driftless_score::unsteady_tools;
+use driftless_scan::resolve::Resolver;
 
 use crate::input::read_file;
-use crate::observation::Observer;
 use crate::options::{self, EngineOptions, Format, Global, LaunchOptions};
 use crate::output::{print, print_json, say};
+use crate::progress::StderrProgress;
 use crate::status::{CouldNotTell, Status};
 
 #[derive(clap::Args)]
@@ -38,18 +38,12 @@ pub struct Arguments {
     engine: EngineOptions,
 }
 
-/// One of the two things compared.
-struct Side {
-    name: String,
-    list: ToolListFile,
-    source: Option<Source>,
-}
-
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     ensure!(arguments.old != "-" || arguments.new != "-", "only one side can be standard input");
     let accepted = arguments.accepted()?;
-    let (old, new) = (arguments.side(&arguments.old).await?, arguments.side(&arguments.new).await?);
-    let report = compare(old, new, &accepted);
+    let old = arguments.side(&arguments.old).await?;
+    let new = arguments.side(&arguments.new).await?;
+    let report = DiffReport::compare(old, new, &accepted);
     match global.format.unwrap_or(Format::Text) {
         Format::Text => print(&report.text())?,
         Format::Json => print_json(&report.json())?,
@@ -58,32 +52,22 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
         Format::Github => print(&report.github())?,
         Format::Junit => anyhow::bail!("only `check` has --format junit"),
     }
-    for unused in accepted.iter().filter(|entry| !report.ignored.iter().any(|finding| entry.covers(finding))) {
-        say(&format!("note: no finding matches the ignored `{}`", printable(&unused.to_string())));
+    for entry in &accepted {
+        if !report.ignored.iter().any(|finding| entry.covers(finding)) {
+            say(&format!("note: no finding matches the ignored `{}`", printable(&entry.to_string())));
+        }
     }
-    Ok(match report.findings.iter().map(|finding| finding.severity).min() {
-        Some(Severity::Breaking) => Status::Breaking,
-        Some(Severity::Unknown) => Status::CouldNotTell,
-        _ => Status::Fine,
-    })
-}
-
-fn compare(old: Side, new: Side, accepted: &[Ignore]) -> DiffReport {
-    let (before, after) = (old.list, new.list);
-    let all = diff_steady(&before.contract, &after.contract, &[before.could_not_tell, after.could_not_tell].concat());
-    // An accepted break still calls for its version bump.
-    let notice = label(&before.contract, &all, before.version.as_deref(), after.version.as_deref());
-    let is_accepted = |finding: &Finding| accepted.iter().any(|entry| entry.covers(finding));
-    let (ignored, findings) = all.into_iter().partition(is_accepted);
-    DiffReport { old: old.name, new: new.name, source: new.source.or(old.source), findings, ignored, notice }
+    Ok(Severity::worst(report.findings.iter().map(|finding| finding.severity)).into())
 }
 
 impl Arguments {
     fn accepted(&self) -> anyhow::Result<Vec<Ignore>> {
         let mut accepted = self.ignore.clone();
         for file in &self.ignore_file {
-            let (bytes, context) = (read_file(file)?, || format!("cannot use {}", file.display()));
-            accepted.extend(Ignore::list(&read_text(&bytes).with_context(context)?).with_context(context)?);
+            let context = || format!("cannot use {}", file.display());
+            let bytes = read_file(file)?;
+            let text = read_text(&bytes).with_context(context)?;
+            accepted.extend(Ignore::list(&text).with_context(context)?);
         }
         Ok(accepted)
     }
@@ -100,16 +84,15 @@ impl Arguments {
     }
 
     async fn captured(&self, target: &Target) -> anyhow::Result<Side> {
-        let (launch, engine) = (self.launch.launch()?, self.engine.engine()?);
-        let observer = Observer { engine: &engine, launch: &launch, is_sandboxed: self.sandbox, allowed: &[] };
-        let (observed, version) = observer.observe(target).await?;
+        let launch = self.launch.launch()?;
+        let engine = self.engine.engine()?;
+        let resolver = Resolver::for_user(&engine, launch, self.sandbox, &[]);
+        let captured = resolver.observe(target, &StderrProgress).await?;
         let name = shown_target(target).to_string();
-        if let Some(failure) = &observed.failure {
+        if let Some(failure) = &captured.observed.failure {
             let why = anstream::adapter::strip_str(failure_text(failure, 2).trim_end()).to_string();
             return Err(CouldNotTell(format!("{name} gave no tool list\n{why}")).into());
         }
-        let could_not_tell = unsteady_tools(&observed.captures);
-        let contract = observed.captures.into_iter().next().unwrap_or_default();
-        Ok(Side { name, list: ToolListFile { contract, version, could_not_tell }, source: None })
+        Ok(Side { name, list: captured.tool_list(), source: None })
     }
 }

@@ -2,6 +2,7 @@
 
 use anyhow::Context;
 use driftless_capture::{is_private, shown_target};
+use driftless_scan::resolve::stored::public_subject;
 
 use crate::options::{self, Global};
 use crate::output::print_json;
@@ -14,8 +15,9 @@ pub struct Arguments {
 }
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
-    let (target, store) = (options::target(&arguments.target)?.unversioned(), global.store().await?);
-    let subject = store.public_subject(&target.to_string()).await?;
+    let target = options::target(&arguments.target)?.unversioned();
+    let store = global.store().await?;
+    let subject = public_subject(&store, &target).await?;
     let why = match is_private(&target) {
         true => "a command, a local file or a URL that may hold a secret never has",
         false => "scan it first, with no --arg, --env, --header or --profile",

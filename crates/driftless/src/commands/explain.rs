@@ -1,7 +1,7 @@
 //! `explain`: what a rule means.
 
 use driftless_diff::rules;
-use driftless_report::diff::{rule_json, rule_text, rules_text};
+use driftless_report::rules::{rule_json, rule_text, rules_text};
 
 use crate::options::Global;
 use crate::output::{print, print_json};
@@ -14,10 +14,11 @@ pub struct Arguments {
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> anyhow::Result<Status> {
-    match (arguments.rule.as_deref().map(rules::named).transpose()?, global.wants_json()?) {
+    let rule = arguments.rule.as_deref().map(rules::named).transpose()?;
+    match (rule, global.wants_json()?) {
         (Some(rule), true) => print_json(&rule_json(rule))?,
         (Some(rule), false) => print(&rule_text(rule))?,
-        (None, true) => print_json(&rules::ALL.iter().map(|rule| rule_json(rule)).collect::<Vec<_>>())?,
+        (None, true) => print_json(&rules::all().map(rule_json).collect::<Vec<_>>())?,
         (None, false) => print(&rules_text())?,
     }
     Ok(Status::Fine)

@@ -5,8 +5,8 @@ use driftless_report::fix_prompt;
 use driftless_score::lowest;
 use serde_json::json;
 
-use super::scan::{ScanOptions, Scans};
-use crate::options::{self, Global};
+use super::scan::ScanOptions;
+use crate::options::{self, EngineOptions, Global};
 use crate::output::{print, print_json};
 use crate::status::Status;
 
@@ -16,11 +16,16 @@ pub struct Arguments {
     target: String,
     #[command(flatten)]
     options: ScanOptions,
+    #[command(flatten)]
+    engine: EngineOptions,
 }
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
-    let (is_json, target) = (global.wants_json()?, options::target(&arguments.target)?);
-    let scores = Scans::prepare(global, arguments.options).await?.scan(&target).await?;
+    let is_json = global.wants_json()?;
+    let target = options::target(&arguments.target)?;
+    let engine = arguments.engine.engine()?;
+    let scan = arguments.options.user_scan(global, &engine).await?;
+    let scores = scan.scores(&target).await?;
     let score = lowest(&scores).context("nothing was scored")?;
     match is_json {
         true => print_json(&json!({"target": score.target, "status": score.status, "prompt": fix_prompt(score)}))?,

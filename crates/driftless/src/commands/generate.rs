@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::CommandFactory;
+use clap::Command;
 use clap_complete::Shell;
 
-use crate::cli::Cli;
 use crate::output::print;
 use crate::status::Status;
 
@@ -15,9 +14,9 @@ pub struct CompletionArguments {
     shell: Shell,
 }
 
-pub fn completions(arguments: &CompletionArguments) -> anyhow::Result<Status> {
+pub fn completions(mut command: Command, arguments: &CompletionArguments) -> anyhow::Result<Status> {
     let mut script = Vec::new();
-    clap_complete::generate(arguments.shell, &mut Cli::command(), "driftless", &mut script);
+    clap_complete::generate(arguments.shell, &mut command, "driftless", &mut script);
     print(&String::from_utf8(script)?)?;
     Ok(Status::Fine)
 }
@@ -28,8 +27,8 @@ pub struct ManArguments {
     folder: PathBuf,
 }
 
-pub fn man(ManArguments { folder }: &ManArguments) -> anyhow::Result<Status> {
-    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+pub fn man(command: Command, ManArguments { folder }: &ManArguments) -> anyhow::Result<Status> {
+    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
     written.with_context(|| format!("cannot write to {}", folder.display()))?;
     Ok(Status::Fine)
 }

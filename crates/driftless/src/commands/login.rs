@@ -3,19 +3,24 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, ensure};
+use driftless_clients::Places;
 use driftless_contract::Target;
-use driftless_gate::oauth::{Login, LoginOptions, OAuthError, Redirects, forget};
+use driftless_gate::Gate;
+use driftless_gate::oauth::{Login, LoginOptions, OAuthError, RedirectListener, forget};
 use driftless_net::Client;
 use serde_json::json;
 use url::Url;
 
+use crate::approval::TerminalApprover;
+use crate::input::read_line;
 use crate::options::{self, EngineOptions, Global};
 use crate::output::{print, print_json, say};
-use crate::project::{ProjectOptions, own_places, read_line};
+use crate::places;
+use crate::project::ProjectOptions;
 use crate::status::{CouldNotTell, Status};
 
-const PATIENCE: Duration = Duration::from_secs(600);
+const SIGN_IN_TIMEOUT: Duration = Duration::from_secs(600);
 const SECRET_VARIABLE: &str = "DRIFTLESS_CLIENT_SECRET";
 
 #[derive(clap::Args)]
@@ -47,12 +52,14 @@ pub struct Arguments {
 }
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
-    let (is_json, places, url) = (global.wants_json()?, own_places()?, arguments.address().await?);
+    let is_json = global.wants_json()?;
+    let places = places::of_this_user()?;
+    let url = arguments.address(&places).await?;
     let sentence = match arguments.forget {
         true if forget(&places, &url) => "The tokens are deleted.",
         true => "There were no tokens.",
         false => {
-            arguments.sign_in(url).await?;
+            arguments.sign_in(&places, url).await?;
             "Signed in."
         }
     };
@@ -68,41 +75,43 @@ fn unfinished(error: OAuthError) -> CouldNotTell {
 }
 
 impl Arguments {
-    async fn address(&self) -> anyhow::Result<Url> {
+    async fn address(&self, places: &Places) -> anyhow::Result<Url> {
         if let Ok(Target::Hosted(url)) = options::target(&self.server) {
             return Ok(url);
         }
         let engine = self.engine.engine()?;
-        let gate = self.project.gate(&engine)?;
-        let entry = gate.configuration.entries.iter().find(|entry| entry.answers_to(&self.server));
-        let entry = entry.context("no configuration has a server of that name")?;
-        self.project.seek_approval(&gate, &[entry], std::slice::from_ref(&entry.name)).await?;
-        gate.address(entry).map_err(|problem| anyhow!(problem.message))
+        let gate = Gate::open(&engine, places.clone(), self.project.gate_options())?;
+        Ok(gate.address_of(&self.server, &TerminalApprover).await?)
     }
 
-    async fn sign_in(&self, url: Url) -> anyhow::Result<()> {
-        let redirects = Redirects::listen(self.port.unwrap_or(0)).await.context("cannot listen for the browser")?;
+    fn login_options(&self) -> anyhow::Result<LoginOptions> {
         let client_secret = std::env::var(SECRET_VARIABLE).ok().filter(|_| self.client_id.is_some());
-        anyhow::ensure!(
-            client_secret.is_some() || !self.client_credentials,
-            "--client-credentials needs {SECRET_VARIABLE}"
-        );
-        let options = LoginOptions { client_id: self.client_id.clone(), client_secret, scope: self.scope.clone() };
-        let login = Login::begin(Client::open()?, url, redirects.address.clone(), options).await.map_err(unfinished)?;
+        ensure!(client_secret.is_some() || !self.client_credentials, "--client-credentials needs {SECRET_VARIABLE}");
+        Ok(LoginOptions { client_id: self.client_id.clone(), client_secret, scope: self.scope.clone() })
+    }
+
+    async fn sign_in(&self, places: &Places, url: Url) -> anyhow::Result<()> {
+        let listener = RedirectListener::bind(self.port.unwrap_or(0)).await.context("cannot listen for the browser")?;
+        let options = self.login_options()?;
+        let redirect = listener.address.to_string();
+        let mut login = Login::begin(Client::open()?, url, redirect, options).await.map_err(unfinished)?;
         if self.client_credentials {
-            return Ok(login.finish_as_client(&own_places()?).await.map_err(unfinished)?);
+            return Ok(login.finish_as_client(places).await.map_err(unfinished)?);
         }
-        let page = login.page().map_err(unfinished)?;
-        say(&format!("Sign in at:\n{page}\nIf the browser is on another machine, paste the address that it ends on."));
+        let page = login.page().await.map_err(unfinished)?;
+        say(&format!("Sign in at:\n{}", page.url));
+        say("If the browser is on another machine, paste the address that it ends on.");
         if !self.no_browser {
-            open_browser(&page);
+            open_browser(&page.url);
         }
         let answer = tokio::select! {
-            brought = redirects.answer(&login) => brought?,
+            brought = listener.answer(page.clone()) => brought?,
             Some(pasted) = pasted_address() => pasted,
-            () = tokio::time::sleep(PATIENCE) => return Err(CouldNotTell("nobody signed in for 10 minutes".into()).into()),
+            () = tokio::time::sleep(SIGN_IN_TIMEOUT) => {
+                return Err(CouldNotTell("nobody signed in for 10 minutes".into()).into());
+            }
         };
-        Ok(login.finish(&own_places()?, &answer).await.map_err(unfinished)?)
+        Ok(login.finish(places, &page, &answer).await.map_err(unfinished)?)
     }
 }
 

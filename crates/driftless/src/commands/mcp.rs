@@ -6,7 +6,8 @@ use crate::options::Global;
 use crate::status::Status;
 
 pub async fn run(global: &Global) -> anyhow::Result<Status> {
-    let (clock, store) = (global.clock(), global.store().await?);
+    let clock = global.clock();
+    let store = global.store().await?;
     driftless_web::serve_stdio(store.clone(), Settings::read_only(move || clock.now())).await?;
     store.close().await;
     Ok(Status::Fine)

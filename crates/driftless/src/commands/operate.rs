@@ -3,6 +3,7 @@
 use anyhow::{Context, ensure};
 use driftless_contract::Target;
 use driftless_contract::text::{counted, printable};
+use driftless_scan::resolve::stored::public_subject;
 use driftless_score::Score;
 use driftless_store::Store;
 use serde_json::{Value, json};
@@ -20,16 +21,24 @@ fn report(global: &Global, json: &Value, lines: impl IntoIterator<Item = String>
 }
 
 pub async fn rescore(global: &Global) -> anyhow::Result<Status> {
-    let rescored = driftless_crawler::rescore(&global.store().await?, global.clock().today()).await?;
-    let verdict = |score: &Score| {
-        format!("{}{}", score.status, score.score.map(|number| format!(" {number}")).unwrap_or_default())
-    };
-    let changed = rescored.changed.iter().map(|(old, new)| (&new.target, verdict(old), verdict(new)));
-    let json: Value =
-        changed.clone().map(|(target, from, to)| json!({"target": target, "from": from, "to": to})).collect();
-    let summary = format!("Rebuilt {}; {} changed.", counted(rescored.count, "score"), rescored.changed.len());
-    let lines = changed.map(|(target, from, to)| format!("{target}: {from} → {to}")).chain([summary]);
-    report(global, &json!({"rescored": rescored.count, "changed": json}), lines)
+    let store = global.store().await?;
+    let rescored = driftless_scan::rescore(&store, global.clock().today()).await?;
+    let mut changed = Vec::new();
+    let mut lines = Vec::new();
+    for (old, new) in &rescored.changed {
+        let (from, to) = (verdict(old), verdict(new));
+        lines.push(format!("{}: {from} → {to}", new.target));
+        changed.push(json!({"target": new.target, "from": from, "to": to}));
+    }
+    lines.push(format!("Rebuilt {}; {} changed.", counted(rescored.count, "score"), changed.len()));
+    report(global, &json!({"rescored": rescored.count, "changed": changed}), lines)
+}
+
+fn verdict(score: &Score) -> String {
+    match score.score {
+        Some(number) => format!("{} {number}", score.status),
+        None => score.status.to_string(),
+    }
 }
 
 #[derive(clap::Args)]
@@ -40,15 +49,11 @@ pub struct RetryArguments {
 
 pub async fn retry(global: &Global, arguments: RetryArguments) -> anyhow::Result<Status> {
     let store = global.store().await?;
-    let subject = match arguments.target.as_deref().map(options::target).transpose()? {
-        Some(target) => Some(
-            store
-                .public_subject(&target.unversioned().to_string())
-                .await?
-                .context("the service does not follow that target")?,
-        ),
-        None => None,
-    };
+    let mut subject = None;
+    if let Some(text) = &arguments.target {
+        let found = public_subject(&store, &options::target(text)?).await?;
+        subject = Some(found.context("the service does not follow that target")?);
+    }
     let count = store.retry(subject.as_ref(), global.clock().now()).await?;
     report(global, &json!({"retried": count}), [format!("Jobs due again: {count}.")])
 }
@@ -95,11 +100,13 @@ pub struct MoveArguments {
 }
 
 pub async fn move_database(global: &Global, arguments: MoveArguments) -> anyhow::Result<Status> {
-    let (from, to) = (global.location()?, arguments.to.parse().ok().filter(|_| arguments.to.starts_with("postgres")));
+    let from = global.location()?;
+    let to = arguments.to.parse().ok().filter(|_| arguments.to.starts_with("postgres"));
     if let driftless_store::Location::Sqlite(path) = &from {
         ensure!(path.exists(), "there is no database at {}", path.display());
     }
-    let to = Store::open(&to.context("--to takes postgres://USER@HOST/NAME")?).await?;
+    let to = to.context("--to takes postgres://USER@HOST/NAME")?;
+    let to = Store::open(&to).await?;
     let counts = Store::open(&from).await?.copy_to(&to).await?;
     let rows = counts.iter().map(|(_, rows)| rows).sum();
     let summary = format!("Copied {} to Postgres. Point --database at it; {from} is unchanged.", counted(rows, "row"));

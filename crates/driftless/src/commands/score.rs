@@ -24,8 +24,10 @@ pub struct Arguments {
 }
 
 pub fn run(global: &Global, arguments: &Arguments) -> anyhow::Result<Status> {
-    let (is_json, name) = (global.wants_json()?, arguments.evidence.display());
-    let json = read_json(&read_file(&arguments.evidence)?).with_context(|| format!("cannot use {name}"))?;
+    let is_json = global.wants_json()?;
+    let name = arguments.evidence.display();
+    let bytes = read_file(&arguments.evidence)?;
+    let json = read_json(&bytes).with_context(|| format!("cannot use {name}"))?;
     if let (true, Some(detail)) = (json["status"].is_u64(), json["detail"].as_str()) {
         bail!("{name} holds an error of the API in place of evidence: {}", shortened(&printable(detail), 400));
     }

@@ -16,7 +16,7 @@ use crate::{logs, signals};
 
 /// It is not an option, since anyone on the machine can read a command line.
 const TOKEN_VARIABLE: &str = "DRIFTLESS_OPERATOR_TOKEN";
-const SHORTEST_TOKEN: usize = 16;
+const MIN_TOKEN_LENGTH: usize = 16;
 
 #[derive(clap::Args)]
 #[command(
@@ -55,16 +55,23 @@ fn disputes(text: &str) -> Result<Url, &'static str> {
     url.ok_or("expected an address such as https://example.com/issues or mailto:scores@example.com")
 }
 
+fn operator_token() -> anyhow::Result<Option<String>> {
+    let variable = std::env::var(TOKEN_VARIABLE).unwrap_or_default();
+    let token = variable.trim();
+    if token.is_empty() {
+        return Ok(None);
+    }
+    ensure!(token.len() >= MIN_TOKEN_LENGTH, "{TOKEN_VARIABLE} needs at least {MIN_TOKEN_LENGTH} characters");
+    Ok(Some(token.to_owned()))
+}
+
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let Arguments { listen, public_url, disputes, trusted_proxy, scans_per_hour, max_open_scans, worker } = arguments;
-    let operator_token =
-        std::env::var(TOKEN_VARIABLE).ok().map(|token| token.trim().to_owned()).filter(|token| !token.is_empty());
-    ensure!(
-        operator_token.as_ref().is_none_or(|token| token.len() >= SHORTEST_TOKEN),
-        "{TOKEN_VARIABLE} needs at least {SHORTEST_TOKEN} characters"
-    );
+    let operator_token = operator_token()?;
     logs::start();
-    let (clock, stop, store) = (global.clock(), signals::stop_token()?, global.store().await?);
+    let clock = global.clock();
+    let stop = signals::stop_token()?;
+    let store = global.store().await?;
     let settings = Settings {
         public_url,
         disputes,
@@ -72,7 +79,6 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
         trusted_proxies: trusted_proxy,
         scans_per_hour,
         max_open_scans,
-        is_private: driftless_capture::is_private,
         clock: Box::new(move || clock.now()),
     };
     let listener = TcpListener::bind(listen).await;

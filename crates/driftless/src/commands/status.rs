@@ -1,18 +1,18 @@
 //! `status`: how the crawl is doing.
 
-use anstyle::Style;
 use driftless_contract::text::printable;
-use driftless_store::{Backlog, ServiceStatus};
+use driftless_report::style::BOLD;
+use driftless_store::{Backlog, JobFault, ServiceStatus};
 use jiff::SignedDuration;
 
 use crate::options::Global;
 use crate::output::{print, print_json};
 use crate::status::Status;
 
-const BOLD: Style = Style::new().bold();
-
 pub async fn run(global: &Global) -> anyhow::Result<Status> {
-    let (is_json, status) = (global.wants_json()?, global.store().await?.status(global.clock().now()).await?);
+    let is_json = global.wants_json()?;
+    let store = global.store().await?;
+    let status = store.status(global.clock().now()).await?;
     match is_json {
         true => print_json(&status)?,
         false => print(&status_text(&status))?,
@@ -38,9 +38,9 @@ pub fn status_text(status: &ServiceStatus) -> String {
     }
     if !status.faults.is_empty() {
         text += &format!("\n{BOLD}Faults of ours{BOLD:#} (`driftless retry` runs them now)\n");
-        text.extend(
-            status.faults.iter().map(|(target, cause)| format!("  {}: {}\n", printable(target), printable(cause))),
-        );
+        for JobFault { target, cause } in &status.faults {
+            text += &format!("  {}: {}\n", printable(target), printable(cause));
+        }
     }
     text
 }

@@ -3,6 +3,7 @@
 use anyhow::Context;
 use driftless_capture::shown_target;
 use driftless_report::score_text;
+use driftless_scan::resolve::stored::public_subject;
 use driftless_store::Voiding;
 
 use crate::options::{self, Global};
@@ -28,9 +29,10 @@ pub struct Arguments {
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let Arguments { target, observation, through, reason, undo } = arguments;
-    let (is_json, target, store) =
-        (global.wants_json()?, options::target(&target)?.unversioned(), global.store().await?);
-    let subject = store.public_subject(&target.to_string()).await?;
+    let is_json = global.wants_json()?;
+    let target = options::target(&target)?.unversioned();
+    let store = global.store().await?;
+    let subject = public_subject(&store, &target).await?;
     let subject = subject.with_context(|| format!("{} has no public score", shown_target(&target)))?;
     let score = store.void(&subject, &Voiding { observation, through, reason, undo }).await?;
     store.close().await;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use driftless_capture::Engine;
-use driftless_crawler::service::{Capacity, Service, Tally};
+use driftless_crawler::{Capacity, Service, Tally};
 use driftless_net::{Guard, IpNet};
 use driftless_store::Store;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -63,12 +63,7 @@ async fn run_service(
     stop: CancellationToken,
     once: bool,
 ) -> anyhow::Result<Tally> {
-    // The usual soft limit of 1,024 descriptors is less than a crawl's sockets.
-    let files = getrlimit(Resource::Nofile);
-    let _ = setrlimit(
-        Resource::Nofile,
-        Rlimit { current: files.maximum.map(|most| most.min(65_536)).max(files.current), ..files },
-    );
+    raise_the_limit_of_open_files();
     let capacity = Capacity {
         packages: options.workers.map_or((Engine::cores() / 2).max(2), usize::from),
         endpoints: options.endpoints.into(),
@@ -77,12 +72,21 @@ async fn run_service(
         once,
     };
     let guard = Guard::allowing(&options.allow_net);
-    Ok(Service::new(options.engine.engine()?, store.clone(), global.clock(), guard, capacity)?.run(stop).await?)
+    let service = Service::new(options.engine.engine()?, store.clone(), global.clock(), guard, capacity)?;
+    Ok(service.run(stop).await?)
+}
+
+/// The usual soft limit of 1,024 descriptors is less than a crawl's sockets.
+fn raise_the_limit_of_open_files() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map(|maximum| maximum.min(65_536));
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: wanted.max(limit.current), ..limit });
 }
 
 pub async fn run(global: &Global, options: WorkerOptions) -> anyhow::Result<Status> {
     logs::start();
-    let (stop, store) = (signals::stop_token()?, global.store().await?);
+    let stop = signals::stop_token()?;
+    let store = global.store().await?;
     work(global, &options, &store, stop).await?;
     store.close().await;
     Ok(Status::Fine)
@@ -93,8 +97,10 @@ pub async fn crawl(global: &Global, CrawlArguments { once, options }: CrawlArgum
         return run(global, options).await;
     }
     logs::start();
-    let (is_json, clock, stop, store) =
-        (global.wants_json()?, global.clock(), signals::stop_token()?, global.store().await?);
+    let is_json = global.wants_json()?;
+    let clock = global.clock();
+    let stop = signals::stop_token()?;
+    let store = global.store().await?;
     let tally = run_service(global, &options, &store, stop.clone(), true).await?;
     let status = store.status(clock.now()).await?;
     store.close().await;

@@ -52,7 +52,7 @@ fn a_reader_misses_no_change_of_writers_that_commit_out_of_order(service: Servic
         service.with_store(async |store| {
             let one = async |number: usize| {
                 let mut writer = store.write().await.unwrap();
-                let subject = writer.subject(&format!("npm:p{number}"), Kind::Package, "", "").await.unwrap();
+                let subject = writer.subject(&SubjectKey::public(&format!("npm:p{number}"), Kind::Package)).await.unwrap();
                 writer
                     .save_score(&subject, &score(&subject.evidence(&[]), "2027-06-30".parse().unwrap()), true)
                     .await

@@ -1,58 +1,54 @@
 //! The loopback address to which a browser brings the answer to a sign-in.
 
+use std::io;
 use std::time::Duration;
 
-use futures::{StreamExt, stream::FuturesUnordered};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
+use axum::Router;
+use axum::http::header::CONNECTION;
+use axum::http::{StatusCode, Uri};
+use tokio::net::TcpListener;
+use tokio::sync::watch;
 use url::Url;
 
-use super::Login;
+use super::SignInPage;
 
-pub struct Redirects {
+/// For the browser to get its page. It may hold spare connections open for much longer.
+const DRAIN_TIMEOUT: Duration = Duration::from_secs(1);
+
+pub struct RedirectListener {
     listener: TcpListener,
-    pub address: String,
+    pub address: Url,
 }
 
-impl Redirects {
+impl RedirectListener {
     /// Port 0 takes any that is free.
-    pub async fn listen(port: u16) -> std::io::Result<Self> {
+    pub async fn bind(port: u16) -> io::Result<Self> {
         let listener = TcpListener::bind(("127.0.0.1", port)).await?;
-        Ok(Self { address: format!("http://{}/callback", listener.local_addr()?), listener })
+        let address = Url::parse(&format!("http://{}/callback", listener.local_addr()?)).map_err(io::Error::other)?;
+        Ok(Self { listener, address })
     }
 
-    /// Browsers open spare connections and ask for icons, so every request but the answer is turned away.
-    pub async fn answer(&self, login: &Login) -> std::io::Result<Url> {
-        let mut visits = FuturesUnordered::new();
-        loop {
-            tokio::select! {
-                accepted = self.listener.accept() => {
-                    visits.push(tokio::time::timeout(Duration::from_secs(10), self.serve(accepted?.0, login)));
-                }
-                Some(visit) = visits.next() => {
-                    if let Ok(Some(address)) = visit {
-                        return Ok(address);
-                    }
-                }
+    /// Browsers ask for icons too, so every request but the answer is turned away.
+    pub async fn answer(self, page: SignInPage) -> io::Result<Url> {
+        let (sender, mut answers) = watch::channel(None);
+        let Self { listener, address } = self;
+        let respond = move |uri: Uri| async move {
+            let mut answer = address;
+            answer.set_query(uri.query());
+            if !page.is_answered_by(&answer) {
+                return (StatusCode::NOT_FOUND, [(CONNECTION, "close")], "This is not the answer to the sign-in.");
             }
-        }
-    }
-
-    async fn serve(&self, mut stream: TcpStream, login: &Login) -> Option<Url> {
-        let mut lines = BufReader::new((&mut stream).take(64 << 10)).lines();
-        let request = lines.next_line().await.ok()??;
-        while lines.next_line().await.ok()?.is_some_and(|line| !line.is_empty()) {}
-        let address = Url::parse(&self.address).ok()?.join(request.split(' ').nth(1)?).ok();
-        let address = address.filter(|address| login.is_answered_by(address));
-        let (status, text) = match address {
-            Some(_) => ("200 OK", "driftless has the answer. You can close this page."),
-            None => ("404 Not Found", "This is not the answer to the sign-in."),
+            sender.send_replace(Some(answer));
+            (StatusCode::OK, [(CONNECTION, "close")], "driftless has the answer. You can close this page.")
         };
-        let head = format!(
-            "HTTP/1.1 {status}\r\ncontent-type: text/plain\r\nconnection: close\r\ncontent-length: {}",
-            text.len()
-        );
-        let _ = stream.write_all(format!("{head}\r\n\r\n{text}").as_bytes()).await;
-        address
+        let mut is_answered = answers.clone();
+        let server = axum::serve(listener, Router::new().fallback(respond));
+        let server = server.with_graceful_shutdown(async move { is_answered.changed().await.unwrap_or_default() });
+        let server = tokio::spawn(server.into_future());
+
+        answers.changed().await.map_err(io::Error::other)?;
+        let _ = tokio::time::timeout(DRAIN_TIMEOUT, server).await;
+        let answer = answers.borrow().clone();
+        answer.ok_or_else(|| io::Error::other("the browser brought no answer"))
     }
 }

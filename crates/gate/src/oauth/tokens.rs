@@ -1,122 +1,74 @@
 //! Keeps each server's tokens in a file that only the user can read, and renews them.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::path::{Path, PathBuf};
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use driftless_capture::Launch;
+use driftless_clients::Places;
 use driftless_contract::Hash;
 use driftless_net::Client;
-use driftless_net::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use driftless_net::header::AUTHORIZATION;
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 use serde_json::json;
-use url::{Url, form_urlencoded};
+use url::Url;
 
-use super::{OAuthError, exchange, refused};
-use crate::Places;
+use super::error::OAuthError;
+use super::grant::Grant;
 use crate::files::write_private;
 
-/// A token is renewed when it has fewer seconds left than this.
-const MARGIN: i64 = 60;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Grant {
-    pub token_endpoint: Url,
-    pub resource: String,
-    pub scope: Option<String>,
-    pub client_id: String,
-    pub client_secret: Option<String>,
-    /// Whether the secret goes in the body, and not in a header.
-    pub posts_secret: bool,
-    /// Whether the client signs in as itself, with no user.
-    pub is_own: bool,
-    pub access_token: String,
-    pub refresh_token: Option<String>,
-    pub expires_at: Option<i64>,
-}
+/// A token is renewed when it has less time left than this.
+const MIN_LIFETIME_SECONDS: i64 = 60;
 
 /// A token goes only to the exact address that it was made for.
 fn path(places: &Places, server: &Url) -> PathBuf {
     places.data.join("tokens").join(format!("{}.json", Hash::of_bytes(server.as_str().as_bytes())))
 }
 
-impl Grant {
-    pub async fn redeem(&mut self, client: &Client, fields: &[(&str, &str)]) -> Result<(), OAuthError> {
-        let mut fields = [fields, &[("resource", &self.resource), ("client_id", &self.client_id)]].concat();
-        let mut headers =
-            HeaderMap::from_iter([(CONTENT_TYPE, HeaderValue::from_static("application/x-www-form-urlencoded"))]);
-        match &self.client_secret {
-            Some(secret) if self.posts_secret => fields.push(("client_secret", secret)),
-            Some(secret) => {
-                let pair = [&self.client_id, secret]
-                    .map(|part| form_urlencoded::byte_serialize(part.as_bytes()).collect::<String>());
-                let basic = HeaderValue::try_from(format!("Basic {}", BASE64_STANDARD.encode(pair.join(":"))));
-                headers.extend(basic.map(|basic| (AUTHORIZATION, basic)));
-            }
-            None => {}
-        }
-        let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-        let answer = exchange(client, &self.token_endpoint, headers, Some(body)).await?;
-        let token = answer["access_token"].as_str().ok_or_else(|| refused("the authorization server gave no token"))?;
-        self.access_token = token.to_owned();
-        self.refresh_token = answer["refresh_token"].as_str().map(str::to_owned).or(self.refresh_token.take());
-        let lifetime = answer["expires_in"].as_i64().or_else(|| answer["expires_in"].as_str()?.parse().ok());
-        self.expires_at = lifetime.map(|seconds| Timestamp::now().as_second().saturating_add(seconds));
-        Ok(())
-    }
+fn read(path: &Path) -> Option<Grant> {
+    serde_json::from_slice(&std::fs::read(path).ok()?).ok()
+}
 
-    pub async fn renew(&mut self, client: &Client) -> Result<(), OAuthError> {
-        let Self { refresh_token, scope, is_own, .. } = self.clone();
-        match refresh_token {
-            _ if is_own => {
-                let fields = [("grant_type", "client_credentials")]
-                    .into_iter()
-                    .chain(scope.as_deref().map(|scope| ("scope", scope)));
-                self.redeem(client, &fields.collect::<Vec<_>>()).await
-            }
-            Some(token) => self.redeem(client, &[("grant_type", "refresh_token"), ("refresh_token", &token)]).await,
-            None => Err(refused("there is no refresh token")),
-        }
-    }
-
-    pub fn save(&self, places: &Places, server: &Url) -> Result<(), OAuthError> {
-        Ok(write_private(&path(places, server), &json!(self).to_string())?)
-    }
+pub(super) fn save(places: &Places, server: &Url, grant: &Grant) -> Result<(), OAuthError> {
+    Ok(write_private(&path(places, server), &json!(grant).to_string())?)
 }
 
 /// Adds the token from `login`, if there is one, and returns it. `refused` is one that the server has turned down.
-pub(crate) async fn authorize(
+pub(crate) async fn add_token(
     places: &Places,
     client: &Client,
     server: &Url,
     refused: Option<&str>,
     launch: &mut Launch,
 ) -> Option<String> {
-    let path = path(places, server);
-    let read = || serde_json::from_slice::<Grant>(&std::fs::read(&path).ok()?).ok();
-    let is_stale = |grant: &Grant| {
-        Some(&*grant.access_token) == refused
-            || grant.expires_at.is_some_and(|end| end < Timestamp::now().as_second() + MARGIN)
-    };
-    let mut grant = read()?;
-    if is_stale(&grant) {
-        // A refresh token may work only once, so of two processes the second takes what the first was given.
-        let turn = std::fs::File::create(path.with_extension("lock")).ok()?;
-        let _turn = tokio::task::spawn_blocking(move || turn.lock().map(|()| turn)).await;
-        let stale = std::mem::replace(&mut grant, read()?);
-        if stale.access_token == grant.access_token && grant.renew(client).await.is_ok() {
-            // The new token still serves this run.
-            let _ = grant.save(places, server);
-        }
+    let mut grant = read(&path(places, server))?;
+    let expires_soon = grant.expires_at.is_some_and(|end| end < Timestamp::now().as_second() + MIN_LIFETIME_SECONDS);
+    if expires_soon || refused == Some(&grant.access_token) {
+        grant = renew(places, client, server, &grant).await?;
     }
     launch.add_header(AUTHORIZATION.as_str(), &format!("Bearer {}", grant.access_token)).ok()?;
     Some(grant.access_token)
 }
 
+/// A refresh token may work only once, so of two processes the second takes what the first was given.
+/// After a failure the stale grant is returned, so that the server's refusal is what gets reported.
+async fn renew(places: &Places, client: &Client, server: &Url, stale: &Grant) -> Option<Grant> {
+    let path = path(places, server);
+    let lock = File::create(path.with_extension("lock")).ok()?;
+    let _held = tokio::task::spawn_blocking(move || lock.lock().map(|()| lock)).await;
+    let stored = read(&path)?;
+    if stored.access_token != stale.access_token {
+        return Some(stored);
+    }
+    let Ok(renewed) = stored.renewed(client, server).await else { return Some(stored) };
+    // Unsaved, the new token still serves this run.
+    let _ = save(places, server, &renewed);
+    Some(renewed)
+}
+
 /// Adds the token from `login`, unless the user gave a header of their own.
-pub async fn sign(places: &Places, client: &Client, server: &Url, launch: &mut Launch) {
+pub async fn add_token_unless_given(places: &Places, client: &Client, server: &Url, launch: &mut Launch) {
     if !launch.headers.contains_key(AUTHORIZATION) {
-        authorize(places, client, server, None, launch).await;
+        add_token(places, client, server, None, launch).await;
     }
 }
 

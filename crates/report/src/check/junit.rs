@@ -1,13 +1,17 @@
 //! JUnit XML: one test case for each server.
 
-use super::text::unstyled;
-use super::{CheckReport, Level, ServerReport};
+use driftless_diff::Severity;
+
+use super::{CheckReport, ServerReport};
+use crate::style::unstyled;
 
 impl CheckReport {
     pub fn junit(&self) -> String {
         let cases = self.with_own_problems();
-        let count = |level| cases.iter().filter(|case| case.level() == level).count();
-        let (tests, failures, errors) = (cases.len(), count(Level::Failure), count(Level::Unknown));
+        let count = |severity| cases.iter().filter(|case| case.severity() == severity).count();
+        let tests = cases.len();
+        let failures = count(Severity::Breaking);
+        let errors = count(Severity::Unknown);
         let head = format!(r#"name="driftless" tests="{tests}" failures="{failures}" errors="{errors}""#);
         let cases: String = cases.iter().map(case).collect();
         format!(
@@ -18,13 +22,15 @@ impl CheckReport {
 }
 
 fn case(server: &ServerReport) -> String {
-    let (details, outcome) = (escaped(&unstyled(&server.details(0))), escaped(server.outcome()));
-    let body = match server.level() {
-        Level::Failure => format!(r#"<failure type="{outcome}" message="{outcome}">{details}</failure>"#),
-        Level::Unknown => format!(r#"<error type="{outcome}" message="{outcome}">{details}</error>"#),
+    let details = escaped(&unstyled(&server.details(0)));
+    let outcome = escaped(server.outcome());
+    let body = match server.severity() {
+        Severity::Breaking => format!(r#"<failure type="{outcome}" message="{outcome}">{details}</failure>"#),
+        Severity::Unknown => format!(r#"<error type="{outcome}" message="{outcome}">{details}</error>"#),
         _ => format!("<system-out>{details}</system-out>"),
     };
-    let (name, seconds) = (escaped(&server.shown_name()), server.latency_ms.unwrap_or(0) as f64 / 1000.0);
+    let name = escaped(&server.shown_name());
+    let seconds = server.latency_ms.unwrap_or(0) as f64 / 1000.0;
     format!("    <testcase classname=\"driftless\" name=\"{name}\" time=\"{seconds:.3}\">{body}</testcase>\n")
 }
 

@@ -5,59 +5,28 @@ mod junit;
 mod text;
 
 use driftless_contract::Hash;
-use driftless_contract::text::{counted, safe_excerpt};
+use driftless_contract::text::counted;
 use driftless_diff::{Finding, Severity};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
 
-/// In rising order of weight.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Level {
-    Note,
-    Warning,
-    Unknown,
-    Failure,
-}
+use crate::style::level_name;
 
-impl From<Severity> for Level {
-    fn from(severity: Severity) -> Self {
-        match severity {
-            Severity::Breaking => Self::Failure,
-            Severity::Unknown => Self::Unknown,
-            Severity::Warning => Self::Warning,
-            Severity::Info => Self::Note,
+/// Findings that are no difference between two contracts, in the form of the JSON's `problems`.
+pub fn problems_json(problems: &[Finding]) -> Value {
+    let one = |problem: &Finding| {
+        let mut json = json!({"rule": problem.rule, "level": level_name(problem.severity)});
+        if !problem.tool.is_empty() {
+            json["tool"] = json!(problem.tool);
         }
-    }
+        json["message"] = json!(problem.message);
+        json
+    };
+    problems.iter().map(one).collect()
 }
 
-/// Anything worth saying that is not a difference between two contracts.
-#[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct Problem {
-    pub rule: &'static str,
-    pub level: Level,
-    #[serde(skip_serializing_if = "String::is_empty")]
-    pub tool: String,
-    pub message: String,
-}
-
-impl Problem {
-    pub fn new(level: Level, rule: &'static str, message: impl AsRef<str>) -> Self {
-        Self { rule, level, tool: String::new(), message: safe_excerpt(message.as_ref(), 1000) }
-    }
-
-    pub fn failure(rule: &'static str, message: impl AsRef<str>) -> Self {
-        Self::new(Level::Failure, rule, message)
-    }
-
-    pub fn warning(rule: &'static str, message: impl AsRef<str>) -> Self {
-        Self::new(Level::Warning, rule, message)
-    }
-
-    #[must_use]
-    pub fn of_tool(self, tool: &str) -> Self {
-        Self { tool: safe_excerpt(tool, 200), ..self }
-    }
+fn serialize_problems<S: Serializer>(problems: &[Finding], serializer: S) -> Result<S::Ok, S::Error> {
+    problems_json(problems).serialize(serializer)
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -76,42 +45,49 @@ pub struct ServerReport {
     /// What was done, such as `locked`.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub action: String,
-    pub problems: Vec<Problem>,
+    /// About its entry, its connection and its answers.
+    #[serde(serialize_with = "serialize_problems")]
+    pub problems: Vec<Finding>,
+    /// How its contract differs from the locked one.
     pub findings: Vec<Finding>,
-    /// Findings that were accepted, or are about tools that nobody depends on.
+    /// Differences that were accepted, or are in tools that nobody depends on.
     pub ignored: Vec<Finding>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub stderr: String,
 }
 
 impl ServerReport {
-    /// Whether it has no tool list for a reason on our side, such as an entry that is not approved.
-    pub fn was_not_tried(&self) -> bool {
-        self.tools.is_none() && self.level() == Level::Unknown
-    }
-
     pub fn named(name: &str) -> Self {
         Self { name: name.to_owned(), ..Self::default() }
     }
 
-    /// The level and rule of each problem and finding.
-    fn marks(&self) -> impl Iterator<Item = (Level, &str)> {
-        let problems = self.problems.iter().map(|problem| (problem.level, problem.rule));
-        problems.chain(self.findings.iter().map(|finding| (finding.severity.into(), &*finding.rule)))
+    /// Whether it has no tool list for a reason on our side, such as an entry that is not approved.
+    pub fn was_not_tried(&self) -> bool {
+        self.tools.is_none() && self.severity() == Severity::Unknown
     }
 
-    pub fn level(&self) -> Level {
-        self.marks().map(|(level, _)| level).max().unwrap_or(Level::Note)
+    /// All that counts, the problems first.
+    pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.problems.iter().chain(&self.findings)
     }
 
-    /// `ok`, or the first rule that kept it from passing.
+    pub fn severity(&self) -> Severity {
+        Severity::worst(self.all_findings().map(|finding| finding.severity))
+    }
+
+    /// The first of the worst findings, unless the server passes.
+    pub fn cause_of_failure(&self) -> Option<&Finding> {
+        let failing = self.all_findings().filter(|finding| !finding.severity.passes());
+        failing.min_by_key(|finding| finding.severity)
+    }
+
+    /// `ok`, or the rule that kept it from passing.
     pub fn outcome(&self) -> &str {
-        let worst = self.level().max(Level::Unknown);
-        self.marks().find(|(level, _)| *level == worst).map_or("ok", |(_, rule)| rule)
+        self.cause_of_failure().map_or("ok", |finding| &finding.rule)
     }
 
     pub fn json(&self) -> Value {
-        let mut json = json!({"name": self.name, "status": status(self.level()), "outcome": self.outcome()});
+        let mut json = json!({"name": self.name, "status": status_name(self.severity()), "outcome": self.outcome()});
         if let (Value::Object(head), Value::Object(rest)) = (&mut json, json!(self)) {
             head.extend(rest);
         }
@@ -119,11 +95,11 @@ impl ServerReport {
     }
 }
 
-fn status(level: Level) -> &'static str {
-    match level {
-        Level::Failure => "fail",
-        Level::Unknown => "could_not_tell",
-        Level::Warning | Level::Note => "pass",
+fn status_name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Breaking => "fail",
+        Severity::Unknown => "could_not_tell",
+        Severity::Warning | Severity::Info => "pass",
     }
 }
 
@@ -131,44 +107,56 @@ fn status(level: Level) -> &'static str {
 pub struct CheckReport {
     pub servers: Vec<ServerReport>,
     /// Those that belong to no one server.
-    pub problems: Vec<Problem>,
+    pub problems: Vec<Finding>,
     /// The path and text of the lock, which annotations point into.
     pub lock: Option<(String, String)>,
 }
 
+impl From<ServerReport> for CheckReport {
+    fn from(server: ServerReport) -> Self {
+        Self { servers: vec![server], ..Self::default() }
+    }
+}
+
 impl CheckReport {
-    pub fn level(&self) -> Level {
-        let levels = self.problems.iter().map(|problem| problem.level);
-        levels.chain(self.servers.iter().map(ServerReport::level)).max().unwrap_or(Level::Note)
+    pub fn severity(&self) -> Severity {
+        let own = self.problems.iter().map(|problem| problem.severity);
+        Severity::worst(own.chain(self.servers.iter().map(ServerReport::severity)))
     }
 
     pub fn json(&self) -> Value {
-        let findings = self.servers.iter().flat_map(|server| {
-            server.findings.iter().map(|finding| {
+        let mut findings = Vec::new();
+        for server in &self.servers {
+            for finding in &server.findings {
                 let mut json = json!(finding);
                 json["server"] = json!(server.name);
-                json
-            })
-        });
+                findings.push(json);
+            }
+        }
         json!({
-            "status": status(self.level()),
-            "breaking": self.level() == Level::Failure,
+            "status": status_name(self.severity()),
+            "breaking": self.severity() == Severity::Breaking,
             "servers": self.servers.iter().map(ServerReport::json).collect::<Vec<_>>(),
-            "findings": findings.collect::<Vec<_>>(),
-            "problems": self.problems,
+            "findings": findings,
+            "problems": problems_json(&self.problems),
         })
     }
 
-    fn count(&self, level: Level) -> usize {
-        self.servers.iter().filter(|server| server.level() == level).count()
+    fn count(&self, severity: Severity) -> usize {
+        self.servers.iter().filter(|server| server.severity() == severity).count()
     }
 
     /// Holds no text from a server.
     fn verdict(&self) -> String {
-        let (failed, unknown) = (self.count(Level::Failure), self.count(Level::Unknown));
-        let counts =
-            [(failed, "failed"), (unknown, "could not be judged"), (self.servers.len() - failed - unknown, "ok")];
-        let counts = counts.iter().filter(|(count, _)| *count > 0).map(|(count, word)| format!(", {count} {word}"));
-        format!("{}{}.", counted(self.servers.len(), "server"), counts.collect::<String>())
+        let failed = self.count(Severity::Breaking);
+        let unknown = self.count(Severity::Unknown);
+        let passed = self.servers.len() - failed - unknown;
+        let mut verdict = counted(self.servers.len(), "server");
+        for (count, word) in [(failed, "failed"), (unknown, "could not be judged"), (passed, "ok")] {
+            if count > 0 {
+                verdict += &format!(", {count} {word}");
+            }
+        }
+        verdict + "."
     }
 }

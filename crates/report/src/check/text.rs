@@ -1,31 +1,22 @@
 //! One line for each server and then the details, for a terminal and for a pull request.
 
-use anstyle::{AnsiColor, Style};
+use std::collections::BTreeSet;
+
+use anstyle::AnsiColor;
 use driftless_contract::text::{counted, printable, safe_excerpt};
+use driftless_diff::{Finding, Severity, rules};
 
-use super::{CheckReport, Level, Problem, ServerReport};
+use super::{CheckReport, ServerReport};
 use crate::diff::findings_text;
+use crate::style::{BOLD, DIM, level_name, severity_style, unstyled};
 
-const BOLD: Style = Style::new().bold();
-const DIM: Style = Style::new().dimmed();
-
-impl Level {
-    fn look(self) -> (&'static str, Style) {
-        match self {
-            Self::Failure => ("failure", AnsiColor::Red.on_default().bold()),
-            Self::Unknown => ("unknown", AnsiColor::Magenta.on_default().bold()),
-            Self::Warning => ("warning", AnsiColor::Yellow.on_default().bold()),
-            Self::Note => ("note", DIM),
-        }
-    }
-}
-
-impl Problem {
-    fn text(&self, indent: usize) -> String {
-        let ((word, style), Self { rule, tool, message, .. }) = (self.level.look(), self);
-        let tool = if tool.is_empty() { String::new() } else { format!("{BOLD}{tool}{BOLD:#}  ") };
-        format!("{0:indent$}{style}{word:<8}{style:#}  {tool}{DIM}{rule}{DIM:#}\n{0:indent$}          {message}\n", "")
-    }
+fn problem_text(problem: &Finding, indent: usize) -> String {
+    let Finding { rule, tool, message, severity, .. } = problem;
+    let margin = " ".repeat(indent);
+    let style = severity_style(*severity);
+    let level = level_name(*severity);
+    let tool = if tool.is_empty() { String::new() } else { format!("{BOLD}{tool}{BOLD:#}  ") };
+    format!("{margin}{style}{level:<8}{style:#}  {tool}{DIM}{rule}{DIM:#}\n{margin}          {message}\n")
 }
 
 impl ServerReport {
@@ -35,10 +26,10 @@ impl ServerReport {
 
     /// The name is padded to `width`.
     pub fn line(&self, width: usize) -> String {
-        let (mark, style) = match self.level() {
-            Level::Failure => ("FAIL", Level::Failure.look().1),
-            Level::Unknown => ("?", Level::Unknown.look().1),
-            _ => ("ok", AnsiColor::Green.on_default().bold()),
+        let (mark, style) = match self.severity() {
+            Severity::Breaking => ("FAIL", severity_style(Severity::Breaking)),
+            Severity::Unknown => ("?", severity_style(Severity::Unknown)),
+            Severity::Warning | Severity::Info => ("ok", AnsiColor::Green.on_default().bold()),
         };
         let facts = [
             Some(self.action.clone()).filter(|action| !action.is_empty()),
@@ -53,28 +44,24 @@ impl ServerReport {
 
     /// Every line is indented, and ends in a newline.
     pub fn details(&self, indent: usize) -> String {
-        let (grave, slight): (Vec<_>, Vec<_>) = self.problems.iter().partition(|one| one.level >= Level::Unknown);
-        let mut text: String = grave.iter().map(|problem| problem.text(indent)).collect();
+        let (passing, failing): (Vec<_>, Vec<_>) = self.problems.iter().partition(|one| one.severity.passes());
+        let mut text: String = failing.iter().map(|problem| problem_text(problem, indent)).collect();
         let margin = " ".repeat(indent + 10);
         text.extend(self.stderr.lines().map(|line| format!("{margin}{DIM}│ {}{DIM:#}\n", printable(line))));
         text += &findings_text(&self.findings, indent);
-        text.extend(slight.iter().map(|problem| problem.text(indent)));
+        text.extend(passing.iter().map(|problem| problem_text(problem, indent)));
         if !self.ignored.is_empty() {
-            let (count, mut tools) = (self.ignored.len(), Vec::from_iter(self.ignored.iter().map(|one| &*one.tool)));
-            tools.sort_unstable();
-            tools.dedup();
-            let message = format!("{}, accepted or not depended on, in {}", counted(count, "change"), tools.join(", "));
-            text += &Problem::new(Level::Note, "ignored", message).text(indent);
+            text += &problem_text(&self.note_of_ignored(), indent);
         }
         text
     }
-}
 
-/// A server's own escapes were spelt out already, so each one left is a style of ours.
-pub(super) fn unstyled(text: &str) -> String {
-    let mut parts = text.split('\x1b');
-    let first = parts.next().unwrap_or_default();
-    [first].into_iter().chain(parts.map(|part| part.split_once('m').map_or(part, |(_, rest)| rest))).collect()
+    fn note_of_ignored(&self) -> Finding {
+        let tools: BTreeSet<&str> = self.ignored.iter().map(|finding| finding.tool.as_str()).collect();
+        let tools = Vec::from_iter(tools).join(", ");
+        let changes = counted(self.ignored.len(), "change");
+        Finding::about_server(&rules::IGNORED, format!("{changes}, accepted or not depended on, in {tools}"))
+    }
 }
 
 impl CheckReport {
@@ -83,9 +70,11 @@ impl CheckReport {
         let mut parts = vec![self.servers.iter().map(|server| server.line(width)).collect::<String>()];
         for server in &self.servers {
             let details = server.details(2);
-            parts.extend((!details.is_empty()).then(|| format!("{BOLD}{}{BOLD:#}\n{details}", server.shown_name())));
+            if !details.is_empty() {
+                parts.push(format!("{BOLD}{}{BOLD:#}\n{details}", server.shown_name()));
+            }
         }
-        parts.push(self.problems.iter().map(|problem| problem.text(0)).collect());
+        parts.push(self.problems.iter().map(|problem| problem_text(problem, 0)).collect());
         parts.retain(|part| !part.is_empty());
         parts.join("\n")
     }

@@ -1,13 +1,14 @@
 //! Findings for a pull request. All that a server wrote stays inside code, where no link or mention comes alive.
 
+use driftless_contract::text::safe_excerpt;
 use driftless_diff::{Event, Severity, events};
 
 use super::DiffReport;
-use super::text::{bounded, plain_details, subject};
+use super::text::{plain_details, subject};
 
 impl DiffReport {
     pub fn markdown(&self) -> String {
-        let [old, new] = [&self.old, &self.new].map(|side| code(&bounded(side, 200)));
+        let [old, new] = [&self.old, &self.new].map(|side| code(&safe_excerpt(side, 200)));
         let mut page = format!("## Tool contract: {old} → {new}\n\n{}\n", self.verdict());
         let events = events(&self.findings);
         let sections = [

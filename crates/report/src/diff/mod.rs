@@ -2,18 +2,25 @@
 
 mod github;
 mod markdown;
-mod rules;
 mod sarif;
 mod source;
 mod text;
 
+use driftless_contract::ToolListFile;
 use driftless_contract::text::counted;
-use driftless_diff::{Finding, Label, Notice, Severity, events};
+use driftless_diff::{Finding, Ignore, Label, Notice, Severity, diff_steady, events, label};
 use serde_json::{Value, json};
 
-pub use rules::{rule_json, rule_reference, rule_text, rules_text};
+pub(crate) use sarif::sarif_log;
 pub use source::Source;
 pub use text::findings_text;
+
+/// One of the two things compared.
+pub struct Side {
+    pub name: String,
+    pub list: ToolListFile,
+    pub source: Option<Source>,
+}
 
 /// The outcome of one comparison.
 pub struct DiffReport {
@@ -29,6 +36,17 @@ pub struct DiffReport {
 }
 
 impl DiffReport {
+    pub fn compare(old: Side, new: Side, accepted: &[Ignore]) -> Self {
+        let (before, after) = (old.list, new.list);
+        let unsteady = [before.could_not_tell, after.could_not_tell].concat();
+        let all = diff_steady(&before.contract, &after.contract, &unsteady);
+        // An accepted break still calls for its version bump.
+        let notice = label(&before.contract, &all, before.version.as_deref(), after.version.as_deref());
+        let is_accepted = |finding: &Finding| accepted.iter().any(|entry| entry.covers(finding));
+        let (ignored, findings) = all.into_iter().partition(is_accepted);
+        Self { old: old.name, new: new.name, source: new.source.or(old.source), findings, ignored, notice }
+    }
+
     pub fn has(&self, severity: Severity) -> bool {
         self.findings.iter().any(|finding| finding.severity == severity)
     }

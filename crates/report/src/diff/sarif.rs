@@ -1,38 +1,34 @@
 //! Findings as SARIF 2.1.0, for code scanning.
 
 use driftless_contract::Hash;
+use driftless_contract::text::safe_excerpt;
 use driftless_diff::{Finding, Rule, Severity, rules};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::DiffReport;
-use super::text::{bounded, call};
+use super::text::call;
 
 const ESCAPED_IN_A_PATH: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 impl DiffReport {
     pub fn sarif(&self) -> Value {
-        let suppressed = self.ignored.iter().map(|finding| {
+        sarif_log(self.sarif_results(), json!({"notice": self.notice}))
+    }
+
+    pub(crate) fn sarif_results(&self) -> Vec<Value> {
+        let mut results: Vec<Value> = self.findings.iter().map(|finding| self.result(finding)).collect();
+        for finding in &self.ignored {
             let mut result = self.result(finding);
             result["suppressions"] = json!([{"kind": "external"}]);
-            result
-        });
-        let results: Vec<Value> = self.findings.iter().map(|finding| self.result(finding)).chain(suppressed).collect();
-        let rules: Vec<Value> = rules::ALL.iter().map(|rule| descriptor(rule)).collect();
-        json!({
-            "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-            "version": "2.1.0",
-            "runs": [{
-                "tool": {"driver": {"name": "driftless", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
-                "results": results,
-                "properties": {"notice": self.notice},
-            }],
-        })
+            results.push(result);
+        }
+        results
     }
 
     fn result(&self, finding: &Finding) -> Value {
         let Finding { rule, tool, path, .. } = finding;
-        let subject = bounded(format!("{tool} {path}").trim(), 240);
+        let subject = safe_excerpt(format!("{tool} {path}").trim(), 240);
         let witness = finding.witness.as_ref().map(|witness| format!("\nFailing call: {}", call(witness)));
         // In a SARIF message, brackets make a link and braces a placeholder.
         let text = format!("{subject}: {}{}", finding.message, witness.unwrap_or_default());
@@ -54,6 +50,22 @@ impl DiffReport {
             "properties": {"severity": finding.severity, "witness": finding.witness},
         })
     }
+}
+
+/// It describes every rule of the diff, and any other rule that a result names.
+pub(crate) fn sarif_log(results: Vec<Value>, properties: Value) -> Value {
+    let is_reported = |rule: &Rule| results.iter().any(|result| result["ruleId"] == rule.id);
+    let described = rules::all().filter(|rule| rules::DIFF.contains(rule) || is_reported(rule));
+    let rules: Vec<Value> = described.map(descriptor).collect();
+    json!({
+        "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
+        "version": "2.1.0",
+        "runs": [{
+            "tool": {"driver": {"name": "driftless", "version": env!("CARGO_PKG_VERSION"), "rules": rules}},
+            "results": results,
+            "properties": properties,
+        }],
+    })
 }
 
 fn descriptor(rule: &Rule) -> Value {

@@ -9,8 +9,9 @@ use serde::Deserialize;
 use super::catalog::Accepted;
 use super::inputs::{Named, TargetName};
 use crate::freshness::Card;
-use crate::http::{Call, Problem, Result};
+use crate::http::Call;
 use crate::lookup::public_target;
+use crate::problem::{Problem, Result};
 use crate::scans::Scan;
 use crate::show::Text;
 

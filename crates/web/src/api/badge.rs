@@ -10,7 +10,8 @@ use serde::Serialize;
 use super::catalog::Svg;
 use super::inputs::Named;
 use crate::app::App;
-use crate::http::{Call, Result};
+use crate::http::Call;
+use crate::problem::Result;
 
 const LABEL: &str = "MCP stability";
 const GREY: &str = "5f6672";

@@ -12,7 +12,8 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value, json};
 
 use crate::app::App;
-use crate::http::{Call, Problem, Result, parameters};
+use crate::http::{Call, parameters};
+use crate::problem::{Problem, Result};
 
 /// What a handler returns.
 pub trait DocumentedResponse: IntoResponse {

@@ -13,7 +13,8 @@ use super::catalog::{Atom, Lines};
 use super::inputs::{Count, TargetName};
 use crate::app::App;
 use crate::freshness::{Card, Freshness, Served};
-use crate::http::{Call, Problem, Result};
+use crate::http::Call;
+use crate::problem::{Problem, Result};
 use crate::show::{Dated, Text};
 
 const EXPORT_PAGE_SIZE: u32 = 100;

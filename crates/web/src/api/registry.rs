@@ -10,8 +10,9 @@ use serde_json::{Map, Value};
 
 use super::inputs::Count;
 use crate::app::App;
-use crate::http::{Call, Problem, Result};
+use crate::http::Call;
 use crate::lookup::ListingScores;
+use crate::problem::{Problem, Result};
 
 const OFFICIAL_META: &str = "io.modelcontextprotocol.registry/official";
 
@@ -55,7 +56,7 @@ async fn with_scores(app: &App, rows: Vec<ListingRow>, next_cursor: Option<Strin
         // Ours is the only score here, also when the registry that we follow is a service like this one.
         theirs.remove("dev.driftless/stability");
         if let Some(official) = theirs.get_mut(OFFICIAL_META).and_then(Value::as_object_mut) {
-            official.insert("status".into(), row.status.into());
+            official.insert("status".into(), row.status.as_str().into());
             official.insert("isLatest".into(), row.is_latest.into());
         }
         let stability = app.listing_scores(&row.name, members.get(&row.name).map_or(&[], Vec::as_slice));

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 
 use super::inputs::{Count, Named, Nothing, Source};
 use crate::freshness::{Card, Served};
-use crate::http::{Call, Problem, Result};
+use crate::http::Call;
 use crate::lookup::{ListingScores, lowest, no_score, public_target};
+use crate::problem::{Problem, Result};
 use crate::stats::Stats;
 
 const MAX_BATCH_SIZE: usize = 1000;

@@ -11,8 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::catalog::Plain;
 use super::inputs::{Count, Named, TargetName};
 use crate::freshness::Freshness;
-use crate::http::{Call, Problem, Result};
+use crate::http::Call;
 use crate::lookup::Comparison;
+use crate::problem::{Problem, Result};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Span {

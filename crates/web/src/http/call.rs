@@ -8,8 +8,8 @@ use axum::http::{HeaderMap, Uri, header, request::Parts};
 use serde::de::DeserializeOwned;
 use url::form_urlencoded::Serializer;
 
-use super::{Problem, Result};
 use crate::app::App;
+use crate::problem::{Problem, Result};
 
 pub struct Call {
     pub app: App,

@@ -11,8 +11,8 @@ use axum::response::{IntoResponse, Response};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 
-use super::{Problem, Result};
 use crate::app::App;
+use crate::problem::{Problem, Result};
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;
 const MAX_URI_BYTES: usize = 16 << 10;

@@ -3,11 +3,7 @@
 mod call;
 mod layers;
 mod listen;
-mod problem;
 
 pub use call::{Call, parameters};
 pub use layers::{MAX_BODY_BYTES, guarded, open_to_all_origins};
 pub use listen::listen;
-pub use problem::Problem;
-
-pub type Result<T, E = Problem> = std::result::Result<T, E>;

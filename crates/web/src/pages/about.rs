@@ -10,7 +10,8 @@ use url::Url;
 
 use super::{Fields, render};
 use crate::freshness::FRESH_DAYS;
-use crate::http::{Call, Result};
+use crate::http::Call;
+use crate::problem::Result;
 use crate::show::{Text, grouped};
 use crate::stats::{Counts, Stats};
 
@@ -91,7 +92,13 @@ pub fn disputes_href(call: &Call) -> String {
 #[derive(Template)]
 #[template(path = "rules.html")]
 struct RulesPage {
-    groups: [(&'static str, &'static str, Vec<&'static Rule>); 4],
+    groups: Vec<RuleGroup>,
+}
+
+struct RuleGroup {
+    title: &'static str,
+    meaning: &'static str,
+    rules: Vec<&'static Rule>,
 }
 
 impl RulesPage {
@@ -101,7 +108,7 @@ impl RulesPage {
 }
 
 pub async fn rules(_: Call, _: Fields) -> Result<Response> {
-    let groups = [
+    let severities = [
         (Severity::Breaking, "Breaking", "A call that was valid is not any more. Only these are scored."),
         (Severity::Unknown, "Could not tell", "Neither safety nor a failing call could be shown. Never scored."),
         (
@@ -111,6 +118,13 @@ pub async fn rules(_: Call, _: Fields) -> Result<Response> {
         ),
         (Severity::Info, "Notes", "Changes that break no call."),
     ];
-    let of = |severity| rules::ALL.iter().copied().filter(|rule| rule.severity == severity).collect();
-    render(&RulesPage { groups: groups.map(|(severity, title, meaning)| (title, meaning, of(severity))) })
+    let mut groups = Vec::new();
+    for (severity, title, meaning) in severities {
+        let rules = rules::DIFF.iter().copied().filter(|rule| rule.severity == severity).collect();
+        groups.push(RuleGroup { title, meaning, rules });
+    }
+    for family in &rules::SERVER_FAMILIES {
+        groups.push(RuleGroup { title: family.title, meaning: family.summary, rules: family.rules.to_vec() });
+    }
+    render(&RulesPage { groups })
 }

@@ -6,7 +6,7 @@ use axum::extract::Path;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 
-use crate::http::Problem;
+use crate::problem::Problem;
 
 const FILES: [(&str, &str, &str); 3] = [
     ("site.css", "text/css; charset=utf-8", include_str!("../../../../web/static/site.css")),

@@ -11,8 +11,9 @@ use driftless_score::{Evidence, Fit, Kind, Upgrade, compare, upgrade};
 use super::findings::Findings;
 use super::{Fields, render};
 use crate::freshness::Card;
-use crate::http::{Call, Result};
+use crate::http::Call;
 use crate::lookup::usable;
+use crate::problem::Result;
 use crate::show::{Dated, Text};
 
 #[derive(Template)]

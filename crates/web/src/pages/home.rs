@@ -10,8 +10,9 @@ use super::{Fields, render};
 use crate::api::Source;
 use crate::app::App;
 use crate::freshness::Card;
-use crate::http::{Call, Result};
+use crate::http::Call;
 use crate::lookup::public_target;
+use crate::problem::Result;
 use crate::show::{Dated, Strip, Text, grouped};
 
 const PAGE_SIZE: u32 = 25;

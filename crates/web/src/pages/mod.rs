@@ -24,7 +24,8 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::app::App;
-use crate::http::{Call, Problem, Result, parameters};
+use crate::http::{Call, parameters};
+use crate::problem::{Problem, Result};
 
 pub fn routes(openapi: &Value) -> Router<App> {
     let reference = reference::Reference::of(openapi).render().map(Html).map_err(|error| error.to_string());

@@ -7,7 +7,8 @@ use driftless_score::{Kind, Release, Score, Status, WINDOW_DAYS};
 
 use super::{Fields, render};
 use crate::freshness::Card;
-use crate::http::{Call, Result};
+use crate::http::Call;
+use crate::problem::Result;
 use crate::show::{Dated, Text};
 
 #[derive(Template)]

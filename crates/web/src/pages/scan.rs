@@ -6,8 +6,9 @@ use axum::response::{IntoResponse, Redirect, Response};
 use driftless_contract::Target;
 
 use super::{Fields, error_page, render};
-use crate::http::{Call, Result};
+use crate::http::Call;
 use crate::lookup::public_target;
+use crate::problem::Result;
 use crate::scans::{Scan, Stage};
 use crate::show::Text;
 

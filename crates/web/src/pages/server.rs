@@ -13,9 +13,11 @@ use super::findings::Findings;
 use super::grid::{Cell, Grid};
 use super::{Fields, render};
 use crate::freshness::Card;
-use crate::http::{Call, Result};
+use crate::http::Call;
 use crate::lookup::{ListingScores, public_target};
-use crate::show::{Dated, Strip, Text, note_words};
+use crate::problem::Result;
+use crate::show::{Dated, Strip, Text};
+use driftless_store::Note;
 
 const CHART_DAYS: usize = 90;
 const MAX_BREAKS: usize = 10;
@@ -51,7 +53,7 @@ struct ServerPage {
     grid: Grid,
     corrections: Vec<FeedEntry>,
     /// Why nothing new is being captured.
-    note: Option<String>,
+    note: Option<Note>,
     origin: String,
     disputes: String,
 }

@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use driftless_contract::Contract;
 use driftless_score::{Kind, Observation, score};
-use driftless_store::Record;
+use driftless_store::{Record, SubjectKey};
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method};
 use serde_json::{Value, json};
@@ -142,7 +142,8 @@ impl Service {
         self.with_store(async |store| {
             let kind = if target.starts_with("http") { Kind::Hosted } else { Kind::Package };
             let mut writer = store.write().await.unwrap();
-            let subject = writer.subject(target, kind, profile, "").await.unwrap();
+            let key = SubjectKey { profile: profile.into(), ..SubjectKey::public(target, kind) };
+            let subject = writer.subject(&key).await.unwrap();
             for observation in observations {
                 writer.save_record(&subject, &Record { observation, ..Record::default() }).await.unwrap();
             }

@@ -1,0 +1,65 @@
+//! What a job leaves to be written, in the transaction that ends its claim.
+
+use driftless_contract::text::safe_excerpt;
+use driftless_store::{Job, JobResult, Note, Priority, Record, Subject, Work};
+use jiff::Timestamp;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::context::JobContext;
+use crate::timetable;
+
+pub(crate) struct Finished {
+    pub result: JobResult,
+    pub visited: Option<Visited>,
+    pub pauses_host_until: Option<Timestamp>,
+    /// Whether the subject is out of our sight, so that its score must stay at its date.
+    pub stops_rolling: bool,
+}
+
+pub(crate) struct Visited {
+    pub subject: Subject,
+    /// The endpoint's records, of which the last is new or changed.
+    pub records: Vec<Record>,
+}
+
+impl Finished {
+    fn new(result: JobResult) -> Self {
+        Self { result, visited: None, pauses_host_until: None, stops_rolling: false }
+    }
+
+    pub fn next(job: Job, due_at: Timestamp) -> Self {
+        let priority = Priority::Regular;
+        Self::new(JobResult { job, due_at: Some(due_at), priority, fault: None, note: None, state: None })
+    }
+
+    /// The subject could not be observed, for a reason that is no fault of ours. It is tried again tomorrow.
+    pub(super) fn unobserved(context: &JobContext, job: Job, subject: &Subject, note: Note) -> Self {
+        let tomorrow = timetable::daily_slot(&subject.target, context.clock.today(), 1);
+        let mut finished = Self::next(job, tomorrow);
+        finished.result.note = Some(note);
+        finished.stops_rolling = true;
+        finished
+    }
+
+    /// Our own fault: nothing is recorded, and the job is tried again later.
+    pub fn fault(job: Job, work: &Work, now: Timestamp, cause: &str) -> Self {
+        let due_at = timetable::after_fault(job, work.faults, now);
+        let is_resting = due_at.is_none();
+        // A job that rests stops its score, which only a run from scratch starts again.
+        let state = if is_resting { None } else { work.state.clone() };
+        let fault = Some(safe_excerpt(cause, 500));
+        let result = JobResult { job, due_at, priority: work.priority, fault, note: None, state };
+        Self { stops_rolling: is_resting, ..Self::new(result) }
+    }
+
+    /// The next run gets it back from `saved_state`.
+    pub(super) fn with_state(mut self, state: &impl Serialize) -> Self {
+        self.result.state = serde_json::to_string(state).ok();
+        self
+    }
+}
+
+pub(super) fn saved_state<T: DeserializeOwned + Default>(work: &Work) -> T {
+    work.state.as_deref().and_then(|state| serde_json::from_str(state).ok()).unwrap_or_default()
+}

@@ -1,0 +1,61 @@
+//! Rules about a locked server's tool list that are no difference between two lists.
+
+use crate::rule::{Rule, Severity};
+
+pub static STRICT: Rule = Rule {
+    id: "strict",
+    severity: Severity::Breaking,
+    summary: "With `--strict`, a description or a title changed, or a changed tool has a warning.",
+    advice: "Read the changes, then accept them with `driftless lock --update`.",
+    example: None,
+};
+
+pub static TOOL_MISSING: Rule = Rule {
+    id: "tool-missing",
+    severity: Severity::Breaking,
+    summary: "`driftless.toml` depends on a tool that neither the lock nor the server has.",
+    advice: "Correct the name under `tools`.",
+    example: None,
+};
+
+pub static LIST_SHRANK: Rule = Rule {
+    id: "list-shrank",
+    severity: Severity::Breaking,
+    summary: "A tool that `watch` has seen, though the lock does not hold it, is no longer listed.",
+    advice: "Ask the server's owner, or accept it with `driftless lock --update`.",
+    example: None,
+};
+
+pub static PROVIDER_REJECTS: Rule = Rule {
+    id: "provider-rejects",
+    severity: Severity::Breaking,
+    summary: "A model API would reject a tool's name or schema, so clients drop the tool. It fails for the client's \
+        own provider, or for those named with `--provider`, and is otherwise a warning.",
+    advice: "Change the schema as the message says. If you do not use the tool, leave it out of `tools` in \
+        `driftless.toml`.",
+    example: None,
+};
+
+pub static UNSTEADY: Rule = Rule {
+    id: "unsteady",
+    severity: Severity::Warning,
+    summary: "A tool varied between two runs, so the lock does not promise it.",
+    advice: "Have the server list the same tools on every start.",
+    example: None,
+};
+
+pub static VERSION_UNCHANGED: Rule = Rule {
+    id: "version-unchanged",
+    severity: Severity::Info,
+    summary: "The contract changed, but the server reports the same version.",
+    advice: "If you maintain the server, raise `serverInfo.version` with each change.",
+    example: None,
+};
+
+pub static IGNORED: Rule = Rule {
+    id: "ignored",
+    severity: Severity::Info,
+    summary: "Some changes are accepted in `driftless.toml`, or are in tools that you do not depend on.",
+    advice: "Nothing to do. `--format json` lists them under `ignored`.",
+    example: None,
+};

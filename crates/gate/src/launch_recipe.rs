@@ -1,0 +1,44 @@
+//! All that is needed to start or reach one server again.
+
+use std::path::Path;
+
+use driftless_capture::Server;
+use driftless_clients::{Client, PackageRunner, ToolFilter, environment};
+use driftless_contract::Contract;
+use driftless_contract::secrets::is_secret_name;
+
+/// A shorter value is more likely a setting than a secret.
+const MIN_SECRET_BYTES: usize = 12;
+
+#[derive(Clone)]
+pub struct LaunchRecipe<'e> {
+    pub server: Server<'e>,
+    /// Whether it is an endpoint, and not a process of ours.
+    pub is_remote: bool,
+    pub(crate) client: Option<Client>,
+    /// What the lock says of it.
+    pub(crate) source: String,
+    pub(crate) runner: Option<PackageRunner>,
+    pub(crate) filter: ToolFilter,
+    /// The token from `login` that it sends.
+    pub(crate) token: Option<String>,
+}
+
+impl<'e> LaunchRecipe<'e> {
+    /// For a server that no client configures.
+    pub fn new(mut server: Server<'e>, is_remote: bool) -> Self {
+        // A server inherits our variables, and may repeat them.
+        for (name, value) in environment() {
+            if is_secret_name(&name) && value.len() >= MIN_SECRET_BYTES && !Path::new(&value).exists() {
+                server.secrets.add(&name, &value);
+            }
+        }
+        let filter = ToolFilter::default();
+        Self { server, is_remote, client: None, source: String::new(), runner: None, filter, token: None }
+    }
+
+    /// As the client shows it to a model, and without secrets.
+    pub(crate) fn visible(&self, contract: &Contract) -> Contract {
+        self.server.secrets.scrub_contract(self.filter.apply(contract))
+    }
+}

@@ -1,0 +1,102 @@
+//! Finds the newest release of a locked package that keeps a team's tools working.
+
+use std::collections::BTreeSet;
+
+use driftless_contract::text::printable;
+use driftless_contract::{Package, Target};
+use driftless_diff::Finding;
+use driftless_report::Outdated;
+use driftless_scan::{ScanError, UserScan};
+use driftless_score::{Evidence, Observation, day_of, upgrade_counting};
+use jiff::Timestamp;
+
+use crate::{Locked, ServerSettings};
+
+/// None for a server that is no package.
+pub async fn outdated(scan: &UserScan<'_>, locked: &Locked, settings: &ServerSettings) -> Option<Outdated> {
+    let Ok(Target::Package { package, version }) = locked.source.parse() else { return None };
+    let mut row = Outdated {
+        name: locked.name.clone(),
+        client: locked.client.clone(),
+        package: package.to_string(),
+        ..Outdated::default()
+    };
+    let search = UpgradeSearch { scan, locked, settings, package, pinned: version };
+    if let Err(error) = search.fill(&mut row).await {
+        let lines: Vec<String> = error.to_string().lines().map(printable).collect();
+        row.could_not_tell = Some(lines.join("\n"));
+    }
+    Some(row)
+}
+
+struct UpgradeSearch<'a> {
+    scan: &'a UserScan<'a>,
+    locked: &'a Locked,
+    settings: &'a ServerSettings,
+    package: Package,
+    pinned: Option<String>,
+}
+
+impl UpgradeSearch<'_> {
+    /// An error is why there is no advice, or which tools the advice leaves out.
+    async fn fill(&self, row: &mut Outdated) -> Result<(), ScanError> {
+        let catalog = self.scan.engine().catalog(&self.package).await?;
+        let pinned = self.pinned.as_deref().map(|version| catalog.find(Some(version))).transpose()?;
+        // An entry that is not pinned ran whichever release gave the locked tools. Its own word is only a first guess.
+        let claimed = self.locked.server_version.as_deref().and_then(|version| catalog.find(Some(version)).ok());
+        let since = pinned.or(claimed).map(|release| day_of(release.published));
+        let (score, evidence) = self.scan.history(&self.package, since).await?;
+        row.score = Some(score.summary());
+
+        let current = match pinned {
+            Some(release) => self.observation(&evidence, &release.version, release.published).await?,
+            None => self.release_as_locked(&evidence)?,
+        };
+        if !current.is_usable() {
+            let message = format!("{} gave no tool list in the sandbox ({})", current.label(), current.outcome());
+            return Err(ScanError::NoToolList(message));
+        }
+        let locked_tools = self.locked.contract.tools().map(|tool| tool.name().to_owned());
+        let used: BTreeSet<String> = locked_tools.filter(|tool| self.settings.depends_on(tool)).collect();
+        if used.is_empty() {
+            return Err(ScanError::Input("the lock has none of the tools that the settings name".into()));
+        }
+        let listed = current.contract();
+        let is_listed = |name: &String| listed.tools().any(|tool| tool.name() == name);
+        let (judged, unlisted): (BTreeSet<String>, BTreeSet<String>) = used.into_iter().partition(is_listed);
+        if !judged.is_empty() {
+            let counts = |finding: &Finding| self.settings.counts(finding);
+            row.upgrade = Some(upgrade_counting(&evidence, &current, judged, counts));
+        }
+        if !unlisted.is_empty() {
+            let names = Vec::from_iter(unlisted).join(", ");
+            return Err(ScanError::NoToolList(format!(
+                "these tools are listed only with your entry's settings: {names}"
+            )));
+        }
+        Ok(())
+    }
+
+    /// A prerelease or a backport is no part of the history, and is captured apart.
+    async fn observation(&self, evidence: &Evidence, version: &str, at: Timestamp) -> Result<Observation, ScanError> {
+        if let Some(known) = evidence.labelled(version) {
+            return Ok(known.clone());
+        }
+        let target = Target::Package { package: self.package.clone(), version: Some(version.to_owned()) };
+        let captured = self.scan.resolver.observe(&target, self.scan.display).await?;
+        Ok(Observation {
+            at,
+            version: captured.version,
+            failure: captured.observed.failure,
+            captures: captured.observed.captures,
+            ..Observation::default()
+        })
+    }
+
+    fn release_as_locked(&self, evidence: &Evidence) -> Result<Observation, ScanError> {
+        let is_as_locked = |observation: &&Observation| observation.captures.contains(&self.locked.contract);
+        let found = evidence.versions().into_iter().rfind(is_as_locked).cloned();
+        let advice = "it is not pinned, and no recent release lists the locked tools; pin it, and run `lock --update`";
+        found.ok_or_else(|| ScanError::Input(advice.into()))
+    }
+}

@@ -1,0 +1,31 @@
+//! The colours and words that every report shares.
+
+use anstyle::{AnsiColor, Style};
+use driftless_diff::Severity;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+
+pub(crate) fn severity_style(severity: Severity) -> Style {
+    match severity {
+        Severity::Breaking => AnsiColor::Red.on_default().bold(),
+        Severity::Unknown => AnsiColor::Magenta.on_default().bold(),
+        Severity::Warning => AnsiColor::Yellow.on_default().bold(),
+        Severity::Info => DIM,
+    }
+}
+
+/// What a check calls a severity when the finding is about a server, and not about a change of its contract.
+pub(crate) fn level_name(severity: Severity) -> &'static str {
+    match severity {
+        Severity::Breaking => "failure",
+        Severity::Unknown => "unknown",
+        Severity::Warning => "warning",
+        Severity::Info => "note",
+    }
+}
+
+/// A server's own escapes were spelt out already, so each one left is a style of ours.
+pub fn unstyled(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
+}

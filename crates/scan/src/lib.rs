@@ -1,0 +1,26 @@
+//! What a user typed in, a stored score out. The command line and the service's jobs run the same steps.
+
+mod backfill;
+mod clock;
+mod confirmation;
+mod error;
+mod image;
+mod observe;
+mod progress;
+mod rescore;
+pub mod resolve;
+mod scanner;
+mod user_scan;
+mod visit;
+
+pub use backfill::{Backfill, is_refresh_due};
+pub use clock::Clock;
+pub use confirmation::mark_unconfirmed;
+pub use error::ScanError;
+pub use image::ImageScan;
+pub use observe::Captured;
+pub use progress::{Progress, ProgressDisplay, ProgressLine};
+pub use rescore::{Rescored, rescore, score_again};
+pub use scanner::Scanner;
+pub use user_scan::{ScanDates, UserScan};
+pub use visit::shows_a_break;

@@ -1,0 +1,114 @@
+//! Looks a target up in the registry and the indexes, and decides how it may be reached.
+
+use std::sync::Arc;
+
+use driftless_capture::{Engine, Launch, OwnCommand, Server};
+use driftless_contract::Target;
+use driftless_net::{Client, Guard, IpNet, NetError};
+use driftless_sources::listing::Listing;
+use driftless_sources::oci::Repository;
+use driftless_sources::{Registry, Release, Row, SourceError};
+use jiff::Timestamp;
+
+use super::{Resolved, ResolvedPackage, ResolvedServer};
+use crate::ScanError;
+
+enum Access {
+    /// What the user names may be anywhere. What a listing names must be public, or on one of these networks.
+    User { allowed: Vec<IpNet> },
+    /// Every address is a stranger's, and goes through this guarded client.
+    Service(Client),
+}
+
+pub struct Resolver<'e> {
+    pub(crate) engine: &'e Engine,
+    pub(crate) launch: Launch,
+    /// Whether a `cmd:` target is confined.
+    is_sandboxed: bool,
+    access: Access,
+}
+
+impl<'e> Resolver<'e> {
+    pub fn for_user(engine: &'e Engine, launch: Launch, is_sandboxed: bool, allowed: &[IpNet]) -> Self {
+        Self { engine, launch, is_sandboxed, access: Access::User { allowed: allowed.to_vec() } }
+    }
+
+    pub fn for_service(engine: &'e Engine, guarded: Client) -> Self {
+        Self { engine, launch: Launch::default(), is_sandboxed: true, access: Access::Service(guarded) }
+    }
+
+    /// Never empty.
+    pub async fn resolve(&self, target: &Target) -> Result<Vec<Resolved>, ScanError> {
+        let Target::Listing(name) = target else { return Ok(Vec::from_iter(Resolved::of(target))) };
+        let listing = Arc::new(self.listing(name).await?);
+        let members = Resolved::members_of(&listing);
+        if members.is_empty() {
+            return Err(nothing_to_run(&listing));
+        }
+        Ok(members)
+    }
+
+    /// Of a listing, the first member.
+    pub async fn resolve_one(&self, target: &Target) -> Result<Resolved, ScanError> {
+        Ok(self.resolve(target).await?.swap_remove(0))
+    }
+
+    pub fn server(&self, resolved: &ResolvedServer) -> Result<Server<'e>, ScanError> {
+        Ok(match resolved {
+            ResolvedServer::Endpoint { url, is_listed } => {
+                Server::endpoint(self.engine, self.client(*is_listed)?, url, &self.launch)
+            }
+            ResolvedServer::Command(words) => {
+                let command = OwnCommand { words: words.clone(), folder: None, is_sandboxed: self.is_sandboxed };
+                Server::command(self.engine, command, &self.launch)
+            }
+            ResolvedServer::Module(path) if path.is_file() => Server::module(self.engine, path, &self.launch),
+            ResolvedServer::Module(path) => {
+                return Err(ScanError::Input(format!("there is no file {}", path.display())));
+            }
+        })
+    }
+
+    pub fn repository(&self, image: &ResolvedPackage) -> Result<Repository, ScanError> {
+        let client = self.client(image.listing.is_some())?;
+        Ok(Repository::new(&image.package, client)?)
+    }
+
+    /// The release that was named, else the one that an image's listing names, else the latest.
+    pub(crate) async fn release(&self, resolved: &ResolvedPackage, now: Timestamp) -> Result<Release, ScanError> {
+        let named = resolved.version.as_deref();
+        if resolved.is_image() {
+            let listed = resolved.listed().and_then(|listed| listed.reference.as_deref());
+            return Ok(self.repository(resolved)?.release(named.or(listed), now).await?);
+        }
+        let catalog = self.engine.catalog(&resolved.package).await?;
+        Ok(catalog.find(named)?.clone())
+    }
+
+    async fn listing(&self, name: &str) -> Result<Listing, SourceError> {
+        match &self.engine.settings.registry {
+            Some(registry) => registry.latest(name).await,
+            None => Registry::at("official")?.latest(name).await,
+        }
+    }
+
+    pub(crate) async fn listing_versions(&self, name: &str) -> Result<Vec<Row>, SourceError> {
+        match &self.engine.settings.registry {
+            Some(registry) => registry.versions(name).await,
+            None => Registry::at("official")?.versions(name).await,
+        }
+    }
+
+    fn client(&self, is_listed: bool) -> Result<Client, NetError> {
+        match &self.access {
+            Access::Service(guarded) => Ok(guarded.clone()),
+            Access::User { allowed } if is_listed => Client::guarded(Guard::allowing(allowed)),
+            Access::User { .. } => Client::open(),
+        }
+    }
+}
+
+fn nothing_to_run(listing: &Listing) -> ScanError {
+    let offers = if listing.skipped.is_empty() { "no package or endpoint".into() } else { listing.skipped.join(", ") };
+    ScanError::NoToolList(format!("the listing has nothing that driftless can run; it has {offers}"))
+}

@@ -1,0 +1,146 @@
+//! A scan that a user waits for: from what they typed to a stored score.
+
+use driftless_capture::{Engine, shown_target};
+use driftless_contract::{Package, Target};
+use driftless_score::{Evidence, Score};
+use driftless_sources::Catalog;
+use driftless_store::{Store, Subject};
+use jiff::civil::Date;
+
+use crate::resolve::{ProfileOptions, Resolved, ResolvedPackage, ResolvedServer, Resolver};
+use crate::{Backfill, Clock, ImageScan, ProgressDisplay, ScanError, Scanner};
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct ScanDates {
+    /// The last day of the window. None for today.
+    pub as_of: Option<Date>,
+    /// Releases from this date on are captured and listed too.
+    pub since: Option<Date>,
+}
+
+impl ScanDates {
+    pub fn validate(self, today: Date) -> Result<Self, ScanError> {
+        let as_of = self.as_of.unwrap_or(today);
+        if as_of > today {
+            return Err(ScanError::Input(format!("--as-of {as_of} is in the future; today is {today} in UTC")));
+        }
+        if self.since.is_some_and(|since| since > as_of) {
+            return Err(ScanError::Input(format!("--since is later than the date scored, {as_of}")));
+        }
+        Ok(self)
+    }
+}
+
+pub struct UserScan<'a> {
+    pub resolver: Resolver<'a>,
+    pub store: Store,
+    pub clock: Clock,
+    pub profile: ProfileOptions,
+    pub dates: ScanDates,
+    /// Tries failed releases again and checks for drift, as happens anyway once a week.
+    pub refresh: bool,
+    pub display: &'a dyn ProgressDisplay,
+}
+
+impl UserScan<'_> {
+    pub fn engine(&self) -> &Engine {
+        self.resolver.engine
+    }
+
+    /// One score, or one for each package and endpoint of a listing.
+    pub async fn scores(&self, target: &Target) -> Result<Vec<Score>, ScanError> {
+        let mut scores = Vec::new();
+        for resolved in self.resolver.resolve(target).await? {
+            let (score, _) = self.scan(&resolved, self.dates.since).await?;
+            scores.push(score);
+        }
+        Ok(scores)
+    }
+
+    /// A package's score, and its releases from the start of the window or from an earlier date.
+    pub async fn history(&self, package: &Package, since: Option<Date>) -> Result<(Score, Evidence), ScanError> {
+        let resolved = self.resolver.resolve_one(&package.clone().into()).await?;
+        let (score, subject) = self.scan(&resolved, since).await?;
+        Ok((score, self.store.evidence(&subject).await?))
+    }
+
+    /// It is asked anew at each step, so that a scan which runs past midnight still sees its own visit.
+    fn as_of(&self) -> Date {
+        self.dates.as_of.unwrap_or_else(|| self.clock.today())
+    }
+
+    async fn scan(&self, resolved: &Resolved, since: Option<Date>) -> Result<(Score, Subject), ScanError> {
+        let line = self.display.start(&shown_target(&resolved.target()), "looking it up");
+        let scanner = Scanner { progress: &*line, ..Scanner::new(self.engine(), &self.store, self.clock) };
+        let subject = match resolved {
+            Resolved::Package(package) => self.backfill(scanner, package, since).await?,
+            Resolved::Server(server) => self.visit(scanner, server).await?,
+        };
+        let mut score = scanner.publish(&subject, self.as_of()).await?;
+        if let Some(since) = since {
+            score.list_changes_since(since);
+        }
+        Ok((score, subject))
+    }
+
+    async fn visit(&self, scanner: Scanner<'_>, resolved: &ResolvedServer) -> Result<Subject, ScanError> {
+        let server = self.resolver.server(resolved)?;
+        let subject = self.subject(&Resolved::Server(resolved.clone())).await?;
+        let is_for_today = self.dates.as_of.is_none_or(|as_of| as_of >= self.clock.today());
+        if is_for_today {
+            scanner.visit(&subject, &server).await?;
+        }
+        Ok(subject)
+    }
+
+    async fn backfill(
+        &self,
+        scanner: Scanner<'_>,
+        resolved: &ResolvedPackage,
+        since: Option<Date>,
+    ) -> Result<Subject, ScanError> {
+        let (mut subject, catalog) = if resolved.is_image() {
+            self.image_catalog(scanner, resolved).await?
+        } else {
+            self.index_catalog(resolved).await?
+        };
+        let launch = &self.resolver.launch;
+        let backfill = Backfill { resolved, launch, as_of: self.as_of(), since, refresh: self.refresh };
+        scanner.backfill(&mut subject, &catalog, backfill).await?;
+        Ok(subject)
+    }
+
+    /// The subject is made last, so that a misspelt name or version leaves nothing in the database.
+    async fn index_catalog(&self, resolved: &ResolvedPackage) -> Result<(Subject, Catalog), ScanError> {
+        let catalog = self.engine().catalog(&resolved.package).await?;
+        catalog.find(resolved.version.as_deref())?;
+        let subject = self.subject(&Resolved::Package(resolved.clone())).await?;
+        Ok((subject, catalog))
+    }
+
+    async fn image_catalog(
+        &self,
+        scanner: Scanner<'_>,
+        image: &ResolvedPackage,
+    ) -> Result<(Subject, Catalog), ScanError> {
+        // A misspelt name or tag must leave nothing in the database.
+        self.resolver.release(image, self.clock.now()).await?;
+        let rows = match &image.listing {
+            Some(listing) => self.resolver.listing_versions(&listing.name).await?,
+            None => Vec::new(),
+        };
+        let subject = self.subject(&Resolved::Package(image.clone())).await?;
+        let repository = self.resolver.repository(image)?;
+        let history = scanner.tag_history(&subject, ImageScan { image, repository, rows }).await?;
+        let catalog = scanner.record_moves(&subject, history).await?;
+        Ok((subject, catalog))
+    }
+
+    async fn subject(&self, resolved: &Resolved) -> Result<Subject, ScanError> {
+        let key = resolved.key(&self.resolver.launch, &self.profile)?;
+        let mut writer = self.store.write().await?;
+        let subject = writer.subject(&key).await?;
+        writer.commit().await?;
+        Ok(subject)
+    }
+}
