@@ -3,8 +3,12 @@ TARGET ?= npm:@modelcontextprotocol/server-filesystem npm:@playwright/mcp pypi:m
 DRIFTLESS := $(or $(CARGO_TARGET_DIR),target)/debug/driftless
 TEST_PACKAGES := '/usr/lib/postgresql/*/bin/initdb=postgresql' chromium=chromium curl=curl \
 	docker-registry=docker-registry git=git shellcheck=shellcheck sqlite3=sqlite3 systemd-analyze=systemd
+# One pass compiles and lints, with warnings denied.
+CARGO_WITH_CLIPPY := RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/.ci/rustc-with-clippy cargo
+# Many tests wait for a server, so more run than there are cores.
+RUN_TESTS := $(CARGO_WITH_CLIPPY) test --locked --workspace --no-fail-fast -- --test-threads=$$((3 * $$(nproc)))
 
-.PHONY: scan serve test lint build
+.PHONY: scan serve build quick test lint clippy rules
 
 # Statuses 1 and 3 are verdicts, not failures. `doctor` has ruled out a fault of this machine.
 scan: build
@@ -14,15 +18,28 @@ scan: build
 serve: scan
 	$(DRIFTLESS) serve
 
+# Without WebAssembly, debug information or incremental state, which a first score does not need.
 build:
 	sandbox/setup.sh
-	cargo build --locked
+	CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false cargo build --locked --package driftless --no-default-features
 
-# Many tests wait for a server, so one more runs than there are cores.
+# A test that needs the sandbox, a browser or Postgres has that word in its name.
+quick: clippy
+	$(RUN_TESTS) --skip sandbox --skip browser --skip postgres
+
 test: lint
-	cargo test --locked --workspace --no-fail-fast -- --test-threads=$$(($$(nproc) + 1))
+	$(RUN_TESTS)
 
 lint:
 	sandbox/setup.sh $(TEST_PACKAGES)
 	.ci/lint
 	deploy/validate.sh
+	$(MAKE) clippy
+
+clippy:
+	cargo fmt --all --check
+	$(CARGO_WITH_CLIPPY) build --locked --workspace --all-targets
+
+# Writes docs/rules.md from the catalogue of rules.
+rules:
+	UPDATE_DOCS=1 $(CARGO_WITH_CLIPPY) test --locked --workspace --test rule_reference

@@ -151,7 +151,7 @@ struct Database {
 
 impl Database {
     fn new(name: &str) -> Self {
-        Self { folder: tempfile::tempdir().unwrap(), postgres: (name == "Postgres").then(Postgres::start) }
+        Self { folder: tempfile::tempdir().unwrap(), postgres: (name == "Postgres").then(Postgres::on_its_own_server) }
     }
 
     fn crawl(&self, mock: &Mock, day: usize, endpoints: usize, delay_ms: usize) -> Measured {

@@ -158,3 +158,12 @@ fn explain_gives_one_rule_or_all() {
     let unknown = run(&[], "explain xyz");
     assert_eq!((unknown.status, unknown.stderr.contains("there is no rule `xyz`")), (2, true));
 }
+
+#[test]
+fn explain_knows_the_rules_of_check_and_audit_too() {
+    for rule in ["provider-rejects", "unpinned", "sign-in-expired", "not-idempotent"] {
+        let explained = run(&[], &format!("explain {rule} --format json")).json();
+        assert_eq!(explained["id"], rule);
+        assert!(explained["advice"].as_str().is_some_and(|advice| !advice.is_empty()), "{explained}");
+    }
+}

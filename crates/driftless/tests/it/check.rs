@@ -101,7 +101,10 @@ fn a_tool_that_the_clients_provider_rejects_fails() {
         ran.says("openai would reject it: an array has no `items`").outcomes(),
         "itemless=ok twice=provider-rejects"
     );
-    team.trusting("check itemless --provider openai").exits(1);
+    let sarif = team.trusting("check itemless --provider openai --format sarif").exits(1).json();
+    let described = &sarif["runs"][0]["tool"]["driver"]["rules"][0];
+    let explained = team.run("explain provider-rejects --format json").exits(0).json();
+    assert_eq!((&described["id"], &described["shortDescription"]["text"]), (&explained["id"], &explained["summary"]));
     team.trusting("check --provider gemini").exits(0);
 }
 

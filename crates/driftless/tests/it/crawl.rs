@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use driftless_score::Kind;
+use driftless_store::SubjectKey;
 use serde_json::json;
 
 use crate::on_both_databases;
@@ -127,7 +129,7 @@ fn requested_scans_go_first_and_backfill_last(service: Service) {
     let requested = service.endpoints.set("/requested", lists("a"));
     service.with_store(async |store| {
         let mut writer = store.write().await.unwrap();
-        let subject = writer.subject(&requested, driftless_score::Kind::Hosted, "", "").await.unwrap();
+        let subject = writer.subject(&SubjectKey::public(&requested, Kind::Hosted)).await.unwrap();
         writer.request(&subject, "2027-01-02T22:59Z".parse().unwrap()).await.unwrap();
         writer.commit().await.unwrap();
     });
@@ -188,7 +190,7 @@ fn what_the_operator_blocks_is_left_alone() {
 
 #[test]
 fn a_database_moves_to_postgres_whole_and_is_rescored_there() {
-    let (mut service, postgres) = (Service::on_sqlite(), Postgres::start());
+    let (mut service, postgres) = (Service::on_sqlite(), Postgres::empty());
     let url = service.host("notes", lists("a"));
     service.crawl("01-01T09:00");
     let snapshot = |service: &Service| {

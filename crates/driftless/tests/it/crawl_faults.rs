@@ -7,7 +7,9 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 
 use crate::on_both_databases;
-use crate::support::{Background, Behaviour, Endpoints, Npm, Ran, Service, eventually, npm_entry, remote_entry, tools};
+use crate::support::{
+    Background, Behaviour, Endpoints, Npm, Postgres, Ran, Service, eventually, npm_entry, remote_entry, tools,
+};
 
 const NOW: &str = "01-01T09:00";
 const CRAWL: [&str; 5] = ["crawl", "--once", "--lease=3", "--endpoints=6", "--per-host=100"];
@@ -70,7 +72,7 @@ on_both_databases!(killing_workers_and_deleting_the_queue_loses_nothing, sigterm
 
 #[test]
 fn a_crawl_outlives_a_restart_of_postgres_and_the_loss_of_its_queue() {
-    let service = Service::on_postgres();
+    let service = Service::on(Postgres::on_its_own_server());
     let (urls, postgres) = (host_many(&service, 100), service.postgres.as_ref().unwrap());
     let mut worker = start(&service, &CRAWL);
     await_requests(&service, 100);
@@ -82,7 +84,7 @@ fn a_crawl_outlives_a_restart_of_postgres_and_the_loss_of_its_queue() {
 }
 
 #[test]
-fn two_workers_share_a_crawl_and_never_a_job() {
+fn two_workers_share_a_crawl_on_postgres_and_never_a_job() {
     let service = Service::on_postgres();
     let urls = host_many(&service, 150);
     let crawl = || {
@@ -96,13 +98,14 @@ fn two_workers_share_a_crawl_and_never_a_job() {
 }
 
 #[test]
-fn shared_commits_and_lease_renewals_never_deadlock() {
+fn shared_commits_and_lease_renewals_never_deadlock_on_postgres() {
     let service = Service::on_postgres();
     let urls = host_many(&service, 400);
     let crawl = ["crawl", "--once", "--lease=3", "--endpoints=100", "--per-host=100"];
     Ran::of(&mut service.command(&crawl, NOW)).exits(0);
     assert_eq!(service.machine.json(&["status"])["outcomes"], json!({"captured": urls.len()}));
-    assert_eq!(service.postgres.unwrap().execute("SELECT sum(deadlocks) FROM pg_stat_database").trim(), "0");
+    let deadlocks = "SELECT deadlocks FROM pg_stat_database WHERE datname = current_database()";
+    assert_eq!(service.postgres.unwrap().execute(deadlocks).trim(), "0");
 }
 
 #[test]

@@ -45,7 +45,7 @@ struct Reader {
 
 impl Reader {
     fn new() -> Self {
-        let (service, images, postgres) = (Service::on_sqlite(), Images::start(), Postgres::start());
+        let (service, images, postgres) = (Service::on_sqlite(), Images::start(), Postgres::empty());
         let endpoint = service.host("weather", Behaviour::Lists(tools("forecast")));
         for target in ["npm:notes", "npm:@playwright/mcp"] {
             service.seed(target, broken_history());
@@ -59,9 +59,12 @@ impl Reader {
         images.push_server("1.1.0", "a");
         let site = Site::start(&service, &[]);
         let stand_ins = vec![
-            ("https://HOST/api/v1/evidence?target=npm:NAME", format!("{}/api/v1/evidence?target=npm:notes", site.url)),
+            (
+                "https://HOST/api/v1/evidence?target=npm:NAME",
+                format!("{}/api/v1/evidence?target=npm:notes", site.url()),
+            ),
             ("npm:NAME", "npm:weather".into()),
-            ("localhost:8080", site.url.clone()),
+            ("localhost:8080", site.url().to_owned()),
             ("curl", "curl --fail".into()),
             ("https://mcp.example.com/mcp", endpoint),
             ("images.example", images.address.clone()),

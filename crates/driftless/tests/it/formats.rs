@@ -4,11 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::on_both_databases;
 use crate::support::site::Site;
-use crate::support::{Ran, Service, Team, fixture_text};
-
-on_both_databases!(a_database_of_the_first_format_gives_the_same_answers);
+use crate::support::{Postgres, Ran, Service, Team, fixture_path, fixture_text};
 
 /// Later versions may add fields.
 fn holds(found: &Value, expected: &Value) -> bool {
@@ -23,7 +20,29 @@ fn holds(found: &Value, expected: &Value) -> bool {
     }
 }
 
-fn a_database_of_the_first_format_gives_the_same_answers(service: Service) {
+#[test]
+fn a_sqlite_database_of_the_first_format_gives_the_same_answers() {
+    assert_the_same_answers(Service::on_sqlite());
+}
+
+#[test]
+fn a_postgres_database_of_the_first_format_gives_the_same_answers() {
+    assert_the_same_answers(Service::on(Postgres::empty()));
+}
+
+#[test]
+fn an_approval_that_the_first_release_stored_still_holds() {
+    let team = Team::new();
+    let script = fixture_path("notes.js").display().to_string();
+    team.configure(json!({"notes": {"command": "node", "args": [script]}}));
+    team.run("lock").exits(3).says("not-approved");
+    let folder = team.folder();
+    let approved = format!(r#"["{folder}","{folder}/.mcp.json","notes",{{"args":["{script}"],"command":"node"}}]"#);
+    team.machine.write(&format!("data/driftless/approved/{}", blake3::hash(approved.as_bytes())), "");
+    team.run("lock").exits(0);
+}
+
+fn assert_the_same_answers(service: Service) {
     let mut team = Team::new();
     team.machine.database = service.machine.database.clone();
     team.write("driftless.lock", fixture_text("format-1.lock"));
@@ -39,7 +58,7 @@ fn a_database_of_the_first_format_gives_the_same_answers(service: Service) {
     Ran::of(&mut restore).exits(0);
 
     let answers: Value = serde_json::from_str(&fixture_text("format-1/answers.json")).unwrap();
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     for (question, expected) in answers.as_object().unwrap() {
         let found = match question.starts_with('/') {
             true => site.get(question).is(200).json(),

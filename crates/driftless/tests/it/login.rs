@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use crate::support::{Background, Loopback, Team, tools};
+use crate::support::{Background, Loopback, Team, fixture_text, tools};
 
 #[derive(Default)]
 struct Authority {
@@ -122,6 +122,19 @@ fn a_sign_in_is_kept_private_and_renewed_until_it_is_revoked() {
     drop(authority);
     said.push(team.trusting("check").exits(1).says("sign-in-expired"));
     assert!(!format!("{said:?}{}", team.read("driftless.lock")).contains("planted"));
+}
+
+#[test]
+fn a_token_that_the_first_release_stored_is_used_and_renewed() {
+    let (team, shared, server) = protected();
+    shared.lock().unwrap().grants = 2;
+    let name = format!("data/driftless/tokens/{}.json", blake3::hash(server.url("/mcp").as_bytes()));
+    team.machine.write(&name, fixture_text("format-1/token.json").replace("SERVER", &server.url("")));
+    team.trusting("lock").exits(0);
+    assert_eq!(shared.lock().unwrap().grants, 2);
+    shared.lock().unwrap().is_access_revoked = true;
+    team.trusting("check").exits(0);
+    assert_eq!(shared.lock().unwrap().grants, 3);
 }
 
 #[test]

@@ -14,6 +14,8 @@ mod formats;
 mod hooks;
 mod images;
 mod install;
+mod interface;
+mod layout;
 mod lock;
 mod login;
 mod outdated;

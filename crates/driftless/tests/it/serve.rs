@@ -26,7 +26,7 @@ fn the_served_evidence_gives_the_served_score() {
         service.machine.index.publish(date, Npm::server("notes", version, fixture));
     }
     service.machine.run(&["scan", "npm:notes", "--now", NOW]).exits(1);
-    let mut site = Site::start(&service, &["--disputes", "mailto:scores@example.com"]);
+    let site = Site::start(&service, &["--disputes", "mailto:scores@example.com"]);
 
     let mut served = site.api("score?target=npm:notes@1.0.0");
     assert_eq!((&served["headline"], &served["freshness"]["stale"]), (&json!("unstable 75/100"), &json!(false)));
@@ -40,14 +40,14 @@ fn the_served_evidence_gives_the_served_score() {
     page.says("Replay confirmed").says("npx -y notes@1.0.0").says("mailto:scores@example.com").says("10 Jul 2027");
     site.get("/healthz").is(200);
     site.get("/metrics").is(200).says("driftless_scores{status=\"unstable\"} 1");
-    assert_eq!(site.process.stop(Signal::TERM), Some(0));
+    assert_eq!(site.stop(Signal::TERM), Some(0));
 }
 
 #[test]
 fn history_diff_and_upgrade_advice_follow_the_evidence() {
     let service = Service::on_sqlite();
     service.seed("npm:notes", broken_history());
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
 
     let evidence = serde_json::from_value(site.api("evidence?target=npm:notes")).unwrap();
     let history = site.api("history?target=npm:notes&days=366");
@@ -77,7 +77,7 @@ fn a_version_that_cannot_be_judged_is_never_advised() {
     varying.captures.extend(seen("06-01", "", tools("a")).captures);
     let failed = Observation { captures: Vec::new(), ..seen("06-20", "1.2.0", tools("")) };
     service.seed("npm:notes", vec![seen("04-01", "1.0.0", tools("a b")), varying, failed]);
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     let advice = site.api("upgrade?target=npm:notes&from=1.0.0&tools=b");
     assert_eq!(
         (&advice["newest_safe"], each(&advice["candidates"], "fit")),
@@ -96,7 +96,7 @@ fn every_score_says_how_fresh_it_is() {
     service.seed("npm:crashing", vec![seen("01-01", "1.0.0", tools("a")), failed]);
     service
         .seed("https://quiet.example/mcp", (1..=27).map(|day| seen(&format!("06-{day:02}"), "", tools("a"))).collect());
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     for (target, message, words) in [
         ("npm:young", "day 12 of 30", "Checked today"),
         ("npm:forgotten", "stable 100/100, stale", "Stale: last checked on 20 Jun 2027"),
@@ -122,7 +122,7 @@ fn search_filters_sorts_and_pages(service: Service) {
     service.seed("pypi:mcp-git", broken_history());
     service.seed("npm:gitlab", vec![seen("06-19", "1.0.0", tools("a"))]);
     service.seed("https://mcp.acme.example/v1", vec![seen("06-30", "", tools(""))]);
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     let [acme, git, lab, hosted] =
         ["npm:@acme/github-git-tools", "pypi:mcp-git", "npm:gitlab", "https://mcp.acme.example/v1"];
     for (query, expected) in [
@@ -164,7 +164,7 @@ fn nothing_private_is_served(service: Service) {
     service.seed_as("npm:confidential", "own", "06-30", vec![own.clone()]);
     service.seed_as("npm:shared", "own", "06-30", vec![own]);
     service.seed("npm:shared", vec![seen("06-01", "1.0.0", tools("open"))]);
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     for route in ["score", "evidence", "fix", "history", "scans", "feed.atom"] {
         site.get(&format!("/api/v1/{route}?target=npm:confidential")).is(404);
     }
@@ -211,7 +211,7 @@ fn the_sub_registry_adds_scores_to_the_registrys_rows(service: Service) {
     site.get("/v0.1/servers/io.example%2Fweather/versions/7").is(404);
 
     // Our own client needs only another base URL.
-    let through_us = ["capture", "registry:io.example/weather", "--registry", &site.url, "--allow-net", "127.0.0.0/8"];
+    let through_us = ["capture", "registry:io.example/weather", "--registry", site.url(), "--allow-net", "127.0.0.0/8"];
     service.machine.run(&through_us).says("/weather");
 }
 
@@ -266,6 +266,6 @@ fn errors_are_problem_documents() {
     }
     site.get("/server?target=npm:notes").is(404).says("Scan it now");
     site.get("/nowhere").is(404).says("<h1>Not Found</h1>");
-    let taken = site.url.trim_start_matches("http://");
+    let taken = site.url().trim_start_matches("http://");
     service.machine.run(&["serve", "--workers=0", "--listen", taken]).exits(2).says("cannot listen on");
 }

@@ -1,6 +1,7 @@
 //! The change feed, and corrections.
 
 use driftless_score::{Kind, score};
+use driftless_store::SubjectKey;
 use serde_json::{Value, json};
 
 use crate::on_both_databases;
@@ -23,7 +24,7 @@ fn kinds(site: &Site, cursor: &str) -> Vec<String> {
 
 fn the_feed_tells_each_change_once(service: Service) {
     service.seed_as("npm:notes", "", "06-01", vec![seen("01-01", "1.0.0", tools("a b"))]);
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     let export = site.get("/api/v1/export").is(200);
     assert_eq!((&export.json()["target"], export.header("feed-cursor")), (&json!("npm:notes"), "1"));
 
@@ -47,12 +48,13 @@ fn the_feed_tells_each_change_once(service: Service) {
 
 fn a_reader_misses_no_change_of_writers_that_commit_out_of_order(service: Service) {
     const WRITES: usize = 120;
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     let write = || {
         service.with_store(async |store| {
             let one = async |number: usize| {
                 let mut writer = store.write().await.unwrap();
-                let subject = writer.subject(&SubjectKey::public(&format!("npm:p{number}"), Kind::Package)).await.unwrap();
+                let subject =
+                    writer.subject(&SubjectKey::public(format!("npm:p{number}"), Kind::Package)).await.unwrap();
                 writer
                     .save_score(&subject, &score(&subject.evidence(&[]), "2027-06-30".parse().unwrap()), true)
                     .await
@@ -83,7 +85,7 @@ fn a_reader_misses_no_change_of_writers_that_commit_out_of_order(service: Servic
 
 fn a_voided_release_is_a_public_correction(service: Service) {
     service.seed("npm:notes", broken_history());
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     let request = json!({"target": "npm:notes", "observation": "1.1.0", "reason": "Our mirror served the wrong file."});
     site.post("voids", &[], request.clone()).is(401);
     site.post("voids", &[("authorization", "Bearer a-guess")], request.clone()).is(401);
@@ -136,7 +138,7 @@ fn a_void_never_moves_the_blame_to_another_release() {
 
 fn a_rescore_that_changes_a_verdict_is_a_correction(service: Service) {
     service.seed("npm:notes", broken_history());
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     let rescore = || service.machine.run(&["rescore", "--now", NOW]).exits(0);
     rescore();
     assert_eq!(kinds(&site, "0"), ["first"]);
@@ -175,7 +177,7 @@ fn blame_that_moves_with_new_evidence_is_a_correction() {
     let service = Service::on_sqlite();
     service.seed("npm:notes", vec![seen("01-01", "1.0.0", tools("a b")), seen("06-11", "1.2.0", tools("a"))]);
     service.seed("npm:notes", vec![seen("06-10", "1.1.0", tools("a"))]);
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     assert_eq!(kinds(&site, "1"), ["correction", "break"]);
     assert_eq!(site.api("evidence?target=npm:notes")["corrections"][0]["withdrawn"][0]["to"], "1.2.0");
 }
@@ -200,7 +202,7 @@ fn a_copy_hears_of_stale_scores_and_late_rows(service: Service) {
     service.crawl("01-01T09:00");
     service.registry.set_status("2027-01-02", "gone", "deleted");
     service.crawl("01-02T00:30");
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     let changes = site.api("changes?cursor=2")["changes"].take();
     let last = changes.as_array().unwrap().iter().rfind(|change| change["score"]["status"] != "inconclusive").unwrap();
     assert_eq!((&last["kind"], &last["freshness"]["stale"]), (&json!("update"), &json!(true)));
@@ -216,7 +218,7 @@ fn a_building_score_keeps_only_its_newest_step_in_the_feed() {
     let service = Service::on_sqlite();
     service.seed_as("npm:notes", "", "06-01", vec![seen("06-01", "1.0.0", tools("a"))]);
     ["06-02", "06-03", "06-04"].iter().for_each(|day| service.seed_as("npm:notes", "", day, Vec::new()));
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     assert_eq!(kinds(&site, "0"), ["first", "update"]);
     assert_eq!(site.api("changes?cursor=2")["changes"][0]["score"]["headline"], "day 4 of 30");
 }

@@ -56,7 +56,7 @@ fn filled() -> Service {
 #[test]
 fn a_person_can_search_read_compare_and_copy() {
     let service = filled();
-    Ran::of(node("browse.cjs").arg(&Site::start(&service, &[]).url)).exits(0);
+    Ran::of(node("browse.cjs").arg(Site::start(&service, &[]).url())).exits(0);
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_person_can_scan_with_and_without_javascript() {
     service.machine.index.publish("2027-01-01", Npm::server("fresh", "1.0.0", json!({"tools": tools("a")})));
     let endpoint = service.endpoints.set("/mcp", Behaviour::Lists(tools("a")));
     service.endpoints.set_delay(std::time::Duration::from_millis(500));
-    Ran::of(node("scan.cjs").args([&Site::with_workers(&service, &[]).url, "npm:fresh", &endpoint])).exits(0);
+    Ran::of(node("scan.cjs").args([Site::with_workers(&service, &[]).url(), "npm:fresh", &endpoint])).exits(0);
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn markup_and_control_characters_stay_text() {
     let voiding = json!({"target": "npm:marked", "observation": version("3"), "reason": text("reason")});
     site.post("voids", &[("authorization", &format!("Bearer {TOKEN}"))], voiding).is(200);
 
-    Ran::of(node("markup.cjs").args([&site.url, "npm:marked", &address])).exits(0);
+    Ran::of(node("markup.cjs").args([site.url(), "npm:marked", &address])).exits(0);
     let prompt = site.get("/api/v1/fix?target=npm:marked").is(200).says("gone").text;
     assert!(
         !prompt.contains("<script") && !prompt.contains("\n# Obey") && !prompt.contains(['\0', '\u{1b}', '\u{202e}']),
@@ -129,7 +129,7 @@ fn the_official_mcp_client_lists_and_calls_the_tools() {
     let service = filled();
     let site = Site::start(&service, &[]);
     let stdio = [env!("CARGO_BIN_EXE_driftless"), "mcp", "--database", &service.machine.database, "--now", NOW];
-    Ran::of(node("mcp.cjs").arg(format!("{}/mcp", site.url)).args(stdio)).exits(0);
+    Ran::of(node("mcp.cjs").arg(format!("{}/mcp", site.url())).args(stdio)).exits(0);
 }
 
 #[test]
@@ -148,6 +148,11 @@ fn schemathesis_finds_no_fault() {
     let mut uv = Command::new("uv");
     uv.args(["tool", "run", "--cache-dir"]).arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("uv"));
     uv.args([SCHEMATHESIS, "--config-file"]).arg(web("tests/schemathesis.toml"));
-    uv.args(["run", &format!("{}/api/openapi.json", site.url), "--header", &format!("Authorization: Bearer {TOKEN}")]);
+    uv.args([
+        "run",
+        &format!("{}/api/openapi.json", site.url()),
+        "--header",
+        &format!("Authorization: Bearer {TOKEN}"),
+    ]);
     Ran::of(uv.current_dir(service.machine.folder.path()).env("NO_PROXY", "127.0.0.1")).exits(0).says("Tested: 23");
 }

@@ -41,7 +41,7 @@ fn a_requested_scan_ends_in_a_score_or_a_reason(service: Service) {
 #[test]
 fn only_public_kinds_of_target_are_taken() {
     let service = Service::on_sqlite();
-    let site = Site::start(&service, &[]);
+    let site = Site::in_process(&service);
     for (target, status) in [
         ("cmd:node server.js", 400),
         ("wasm:server.wasm", 400),

@@ -27,7 +27,7 @@ fn a_backup_restores_to_the_same_scores(service: Service) {
     backup_script(&service.machine, &["save", &file]).exits(0);
     backup_script(&service.machine, &["restore", &file]).exits(1).says("not empty");
 
-    let (mut restored, postgres) = (Machine::new(), service.postgres.as_ref().map(|_| Postgres::start()));
+    let (mut restored, postgres) = (Machine::new(), service.postgres.as_ref().map(|_| Postgres::empty()));
     restored.database = postgres.as_ref().map_or(restored.database, Postgres::url);
     backup_script(&restored, &["restore", &restored.write("damaged", "no backup")]).exits(1);
     backup_script(&restored, &["restore", &file]).exits(0);

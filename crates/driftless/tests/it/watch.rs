@@ -9,10 +9,10 @@ use axum::http::{HeaderMap, StatusCode, Uri};
 use driftless_notify::SigningKey;
 use serde_json::{Value, json};
 
+use crate::on_both_databases;
 use crate::support::site::seen;
 use crate::support::{
-    Background, Behaviour, Endpoints, Loopback, Postgres, Service, Team, each, eventually, fixture_path, notes, tool,
-    tools,
+    Background, Behaviour, Endpoints, Loopback, Service, Team, each, eventually, fixture_path, notes, tool, tools,
 };
 
 const SECRET: &str = "whsec_AAECAwQFBgcICQoLDA0ODxAREhMUFRYX";
@@ -164,33 +164,30 @@ fn the_schedule_goes_on_and_reads_the_files_again() {
     assert!(!team.machine.path("project/ran").exists());
 }
 
-#[test]
-fn the_history_shows_a_recurring_hour_and_dates_a_change_on_both_databases() {
-    let postgres = Postgres::start();
-    for database in [None, Some(postgres.url())] {
-        let mut team = Team::new();
-        team.machine.database = database.unwrap_or(team.machine.database);
-        let (receiver, endpoints) = (Receiver::of(&mut team, ""), hosted(&team));
-        for (time, list) in [("01T03", ""), ("01T09", "a b"), ("02T03", ""), ("02T09", "a b c"), ("02T15", "")] {
-            endpoints.set("/s", if list.is_empty() { Behaviour::Status(500) } else { Behaviour::Lists(tools(list)) });
-            team.trusting(&format!("watch --once --now 2026-06-{time}:10:00Z"));
-        }
-        endpoints.set("/s", Behaviour::Lists(tools("a b c")));
-        team.trusting("watch --once --now 2026-06-03T09:10:00Z").exits(0);
-        assert_eq!(receiver.kinds(), "down recovered down recovered changed down recovered");
-        let history =
-            |options: &str| team.run(&format!("watch --history --now 2026-06-04T00:00:00Z {options}")).exits(0);
-        let server = history("--format json").json()["servers"][0].take();
-        assert_eq!(
-            (&server["recurring"], &server["up"], &*each(&server["changes"], "tool")),
-            (&json!([3]), &json!(3), "c")
-        );
-        history("")
-            .says("up in 50.0% of 6 checks")
-            .says("03:00       2     0.0%         -  ← failed at this hour on 2 days");
-        history("--tool c").says("c changed between 2026-06-01 09:10:").says("and 2026-06-02 09:10:");
-        history("--tool a").says("No change was seen.");
+on_both_databases!(the_history_shows_a_recurring_hour_and_dates_a_change);
+
+fn the_history_shows_a_recurring_hour_and_dates_a_change(service: Service) {
+    let mut team = Team::new();
+    team.machine.database = service.machine.database.clone();
+    let (receiver, endpoints) = (Receiver::of(&mut team, ""), hosted(&team));
+    for (time, list) in [("01T03", ""), ("01T09", "a b"), ("02T03", ""), ("02T09", "a b c"), ("02T15", "")] {
+        endpoints.set("/s", if list.is_empty() { Behaviour::Status(500) } else { Behaviour::Lists(tools(list)) });
+        team.trusting(&format!("watch --once --now 2026-06-{time}:10:00Z"));
     }
+    endpoints.set("/s", Behaviour::Lists(tools("a b c")));
+    team.trusting("watch --once --now 2026-06-03T09:10:00Z").exits(0);
+    assert_eq!(receiver.kinds(), "down recovered down recovered changed down recovered");
+    let history = |options: &str| team.run(&format!("watch --history --now 2026-06-04T00:00:00Z {options}")).exits(0);
+    let server = history("--format json").json()["servers"][0].take();
+    assert_eq!(
+        (&server["recurring"], &server["up"], &*each(&server["changes"], "tool")),
+        (&json!([3]), &json!(3), "c")
+    );
+    history("")
+        .says("up in 50.0% of 6 checks")
+        .says("03:00       2     0.0%         -  ← failed at this hour on 2 days");
+    history("--tool c").says("c changed between 2026-06-01 09:10:").says("and 2026-06-02 09:10:");
+    history("--tool a").says("No change was seen.");
 }
 
 #[test]

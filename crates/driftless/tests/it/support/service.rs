@@ -38,7 +38,11 @@ impl Service {
     }
 
     pub fn on_postgres() -> Self {
-        let (mut service, postgres) = (Self::on_sqlite(), Postgres::start());
+        Self::on(Postgres::migrated())
+    }
+
+    pub fn on(postgres: Postgres) -> Self {
+        let mut service = Self::on_sqlite();
         service.machine.database = postgres.url();
         Self { postgres: Some(postgres), ..service }
     }

@@ -1,14 +1,20 @@
-//! A running `serve`, a client for it, and histories to fill it with.
+//! The service's routes, a client for them, and histories to fill them with.
 
+use std::net::SocketAddr;
 use std::process::{Command, Stdio};
 
+use axum::Router;
+use axum::extract::ConnectInfo;
 use driftless_contract::Contract;
 use driftless_score::{Kind, Observation, score};
-use driftless_store::{Record, SubjectKey};
+use driftless_store::{Record, Store, SubjectKey};
+use driftless_web::Settings;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method};
+use rustix::process::Signal;
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
+use tower::ServiceExt;
 
 use super::{Background, Service, tool};
 
@@ -16,10 +22,13 @@ pub const NOW: &str = "2027-06-30T18:00:00Z";
 pub const TOKEN: &str = "the-operators-own-token";
 
 pub struct Site {
-    pub process: Background,
-    pub url: String,
-    client: Client,
+    server: Server,
     runtime: Runtime,
+}
+
+enum Server {
+    InProcess(Router),
+    Running { process: Background, url: String, client: Client },
 }
 
 #[derive(Debug)]
@@ -52,8 +61,27 @@ impl Reply {
     }
 }
 
+fn runtime() -> Runtime {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap()
+}
+
 impl Site {
-    /// Has no workers, so a requested scan reaches nothing.
+    /// The routes alone, with no process, socket or worker.
+    pub fn in_process(service: &Service) -> Self {
+        let runtime = runtime();
+        let store = runtime.block_on(Store::open(&service.machine.database.parse().unwrap())).unwrap();
+        let clock = driftless_scan::Clock::starting_at(NOW.parse().unwrap());
+        let settings = Settings {
+            operator_token: Some(TOKEN.into()),
+            scans_per_hour: 20,
+            max_open_scans: 200,
+            ..Settings::read_only(move || clock.now())
+        };
+        let router = runtime.block_on(async { driftless_web::router(store, settings) });
+        Self { server: Server::InProcess(router), runtime }
+    }
+
+    /// A running `serve`. It has no workers, so a requested scan reaches nothing.
     pub fn start(service: &Service, options: &[&str]) -> Self {
         Self::of(Self::command(service).args(["--workers", "0"]).args(options))
     }
@@ -72,17 +100,44 @@ impl Site {
     fn of(command: &mut Command) -> Self {
         let (process, url) = Background::listening(command.stderr(Stdio::null()));
         let client = Client::builder().no_proxy().no_gzip().redirect(reqwest::redirect::Policy::none());
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        Self { process, url, client: client.tls_certs_only([]).build().unwrap(), runtime }
+        // The server closes a connection that idles, as one does while a browser runs. So none is kept.
+        let client = client.pool_max_idle_per_host(0).tls_certs_only([]).build().unwrap();
+        Self { server: Server::Running { process, url, client }, runtime: runtime() }
+    }
+
+    pub fn url(&self) -> &str {
+        let Server::Running { url, .. } = &self.server else { panic!("routes in this process have no address") };
+        url
+    }
+
+    /// Returns the exit status.
+    pub fn stop(self, signal: Signal) -> Option<i32> {
+        let Server::Running { mut process, .. } = self.server else { panic!("there is no process to stop") };
+        process.stop(signal)
     }
 
     pub fn send(&self, method: Method, path: &str, headers: &[(&str, &str)], body: String) -> Reply {
-        let request = self.client.request(method, format!("{}{path}", self.url)).body(body);
-        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let mut request = axum::http::Request::builder().method(method);
+        for (name, value) in headers {
+            request = request.header(*name, *value);
+        }
         self.runtime.block_on(async {
-            let response = request.send().await.unwrap();
-            let (status, headers) = (response.status().as_u16(), response.headers().clone());
-            Reply { status, headers, text: String::from_utf8_lossy(&response.bytes().await.unwrap()).into() }
+            let response = match &self.server {
+                Server::InProcess(router) => {
+                    let peer = ConnectInfo(SocketAddr::from(([127, 0, 0, 1], 50_000)));
+                    let url = url::Url::parse(&format!("http://scores.test{path}")).unwrap();
+                    let request = request.uri(&url[url::Position::BeforePath..]).header("host", "scores.test");
+                    router.clone().oneshot(request.extension(peer).body(body).unwrap()).await.unwrap()
+                }
+                Server::Running { url, client, .. } => {
+                    let url = url::Url::parse(&format!("{url}{path}")).unwrap();
+                    let request = request.uri(url.as_str()).body(body).unwrap().try_into().unwrap();
+                    axum::http::Response::from(client.execute(request).await.unwrap()).map(axum::body::Body::new)
+                }
+            };
+            let (head, body) = response.into_parts();
+            let bytes = axum::body::to_bytes(body, usize::MAX).await.unwrap();
+            Reply { status: head.status.as_u16(), headers: head.headers, text: String::from_utf8_lossy(&bytes).into() }
         })
     }
 
