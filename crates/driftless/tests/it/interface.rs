@@ -157,10 +157,11 @@ mod sandboxed {
             let own = self.team.server("own", json!({"tools": tools("a b")}));
             self.team.configure(json!({"own": own, "honest": notes(""), "secret": {"command": "absent"}}));
             self.of_line("lock --config .mcp.json");
-            self.of_line("watch --once --config .mcp.json own");
+            self.team.trusting("watch --once own --now 2027-06-30T17:00Z").exits(0);
             self.team.server("own", json!({"tools": [tool("a", &["text"])]}));
             self.of_line("check --config .mcp.json");
             self.of("check sarif", &["check", "--config", ".mcp.json", "--format", "sarif"]);
+            self.of_line("watch --once --config .mcp.json own");
             self.of_line("watch --history");
             let lock = self.team.read("driftless.lock").replacen("\"cmd:node\"", "\"npm:notes@1.0.0\"", 2);
             self.team.write("driftless.lock", lock);
