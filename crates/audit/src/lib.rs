@@ -5,7 +5,7 @@ mod plan;
 mod probes;
 mod run;
 
-use driftless_capture::shown_target;
+use driftless_capture::redacted_target;
 use driftless_contract::Target;
 use driftless_gate::{Connector, LaunchRecipe};
 use driftless_report::check::ServerReport;
@@ -32,7 +32,7 @@ pub async fn start<'e>(
     let resolved = resolver.resolve_one(target).await?;
     let server = resolver.startable(&resolved).await?;
     let recipe = LaunchRecipe::new(server, matches!(resolved.target(), Target::Hosted(_)));
-    let mut report = ServerReport::named(&shown_target(target));
+    let mut report = ServerReport::named(&redacted_target(target));
     let Some(mut server) = connector.connect(recipe, &mut report).await else {
         return Ok(Started::NoAnswer(Box::new(report)));
     };

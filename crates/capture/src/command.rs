@@ -15,14 +15,14 @@ use crate::{CaptureError, Engine, Launch};
 const OPEN_TO_OTHERS: u32 = 0o005;
 
 #[derive(Clone)]
-pub struct OwnCommand {
+pub struct UserCommand {
     pub words: Vec<String>,
     /// The current folder, if none.
     pub folder: Option<PathBuf>,
     pub is_sandboxed: bool,
 }
 
-impl OwnCommand {
+impl UserCommand {
     pub(crate) async fn sandbox_job(
         &self,
         engine: &Engine,
@@ -46,16 +46,16 @@ impl OwnCommand {
         Ok(job)
     }
 
-    /// `withheld` names the variables of ours that it does not inherit.
+    /// `withheld_variables` names the variables of ours that it does not inherit.
     pub(crate) fn start_on_host(
         &self,
         launch: &Launch,
-        withheld: &[String],
+        withheld_variables: &[String],
         first_id: u64,
     ) -> Result<(Process, Session), Failure> {
         let program = &self.words[0];
         let mut command = Command::new(program);
-        for name in withheld {
+        for name in withheld_variables {
             command.env_remove(name);
         }
         command.args(&self.words[1..]).args(&launch.args).envs(&launch.env);

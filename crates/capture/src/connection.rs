@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use driftless_contract::{Contract, Failure, Phase, Reason};
-use driftless_mcp::{Endpoint, Fault, Opening, Session, connect_http};
+use driftless_mcp::{Endpoint, Fault, Handshake, Session, connect_http};
 use driftless_net::Client;
 use driftless_net::header::HeaderMap;
 use driftless_sandbox::{Exit, Limit, Listener};
@@ -32,12 +32,12 @@ pub struct Connection {
 }
 
 pub(crate) struct ConnectOptions<'a> {
-    pub opening: Opening,
+    pub handshake: Handshake,
     /// Tried before the default paths, if the process listens on a port.
     pub path: Option<&'a str>,
     pub headers: &'a HeaderMap,
     pub first_id: u64,
-    /// For the greeting and the first list together.
+    /// For the handshake and the first list together.
     pub timeout: Duration,
 }
 
@@ -66,11 +66,12 @@ impl Connection {
         options: ConnectOptions<'_>,
     ) -> Outcome<Self> {
         let deadline = Instant::now() + options.timeout;
-        let (mut session, stdio) = match greet(&mut process, &mut stdio, &options, deadline).await? {
-            Ok(Some(http)) => (http, Some(stdio)),
-            Ok(None) => (stdio, None),
-            Err(cause) => return explain(Phase::Start, cause, Some(process)).await.map(Err),
-        };
+        let (mut session, stdio) =
+            match handshake_on_any_transport(&mut process, &mut stdio, &options, deadline).await? {
+                Ok(Some(http)) => (http, Some(stdio)),
+                Ok(None) => (stdio, None),
+                Err(cause) => return explain(Phase::Start, cause, Some(process)).await.map(Err),
+            };
         match timeout_at(deadline, session.list_tools()).await.unwrap_or(Err(Fault::TimedOut)) {
             Ok(contract) => Ok(Ok(Self { session, contract, process: Some(process), _stdio: stdio })),
             Err(fault) => explain(Phase::List, FailureCause::Fault(fault), Some(process)).await.map(Err),
@@ -96,21 +97,21 @@ impl Connection {
     }
 }
 
-/// Greets over the standard streams and over each port that appears. Returns the HTTP session, if that answered.
-async fn greet(
+/// Tries the handshake over the standard streams and over each port that appears. Returns the HTTP session, if that answered.
+async fn handshake_on_any_transport(
     process: &mut Process,
     stdio: &mut Session,
     options: &ConnectOptions<'_>,
     mut deadline: Instant,
 ) -> Result<Result<Option<Session>, FailureCause>, CaptureError> {
-    let mut greeting = std::pin::pin!(stdio.greet(options.opening));
+    let mut handshake = std::pin::pin!(stdio.handshake(options.handshake));
     let mut http_attempts = FuturesUnordered::new();
     let mut is_closed = false;
     let mut http_fault = None;
     loop {
         tokio::select! {
             biased;
-            greeted = &mut greeting, if !is_closed => match greeted {
+            greeted = &mut handshake, if !is_closed => match greeted {
                 Ok(()) => return Ok(Ok(None)),
                 Err(Fault::Closed) => {
                     is_closed = true;
@@ -127,7 +128,7 @@ async fn greet(
                 Ok(listener) => http_attempts.push(connect_to_port(listener, options)),
                 Err(exit) => {
                     // A server may answer and exit at once, and its exit can be seen before the answer.
-                    if !is_closed && matches!(timeout(LATE_ANSWER_TIMEOUT, &mut greeting).await, Ok(Ok(()))) {
+                    if !is_closed && matches!(timeout(LATE_ANSWER_TIMEOUT, &mut handshake).await, Ok(Ok(()))) {
                         return Ok(Ok(None));
                     }
                     return Ok(Err(FailureCause::Exit(exit)));

@@ -16,7 +16,7 @@ mod replay;
 mod secrets;
 mod server;
 
-pub use command::OwnCommand;
+pub use command::UserCommand;
 pub use comparable::make_comparable;
 pub use connection::Connection;
 pub use driftless_install::InstallError as CaptureError;
@@ -26,7 +26,7 @@ pub use observed::Observed;
 pub use recipe::Recipe;
 pub use release::{Plan, Started, dependency_cutoff};
 pub use replay::replay;
-pub use secrets::{Secrets, is_private, shown_target};
+pub use secrets::{Secrets, is_private, redacted_target};
 pub use server::{Capture, Server};
 
 /// What the server did, unless a fault of ours kept us from finding out.

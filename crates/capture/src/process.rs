@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::time::Duration;
 
-use driftless_mcp::{Noise, Session, connect_stdio};
+use driftless_mcp::{Session, StrayOutput, connect_stdio};
 use driftless_sandbox::{Exit, Job, Limits, Listener, RunningJob, Sandbox, SandboxError, wasi};
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::io::AsyncReadExt;
@@ -19,7 +19,7 @@ pub(crate) struct Process {
     kind: Kind,
     /// Set for the WASI runner, which reports a limit by its exit status.
     wasi_limits: Option<Limits>,
-    noise: Noise,
+    stray_output: StrayOutput,
     stderr: Option<AbortOnDropHandle<()>>,
 }
 
@@ -51,16 +51,16 @@ impl Process {
 
     fn attach(kind: Kind, streams: Streams, first_id: u64) -> (Self, Session) {
         let (input, output, mut errors) = streams;
-        let noise = Noise::default();
-        let session = connect_stdio(input, output, noise.clone(), first_id);
-        let stderr_noise = noise.clone();
+        let stray_output = StrayOutput::default();
+        let session = connect_stdio(input, output, stray_output.clone(), first_id);
+        let stderr_sink = stray_output.clone();
         let reader = tokio::spawn(async move {
             let mut chunk = vec![0; 16 << 10];
             while let Ok(read @ 1..) = errors.read(&mut chunk).await {
-                stderr_noise.push(&chunk[..read]);
+                stderr_sink.push(&chunk[..read]);
             }
         });
-        (Self { kind, wasi_limits: None, noise, stderr: Some(AbortOnDropHandle::new(reader)) }, session)
+        (Self { kind, wasi_limits: None, stray_output, stderr: Some(AbortOnDropHandle::new(reader)) }, session)
     }
 
     /// The next port that it listens on, or how it ended. Safe to cancel.
@@ -87,13 +87,13 @@ impl Process {
 
     /// Ends the process, and returns the last of what it printed outside the protocol.
     pub async fn stop_and_read_output(mut self) -> String {
-        let noise = self.noise.clone();
+        let stray_output = self.stray_output.clone();
         let stderr = self.stderr.take();
         drop(self);
         if let Some(stderr) = stderr {
             let _ = tokio::time::timeout(STDERR_TIMEOUT, stderr).await;
         }
-        noise.text()
+        stray_output.text()
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use driftless_contract::{Failure, Package, Phase, Reason};
 use driftless_install::{Depth, Installed, Request, pull};
-use driftless_mcp::Opening;
+use driftless_mcp::Handshake;
 use driftless_sources::Release;
 use driftless_sources::listing::{ListedPackage, Listing};
 use jiff::{SignedDuration, Timestamp};
@@ -77,7 +77,7 @@ impl<'e> Started<'e> {
 
 impl<'e> Server<'e> {
     /// The same release and recipe, installed as npx would install it.
-    pub async fn as_users_get(&self, plan: Plan<'_>) -> Outcome<Self> {
+    pub async fn with_user_install(&self, plan: Plan<'_>) -> Outcome<Self> {
         let mut server = self.clone();
         if let Kind::Release(installed, _) = &mut server.kind
             && !installed.matches_user_install()
@@ -132,7 +132,7 @@ impl Engine {
                 }
             }
             server.kind = Kind::Release(installed.clone(), recipe.clone());
-            match server.open(Opening::Initialize).await? {
+            match server.open(Handshake::Initialize).await? {
                 Ok(connection) => return Ok(Started { server: Some(server), first_run: Ok(connection) }),
                 Err(failure) => search.learn(&recipe, failure),
             }

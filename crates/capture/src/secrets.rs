@@ -163,11 +163,11 @@ impl Secrets {
 
 /// Whether the target itself is the user's own, or may hold a secret.
 pub fn is_private(target: &Target) -> bool {
-    matches!(target, Target::Command(_) | Target::Wasm(_)) || shown_target(target) != target.to_string()
+    matches!(target, Target::Command(_) | Target::Wasm(_)) || redacted_target(target) != target.to_string()
 }
 
 /// A target of the user's own without the parts that may be secrets.
-pub fn shown_target(target: &Target) -> String {
+pub fn redacted_target(target: &Target) -> String {
     match target {
         Target::Hosted(url) => redacted_url(url).into(),
         Target::Command(words) => Target::Command(redacted_command(words)).to_string(),
@@ -230,7 +230,7 @@ mod tests {
 
     #[test]
     fn a_shown_target_has_no_secret() {
-        let shown = |target: &str| shown_target(&target.parse().unwrap());
+        let shown = |target: &str| redacted_target(&target.parse().unwrap());
         assert_eq!(
             shown("https://a:b@h.example/s/k3yK3yK3yK3yK3yK3yK3y/mcp?key=1"),
             "https://h.example/s/REDACTED/mcp?key=REDACTED"

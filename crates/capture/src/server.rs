@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use driftless_contract::text::safe_excerpt;
 use driftless_contract::{Contract, Failure, Reason, Target};
 use driftless_install::Installed;
-use driftless_mcp::{Endpoint, Opening, SILENCE};
+use driftless_mcp::{Endpoint, HANDSHAKE_TIMEOUT, Handshake};
 use driftless_net::Client;
 use driftless_sandbox::{Job, Limits, SandboxError, wasi};
 use url::Url;
@@ -17,7 +17,7 @@ use crate::connection::ConnectOptions;
 use crate::output::cleaned;
 use crate::process::Process;
 use crate::recipe::{diagnosed, placeholder_file};
-use crate::{CaptureError, Connection, Engine, Launch, Outcome, OwnCommand, Recipe, Secrets};
+use crate::{CaptureError, Connection, Engine, Launch, Outcome, Recipe, Secrets, UserCommand};
 
 /// Each run numbers its requests from a new thousand, so that a server's log tells the runs apart.
 const IDS_PER_RUN: u64 = 1000;
@@ -39,14 +39,14 @@ pub struct Capture {
 pub(crate) enum Kind {
     Release(Arc<Installed>, Recipe),
     Endpoint(Endpoint),
-    Command(OwnCommand),
+    Command(UserCommand),
     Module(PathBuf),
 }
 
 enum Runner<'a> {
     Sandbox(Job),
     Wasi(wasi::Invocation),
-    Host(&'a OwnCommand),
+    Host(&'a UserCommand),
 }
 
 #[derive(Clone)]
@@ -58,7 +58,7 @@ pub struct Server<'e> {
     /// How long a list must stay as it is before an observation believes it.
     pub settle: Duration,
     /// Variables of ours that the user's own command does not inherit.
-    pub withheld: Vec<String>,
+    pub withheld_variables: Vec<String>,
     runs: Arc<AtomicU64>,
 }
 
@@ -70,7 +70,7 @@ impl<'e> Server<'e> {
             launch: launch.clone(),
             secrets: Secrets::of(target, launch),
             settle: engine.settings.settle,
-            withheld: Vec::new(),
+            withheld_variables: Vec::new(),
             runs: Arc::default(),
         }
     }
@@ -80,7 +80,7 @@ impl<'e> Server<'e> {
         Self::new(engine, Kind::Endpoint(endpoint), &Target::Hosted(url.clone()), launch)
     }
 
-    pub fn command(engine: &'e Engine, command: OwnCommand, launch: &Launch) -> Self {
+    pub fn command(engine: &'e Engine, command: UserCommand, launch: &Launch) -> Self {
         let target = Target::Command(command.words.clone());
         Self::new(engine, Kind::Command(command), &target, launch)
     }
@@ -99,17 +99,17 @@ impl<'e> Server<'e> {
 
     /// Only such a server may be sent calls that could change something.
     pub fn is_sandboxed(&self) -> bool {
-        matches!(self.kind, Kind::Release(..) | Kind::Module(_) | Kind::Command(OwnCommand { is_sandboxed: true, .. }))
+        matches!(self.kind, Kind::Release(..) | Kind::Module(_) | Kind::Command(UserCommand { is_sandboxed: true, .. }))
     }
 
     /// Starts or contacts the server, and lists its tools.
     pub async fn connect(&self) -> Outcome<Connection> {
-        let mut opened = self.open(Opening::Initialize).await?;
+        let mut opened = self.open(Handshake::Initialize).await?;
         // A package's recipe records this; a command has none.
         if matches!(self.kind, Kind::Command(_) | Kind::Module(_))
             && opened.as_ref().is_err_and(|failure| failure.stderr.contains("initialize"))
         {
-            opened = self.open(Opening::Discover).await?.or(opened);
+            opened = self.open(Handshake::Discover).await?.or(opened);
         }
         Ok(opened.map_err(|failure| self.diagnose_and_scrub(failure)))
     }
@@ -119,22 +119,24 @@ impl<'e> Server<'e> {
     }
 
     /// The failure is as the server gave it, secrets and all.
-    pub(crate) async fn open(&self, opening: Opening) -> Outcome<Connection> {
-        let opening = self.recipe().map_or(opening, Recipe::opening);
+    pub(crate) async fn open(&self, handshake: Handshake) -> Outcome<Connection> {
+        let handshake = self.recipe().map_or(handshake, Recipe::handshake);
         let mut took = Duration::ZERO;
-        match self.open_once(opening, &mut took).await? {
+        match self.open_once(handshake, &mut took).await? {
             // It was so slow that it was sent the second greeting too, which some servers exit on.
             Err(failure)
-                if opening == Opening::Initialize && failure.reason == Reason::StartFailed && took > SILENCE =>
+                if handshake == Handshake::Initialize
+                    && failure.reason == Reason::StartFailed
+                    && took > HANDSHAKE_TIMEOUT =>
             {
-                self.open_once(Opening::InitializeAlone, &mut took).await
+                self.open_once(Handshake::InitializeAlone, &mut took).await
             }
             opened => Ok(opened),
         }
     }
 
     /// Sets `took` to the time that a process took to list its tools, or to fail.
-    async fn open_once(&self, opening: Opening, took: &mut Duration) -> Outcome<Connection> {
+    async fn open_once(&self, handshake: Handshake, took: &mut Duration) -> Outcome<Connection> {
         let first_id = 1 + IDS_PER_RUN * self.runs.fetch_add(1, Ordering::Relaxed);
         let timeout = self.engine.settings.limits.time;
         let limits = Limits { time: timeout + EXTRA_RUN_TIME, ..self.engine.settings.limits };
@@ -161,10 +163,10 @@ impl<'e> Server<'e> {
                 let core = self.engine.reserve_core().await;
                 (core, Ok(Process::wasi(&invocation, first_id)?))
             }
-            Runner::Host(command) => (None, command.start_on_host(&self.launch, &self.withheld, first_id)),
+            Runner::Host(command) => (None, command.start_on_host(&self.launch, &self.withheld_variables, first_id)),
         };
         let path = self.recipe().and_then(|recipe| recipe.path.as_deref());
-        let options = ConnectOptions { opening, path, headers: &self.launch.headers, first_id, timeout };
+        let options = ConnectOptions { handshake, path, headers: &self.launch.headers, first_id, timeout };
         let began = Instant::now();
         let opened = match started {
             Ok((process, session)) => Connection::to_process(process, session, options).await,

@@ -31,7 +31,7 @@ pub struct Process {
     pub folder: PathBuf,
     pub env: BTreeMap<String, String>,
     /// Those of our own variables that the client would not pass on.
-    pub withheld: Vec<String>,
+    pub withheld_variables: Vec<String>,
     pub runner: Option<PackageRunner>,
     /// The program's name, which is safe to show.
     pub program: String,
@@ -129,8 +129,8 @@ impl Launcher<'_> {
         if words[0].contains('/') {
             words[0] = found.display().to_string();
         }
-        let withheld = environment().map(|(name, _)| name).filter(|name| !self.is_passed_on(name)).collect();
-        Ok(Process { words, folder, env, withheld, runner, program })
+        let withheld_variables = environment().map(|(name, _)| name).filter(|name| !self.is_passed_on(name)).collect();
+        Ok(Process { words, folder, env, withheld_variables, runner, program })
     }
 
     /// Those that the entry sets. `env` wins over `envFile`.

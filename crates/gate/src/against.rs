@@ -1,6 +1,6 @@
 //! Holds a maintainer's own server to a published one, with no lock.
 
-use driftless_capture::shown_target;
+use driftless_capture::redacted_target;
 use driftless_contract::Target;
 use driftless_report::check::{CheckReport, ServerReport};
 use driftless_scan::resolve::{Resolved, Resolver};
@@ -29,7 +29,7 @@ impl<'e> Gate<'e> {
 
         let captured = resolver.observe(published, display).await?;
         if let Some(failure) = &captured.observed.failure {
-            let message = format!("{} gave no tool list: {failure}", shown_target(published));
+            let message = format!("{} gave no tool list: {failure}", redacted_target(published));
             return Err(ScanError::NoToolList(message).into());
         }
         let list = captured.tool_list();

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::process::Stdio;
 use std::time::Duration;
 
-use driftless_capture::{Launch, OwnCommand, Server};
+use driftless_capture::{Launch, Server, UserCommand};
 use driftless_clients::launch::{self, Endpoint, LaunchTarget, Process};
 use driftless_clients::{Definition, Entry, lint};
 use driftless_diff::{Finding, rules};
@@ -89,10 +89,10 @@ impl<'e> Gate<'e> {
     }
 
     fn process_recipe(&self, process: Process) -> LaunchRecipe<'e> {
-        let Process { words, folder, env, withheld, runner, program } = process;
-        let command = OwnCommand { words, folder: Some(folder), is_sandboxed: self.options.is_sandboxed };
+        let Process { words, folder, env, withheld_variables, runner, program } = process;
+        let command = UserCommand { words, folder: Some(folder), is_sandboxed: self.options.is_sandboxed };
         let mut server = Server::command(self.connector.engine, command, &Launch { env, ..Launch::default() });
-        server.withheld = withheld;
+        server.withheld_variables = withheld_variables;
         let source = match &runner {
             Some(runner) => runner.target(),
             None => format!("cmd:{program}"),

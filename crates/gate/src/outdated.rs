@@ -7,7 +7,7 @@ use driftless_contract::{Package, Target};
 use driftless_diff::Finding;
 use driftless_report::Outdated;
 use driftless_scan::{ScanError, UserScan};
-use driftless_score::{Evidence, Observation, day_of, upgrade_counting};
+use driftless_score::{Evidence, Observation, day_of, upgrade_with_filter};
 use jiff::Timestamp;
 
 use crate::{Locked, ServerSettings};
@@ -66,7 +66,7 @@ impl UpgradeSearch<'_> {
         let (judged, unlisted): (BTreeSet<String>, BTreeSet<String>) = used.into_iter().partition(is_listed);
         if !judged.is_empty() {
             let counts = |finding: &Finding| self.settings.counts(finding);
-            row.upgrade = Some(upgrade_counting(&evidence, &current, judged, counts));
+            row.upgrade = Some(upgrade_with_filter(&evidence, &current, judged, counts));
         }
         if !unlisted.is_empty() {
             let names = Vec::from_iter(unlisted).join(", ");
@@ -79,7 +79,7 @@ impl UpgradeSearch<'_> {
 
     /// A prerelease or a backport is no part of the history, and is captured apart.
     async fn observation(&self, evidence: &Evidence, version: &str, at: Timestamp) -> Result<Observation, ScanError> {
-        if let Some(known) = evidence.labelled(version) {
+        if let Some(known) = evidence.find_by_label(version) {
             return Ok(known.clone());
         }
         let target = Target::Package { package: self.package.clone(), version: Some(version.to_owned()) };

@@ -17,11 +17,11 @@ const STATELESS_REVISION: &str = "2026-07-28";
 const HANDSHAKE_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 /// How long one kind of handshake gets alone. No reply may mean a slow start or a server that ignores `initialize`,
 /// so after this `server/discover` is sent too, and either reply will do.
-pub const SILENCE: Duration = Duration::from_secs(8);
+pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(8);
 
 /// Which handshake to try first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Opening {
+pub enum Handshake {
     #[default]
     Initialize,
     /// For a slow server that exits on `server/discover`.
@@ -44,11 +44,11 @@ fn stateless_meta() -> Value {
 }
 
 impl Session {
-    pub async fn greet(&mut self, opening: Opening) -> Result<(), Fault> {
-        if opening == Opening::Discover {
+    pub async fn handshake(&mut self, handshake: Handshake) -> Result<(), Fault> {
+        if handshake == Handshake::Discover {
             return self.discover().await;
         }
-        let timeout = if opening == Opening::InitializeAlone { Duration::MAX } else { SILENCE };
+        let timeout = if handshake == Handshake::InitializeAlone { Duration::MAX } else { HANDSHAKE_TIMEOUT };
         let refusal = match self.initialize_within(HANDSHAKE_REVISIONS[0], timeout).await {
             Err(fault) if fault.allows_another_handshake() => fault,
             done => return done,
@@ -73,7 +73,7 @@ impl Session {
     }
 
     pub(crate) async fn initialize(&mut self, revision: &str) -> Result<(), Fault> {
-        self.initialize_within(revision, SILENCE).await
+        self.initialize_within(revision, HANDSHAKE_TIMEOUT).await
     }
 
     async fn initialize_within(&mut self, revision: &str, timeout: Duration) -> Result<(), Fault> {
@@ -110,7 +110,7 @@ impl Session {
 
     async fn discover(&mut self) -> Result<(), Fault> {
         self.use_stateless_revision();
-        let answer = tokio::time::timeout(SILENCE, self.request("server/discover", json!({}))).await;
+        let answer = tokio::time::timeout(HANDSHAKE_TIMEOUT, self.request("server/discover", json!({}))).await;
         let result = answer.map_err(|_| Fault::TimedOut)??;
         self.accept_discovery(&result)
     }

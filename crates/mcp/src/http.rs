@@ -11,7 +11,7 @@ use tokio::task::JoinSet;
 use url::Url;
 
 use crate::transport::{InboxSender, Transport, deliver, inbox_channel};
-use crate::{Fault, MAX_MESSAGE_BYTES, MAX_TOTAL_BYTES, Opening, RpcError, Session};
+use crate::{Fault, Handshake, MAX_MESSAGE_BYTES, MAX_TOTAL_BYTES, RpcError, Session};
 
 const SESSION_ID: &str = "mcp-session-id";
 const EVENT_STREAM: &str = "text/event-stream";
@@ -32,13 +32,13 @@ pub async fn connect_http(endpoint: &Endpoint, first_id: u64) -> Result<Session,
     let streamable =
         HttpTransport { endpoint: endpoint.clone(), sender: Some(sender), readers: JoinSet::new(), clock_skew: None };
     let mut session = Session::new(Box::new(streamable), inbox, first_id);
-    let refusal = match session.greet(Opening::Initialize).await {
+    let refusal = match session.handshake(Handshake::Initialize).await {
         Ok(()) => return Ok(session),
         Err(fault) if fault.allows_another_handshake() => fault,
         Err(fault) => return Err(fault),
     };
     match connect_legacy(endpoint, first_id).await {
-        Ok(mut session) => session.greet(Opening::Initialize).await.map(|()| session),
+        Ok(mut session) => session.handshake(Handshake::Initialize).await.map(|()| session),
         Err(fault @ Fault::Status(..)) if !fault.allows_another_handshake() => Err(fault),
         Err(_) => Err(refusal),
     }

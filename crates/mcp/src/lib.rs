@@ -11,9 +11,9 @@ mod stdio;
 mod transport;
 
 pub use fault::{Fault, RpcError};
-pub use handshake::{CLIENT_NAME, Opening, SILENCE};
+pub use handshake::{CLIENT_NAME, HANDSHAKE_TIMEOUT, Handshake};
 pub use http::{Endpoint, connect_http};
 pub use listing::Listed;
 pub use session::Session;
-pub use stdio::{Noise, connect_stdio};
+pub use stdio::{StrayOutput, connect_stdio};
 pub use transport::{MAX_MESSAGE_BYTES, MAX_TOTAL_BYTES};

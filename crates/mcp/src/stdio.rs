@@ -13,9 +13,9 @@ use crate::{Fault, MAX_MESSAGE_BYTES, MAX_TOTAL_BYTES, Session};
 
 /// The end of what a process printed outside the protocol: banners, logs, usage text.
 #[derive(Debug, Clone, Default)]
-pub struct Noise(Arc<Mutex<Vec<u8>>>);
+pub struct StrayOutput(Arc<Mutex<Vec<u8>>>);
 
-impl Noise {
+impl StrayOutput {
     const KEPT_BYTES: usize = 32 << 10;
 
     fn lock(&self) -> MutexGuard<'_, Vec<u8>> {
@@ -45,7 +45,7 @@ struct StdioTransport {
 pub fn connect_stdio(
     input: impl AsyncWrite + Send + Unpin + 'static,
     output: impl AsyncRead + Send + Unpin + 'static,
-    stray_output: Noise,
+    stray_output: StrayOutput,
     first_id: u64,
 ) -> Session {
     let (sender, inbox) = inbox_channel();
@@ -67,7 +67,7 @@ impl Transport for StdioTransport {
     }
 }
 
-async fn read_lines(output: impl AsyncRead + Unpin, sender: &InboxSender, stray_output: &Noise) -> Fault {
+async fn read_lines(output: impl AsyncRead + Unpin, sender: &InboxSender, stray_output: &StrayOutput) -> Fault {
     let codec = AnyDelimiterCodec::new_with_max_length(b"\n".to_vec(), Vec::new(), MAX_MESSAGE_BYTES);
     let mut lines = FramedRead::new(output.take(MAX_TOTAL_BYTES as u64), codec);
     while let Some(line) = lines.next().await {

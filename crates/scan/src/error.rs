@@ -30,7 +30,7 @@ impl ScanError {
     /// Whether the user can mend it by typing something else.
     pub fn is_bad_input(&self) -> bool {
         match self {
-            Self::Source(error) => error.is_absence(),
+            Self::Source(error) => error.is_not_found(),
             Self::Input(_) => true,
             _ => false,
         }

@@ -2,7 +2,7 @@
 
 use driftless_capture::Observed;
 use driftless_contract::{Failure, Package, Phase, Reason};
-use driftless_sources::oci::{Known, Repository, Seen, TagHistory, listed_tags};
+use driftless_sources::oci::{DatedTag, KnownTags, Repository, TagHistory, listed_tags};
 use driftless_sources::{Catalog, Row};
 use driftless_store::{Record, Standing, Subject};
 
@@ -25,9 +25,9 @@ fn is_repointing(record: &Record) -> bool {
     record.observation.failure.as_ref().is_some_and(|failure| failure.reason == Reason::Repointed)
 }
 
-fn seen(record: &Record, package: &Package) -> Seen {
+fn dated_tag(record: &Record, package: &Package) -> DatedTag {
     let digest = record.details.dependencies.get(package.name()).and_then(|digests| digests.first()).cloned();
-    Seen { tag: record.observation.label(), at: record.observation.at, digest }
+    DatedTag { tag: record.observation.label(), at: record.observation.at, digest }
 }
 
 impl Scanner<'_> {
@@ -39,13 +39,13 @@ impl Scanner<'_> {
             rows.extend(stored.iter().filter_map(|row| Row::parse(row)));
         }
         let captured = records.iter().filter(|record| !is_repointing(record));
-        let captured: Vec<Seen> = captured.map(|record| seen(record, &image.package)).collect();
+        let captured: Vec<DatedTag> = captured.map(|record| dated_tag(record, &image.package)).collect();
         let now = self.clock.now();
         let mut listed = listed_tags(&rows, &image.package);
         for tag in &mut listed {
             tag.at = as_stored(tag.at).min(now);
         }
-        let known = Known { captured: &captured, listed: &listed, named: image.version.as_deref(), now };
+        let known = KnownTags { captured: &captured, listed: &listed, named: image.version.as_deref(), now };
         Ok(repository.history(&known).await?)
     }
 

@@ -1,6 +1,6 @@
 //! One observation of any target, which is not stored.
 
-use driftless_capture::{Observed, Plan, Server, Started, shown_target};
+use driftless_capture::{Observed, Plan, Server, Started, redacted_target};
 use driftless_contract::{Target, ToolListFile};
 use driftless_score::unsteady_tools;
 use jiff::Timestamp;
@@ -28,7 +28,7 @@ impl Captured {
 impl<'e> Resolver<'e> {
     /// Of a listing, the first member is taken.
     pub async fn observe(&self, target: &Target, display: &dyn ProgressDisplay) -> Result<Captured, ScanError> {
-        let _line = display.start(&shown_target(target), "capturing");
+        let _line = display.start(&redacted_target(target), "capturing");
         match self.resolve_one(target).await? {
             Resolved::Server(server) => {
                 let observed = self.server(&server)?.observe().await?;

@@ -1,6 +1,6 @@
 //! A scan that a user waits for: from what they typed to a stored score.
 
-use driftless_capture::{Engine, shown_target};
+use driftless_capture::{Engine, redacted_target};
 use driftless_contract::{Package, Target};
 use driftless_score::{Evidence, Score};
 use driftless_sources::Catalog;
@@ -70,7 +70,7 @@ impl UserScan<'_> {
     }
 
     async fn scan(&self, resolved: &Resolved, since: Option<Date>) -> Result<(Score, Subject), ScanError> {
-        let line = self.display.start(&shown_target(&resolved.target()), "looking it up");
+        let line = self.display.start(&redacted_target(&resolved.target()), "looking it up");
         let scanner = Scanner { progress: &*line, ..Scanner::new(self.engine(), &self.store, self.clock) };
         let subject = match resolved {
             Resolved::Package(package) => self.backfill(scanner, package, since).await?,

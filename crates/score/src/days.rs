@@ -14,7 +14,7 @@ use crate::schema::CalendarDay;
 use crate::timeline::{Position, Timeline};
 
 /// The credit of a day without evidence, and the most that a day which lost a tool can earn, as a fraction.
-pub const CUT_CREDIT: (usize, usize) = (1, 2);
+pub const REDUCED_CREDIT: (usize, usize) = (1, 2);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -111,7 +111,7 @@ enum DayOutcome<'a> {
 
 impl DayOutcome<'_> {
     fn credit(&self) -> Option<BigRational> {
-        let cut_credit = fraction(CUT_CREDIT.0, CUT_CREDIT.1);
+        let cut_credit = fraction(REDUCED_CREDIT.0, REDUCED_CREDIT.1);
         match self {
             Self::NoEvidence => Some(cut_credit),
             Self::Lost { share_kept, .. } => Some(cut_credit * share_kept),

@@ -39,7 +39,7 @@ impl Evidence {
         versions
     }
 
-    pub fn labelled(&self, label: &str) -> Option<&Observation> {
+    pub fn find_by_label(&self, label: &str) -> Option<&Observation> {
         self.observations.iter().rfind(|observation| observation.label() == label)
     }
 }

@@ -22,11 +22,11 @@ mod upgrade;
 
 pub use calendar::{WINDOW_DAYS, day_of, window_start};
 pub use changes::{Change, Doubt, changes};
-pub use days::{CUT_CREDIT, Day, DayKind};
+pub use days::{Day, DayKind, REDUCED_CREDIT};
 pub use evidence::{Evidence, Kind, Observation};
 pub use history::{Point, history};
 pub use score::{FORMULA, Release, Score, lowest, score};
-pub use status::{FAILED_VISITS, Status};
+pub use status::{MAX_FAILED_VISITS, Status};
 pub use steady::{CONFIRMING_CAPTURES, MIN_CAPTURES, unsteady_tools};
 pub use summary::{BreakSummary, Summary};
-pub use upgrade::{Candidate, Fit, Upgrade, compare, upgrade, upgrade_counting};
+pub use upgrade::{Candidate, Fit, Upgrade, compare, upgrade, upgrade_with_filter};

@@ -11,7 +11,7 @@ use crate::evidence::Kind;
 use crate::timeline::{Entry, Timeline};
 
 /// An endpoint gets this many failed visits in a row before its score is withdrawn.
-pub const FAILED_VISITS: usize = 3;
+pub const MAX_FAILED_VISITS: usize = 3;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -56,7 +56,7 @@ impl Rating {
             scored(Status::Unstable)
         } else if kind == Kind::Package && recent_failures > 0 {
             Self::inconclusive(timeline, "the newest release is unusable")
-        } else if recent_failures >= FAILED_VISITS {
+        } else if recent_failures >= MAX_FAILED_VISITS {
             Self::inconclusive(timeline, &format!("the last {recent_failures} visits were unusable"))
         } else if window.count(DayKind::NoEvidence) > 0 {
             scored(Status::Building)

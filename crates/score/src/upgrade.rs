@@ -65,11 +65,11 @@ pub fn upgrade(evidence: &Evidence, from: &Observation, mut tools: BTreeSet<Stri
     if tools.is_empty() {
         tools = from.contract().tools().map(|tool| tool.name().to_owned()).collect();
     }
-    upgrade_counting(evidence, from, tools, |_| true)
+    upgrade_with_filter(evidence, from, tools, |_| true)
 }
 
 /// As [`upgrade`], for a team that has accepted some findings: only those that pass `counts` make a version unsafe.
-pub fn upgrade_counting(
+pub fn upgrade_with_filter(
     evidence: &Evidence,
     from: &Observation,
     tools: BTreeSet<String>,

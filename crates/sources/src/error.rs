@@ -18,12 +18,12 @@ pub enum SourceError {
 
 impl SourceError {
     /// "Not modified", in answer to a request that set no condition.
-    pub fn unasked(package: &driftless_contract::Package) -> Self {
+    pub fn unexpected_not_modified(package: &driftless_contract::Package) -> Self {
         Self::Unusable { name: package.to_string(), host: "the index".into(), cause: "HTTP 304".into() }
     }
 
     /// Whether the source answered, and said that there is no such thing.
-    pub fn is_absence(&self) -> bool {
+    pub fn is_not_found(&self) -> bool {
         matches!(self, Self::NotFound { .. } | Self::NoSuchVersion { .. })
     }
 }

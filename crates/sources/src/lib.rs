@@ -42,7 +42,7 @@ impl Indexes {
     /// Always asks the index.
     pub async fn catalog(&self, package: &Package) -> Result<Catalog, SourceError> {
         let catalog = self.poll(package, &mut Validator::default()).await?;
-        catalog.ok_or_else(|| SourceError::unasked(package))
+        catalog.ok_or_else(|| SourceError::unexpected_not_modified(package))
     }
 
     /// None when nothing has changed since `validator` was given.

@@ -166,7 +166,7 @@ pub fn newest_usable(evidence: &Evidence) -> Option<&Observation> {
 }
 
 pub fn usable<'a>(evidence: &'a Evidence, label: &str) -> Result<&'a Observation> {
-    match evidence.labelled(label) {
+    match evidence.find_by_label(label) {
         Some(observation) if observation.is_usable() => Ok(observation),
         Some(_) => {
             Err(Problem::not_found(format!("{} gave no steady tool list, so it cannot be compared.", quoted(label))))

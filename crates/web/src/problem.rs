@@ -58,7 +58,7 @@ impl Problem {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "The service failed. The operator's log has the cause.")
     }
 
-    pub fn is_absence(&self) -> bool {
+    pub fn is_not_found(&self) -> bool {
         self.status == StatusCode::NOT_FOUND
     }
 

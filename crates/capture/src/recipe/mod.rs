@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 
 use driftless_contract::text::safe_excerpt;
 use driftless_install::Depth;
-use driftless_mcp::Opening;
+use driftless_mcp::Handshake;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use hints::diagnosed;
@@ -31,8 +31,8 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    pub(crate) fn opening(&self) -> Opening {
-        if self.skips_handshake { Opening::Discover } else { Opening::Initialize }
+    pub(crate) fn handshake(&self) -> Handshake {
+        if self.skips_handshake { Handshake::Discover } else { Handshake::Initialize }
     }
 
     pub(crate) fn note(&self) -> Option<String> {

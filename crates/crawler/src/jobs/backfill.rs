@@ -30,7 +30,7 @@ pub(super) async fn run(
     } else {
         match context.engine.indexes().poll(&resolved.package, &mut validator).await {
             Ok(Some(catalog)) => catalog,
-            Ok(None) => return index_error(context, &subject, SourceError::unasked(&resolved.package)),
+            Ok(None) => return index_error(context, &subject, SourceError::unexpected_not_modified(&resolved.package)),
             Err(error) => return index_error(context, &subject, error),
         }
     };

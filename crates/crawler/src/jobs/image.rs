@@ -32,7 +32,7 @@ fn note_for(error: &SourceError) -> Note {
     match error {
         SourceError::Forbidden(NetError::Refused(_)) => Note::new(NoteReason::Refused, "it is not at a public address"),
         SourceError::Forbidden(_) => Note::new(NoteReason::Blocked, "the operator has blocked its registry"),
-        _ if error.is_absence() => Note::new(NoteReason::NotFound, "the registry has no such public image"),
+        _ if error.is_not_found() => Note::new(NoteReason::NotFound, "the registry has no such public image"),
         _ => Note::new(NoteReason::Unreachable, "its registry gave no usable answer"),
     }
 }

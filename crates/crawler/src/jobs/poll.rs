@@ -68,7 +68,7 @@ pub(super) async fn run(
 
 /// The note is public, so it does not name the operator's index.
 pub(super) fn index_error(context: &JobContext, subject: &Subject, error: SourceError) -> Result<Finished, ScanError> {
-    if !error.is_absence() {
+    if !error.is_not_found() {
         return Err(error.into());
     }
     let note = Note::new(NoteReason::NotFound, "the index has no such package");

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use driftless_audit::{Plan, Selection, Started};
-use driftless_capture::shown_target;
+use driftless_capture::redacted_target;
 use driftless_contract::text::printable;
 use driftless_contract::{Target, read_json};
 use driftless_gate::{Connector, oauth};
@@ -67,7 +67,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     let resolver = Resolver::for_user(&engine, launch, arguments.sandbox, &arguments.allow_net);
     let connector = Connector { engine: &engine, shows_stderr: arguments.show_stderr };
 
-    let progress = StderrProgress.start(&shown_target(&target), "probing");
+    let progress = StderrProgress.start(&redacted_target(&target), "probing");
     let mut audit = match driftless_audit::start(connector, &resolver, &target).await? {
         Started::Ready(audit) => audit,
         Started::NoAnswer(report) => {

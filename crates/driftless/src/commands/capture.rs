@@ -2,7 +2,7 @@
 
 use std::io::IsTerminal;
 
-use driftless_capture::{Observed, shown_target};
+use driftless_capture::{Observed, redacted_target};
 use driftless_contract::text::{counted, printable};
 use driftless_contract::{Failure, Phase, Reason, Tool};
 use driftless_net::IpNet;
@@ -42,13 +42,13 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     let engine = arguments.engine.engine()?;
     let resolver = Resolver::for_user(&engine, launch, arguments.sandbox, &arguments.allow_net);
     let Captured { observed, version } = match resolver.observe(&target, &StderrProgress).await {
-        Err(ScanError::Source(error)) if error.is_absence() => {
+        Err(ScanError::Source(error)) if error.is_not_found() => {
             let failure = Failure::new(Phase::Resolve, Reason::NotFound, error.to_string());
             Captured { observed: failure.into(), version: None }
         }
         captured => captured?,
     };
-    let name = shown_target(&target.unversioned());
+    let name = redacted_target(&target.unversioned());
     if is_json {
         print_json(&json_of(&name, version, &observed))?;
         if let Some(failure) = &observed.failure {

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, ensure};
-use driftless_capture::shown_target;
+use driftless_capture::redacted_target;
 use driftless_contract::text::printable;
 use driftless_contract::{Target, read_text, read_tool_list};
 use driftless_diff::{Ignore, Severity};
@@ -88,7 +88,7 @@ impl Arguments {
         let engine = self.engine.engine()?;
         let resolver = Resolver::for_user(&engine, launch, self.sandbox, &[]);
         let captured = resolver.observe(target, &StderrProgress).await?;
-        let name = shown_target(target).to_string();
+        let name = redacted_target(target).to_string();
         if let Some(failure) = &captured.observed.failure {
             let why = anstream::adapter::strip_str(failure_text(failure, 2).trim_end()).to_string();
             return Err(CouldNotTell(format!("{name} gave no tool list\n{why}")).into());

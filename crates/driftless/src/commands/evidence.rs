@@ -1,7 +1,7 @@
 //! `evidence`: what `score` needs to recompute a stored score.
 
 use anyhow::Context;
-use driftless_capture::{is_private, shown_target};
+use driftless_capture::{is_private, redacted_target};
 use driftless_scan::resolve::stored::public_subject;
 
 use crate::options::{self, Global};
@@ -22,7 +22,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
         true => "a command, a local file or a URL that may hold a secret never has",
         false => "scan it first, with no --arg, --env, --header or --profile",
     };
-    let subject = subject.with_context(|| format!("{} has no public evidence; {why}", shown_target(&target)))?;
+    let subject = subject.with_context(|| format!("{} has no public evidence; {why}", redacted_target(&target)))?;
     print_json(&store.public_evidence(&subject).await?)?;
     Ok(Status::Fine)
 }

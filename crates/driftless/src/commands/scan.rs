@@ -1,6 +1,6 @@
 //! `scan`: backfill, store, score and report.
 
-use driftless_capture::{Engine, shown_target};
+use driftless_capture::{Engine, redacted_target};
 use driftless_contract::Target;
 use driftless_contract::text::printable;
 use driftless_net::IpNet;
@@ -100,7 +100,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
 
 fn print_failure(target: &Target, error: &anyhow::Error, is_json: bool) -> anyhow::Result<Status> {
     if is_json {
-        print_json_line(&json!({"target": shown_target(target), "error": error_text(error)}))?;
+        print_json_line(&json!({"target": redacted_target(target), "error": error_text(error)}))?;
     }
     Ok(report_error(error))
 }

@@ -1,7 +1,7 @@
 //! `void`: the operator withdraws an observation, in public.
 
 use anyhow::Context;
-use driftless_capture::shown_target;
+use driftless_capture::redacted_target;
 use driftless_report::score_text;
 use driftless_scan::resolve::stored::public_subject;
 use driftless_store::Voiding;
@@ -33,7 +33,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     let target = options::target(&target)?.unversioned();
     let store = global.store().await?;
     let subject = public_subject(&store, &target).await?;
-    let subject = subject.with_context(|| format!("{} has no public score", shown_target(&target)))?;
+    let subject = subject.with_context(|| format!("{} has no public score", redacted_target(&target)))?;
     let score = store.void(&subject, &Voiding { observation, through, reason, undo }).await?;
     store.close().await;
     match is_json {

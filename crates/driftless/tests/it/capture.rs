@@ -1,10 +1,10 @@
 //! `capture`: every revision and transport, what real servers get up to, and every way to fail.
 
-use std::process::Command;
-
 use serde_json::{Value, json};
 
-use crate::support::{Background, Behaviour, Endpoints, Machine, Npm, Registry, each, fixture_path, tool, tools};
+use crate::support::{
+    Background, Behaviour, Endpoints, Machine, Npm, Registry, each, each_at_once, fixture_path, tool, tools,
+};
 
 fn with_tools(mut fixture: Value) -> Value {
     fixture["tools"] = tools("a b c");
@@ -39,7 +39,7 @@ fn every_revision_is_captured_over_every_transport() {
         let mut captures = vec![capture_own(with_tools(json!({"revision": revision})), &[])];
         for legacy in [false, true] {
             let fixture = with_tools(json!({"revision": revision, "http": {"path": "/x", "legacy": legacy}}));
-            let mut node = Command::new("node");
+            let mut node = machine.command_of("node", &[]);
             node.arg(fixture_path("server.js")).env("FIXTURE", machine.write("fixture.json", fixture.to_string()));
             let (_server, url) = Background::listening(&mut node);
             captures.push(machine.json(&["capture", &url]));
@@ -53,7 +53,7 @@ fn every_revision_is_captured_over_every_transport() {
 
 #[test]
 fn quirks_do_not_change_the_list() {
-    for quirk in [
+    let quirks = [
         json!({"banner": "Welcome!\n{\"level\":\"info\"}\nready "}),
         json!({"pageSize": 1}),
         json!({"capabilities": {}}),
@@ -63,9 +63,8 @@ fn quirks_do_not_change_the_list() {
         json!({"revision": "2026-07-28", "exitsOn": "initialize"}),
         json!({"startMs": 8500}),
         json!({"startMs": 8500, "exitsOn": "server/discover"}),
-    ] {
-        assert_whole(&capture_own(with_tools(quirk), &[]));
-    }
+    ];
+    each_at_once(quirks, |quirk| assert_whole(&capture_own(with_tools(quirk), &[])));
 }
 
 #[test]

@@ -102,9 +102,10 @@ fn a_tool_that_the_clients_provider_rejects_fails() {
         "itemless=ok twice=provider-rejects"
     );
     let sarif = team.trusting("check itemless --provider openai --format sarif").exits(1).json();
-    let described = &sarif["runs"][0]["tool"]["driver"]["rules"][0];
+    let rules = sarif["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
+    let described = rules.iter().find(|rule| rule["id"] == "provider-rejects").unwrap();
     let explained = team.run("explain provider-rejects --format json").exits(0).json();
-    assert_eq!((&described["id"], &described["shortDescription"]["text"]), (&explained["id"], &explained["summary"]));
+    assert_eq!(described["shortDescription"]["text"], explained["summary"]);
     team.trusting("check --provider gemini").exits(0);
 }
 

@@ -6,19 +6,33 @@ use crate::support::{Machine, Npm, each, fixture_text, tool};
 
 const SCANS: usize = 200;
 
-/// Each package has two releases that shuffle, re-word, and drop each of three tools one run in five.
+/// More than a scan makes of one release, and prime, so that the ids of its runs pick different lists.
+const RUNS: usize = 23;
+
+/// The tools shuffled and re-worded, with each of three dropped one run in five.
+fn list_of_one_run(steady_tool: &Value, random: &mut fastrand::Rng) -> Value {
+    let mut tools = vec![tool("x", &[]), tool("y", &["a"]), tool("z", &[])];
+    tools.retain(|_| random.usize(..5) > 0);
+    tools.extend([steady_tool.clone(), tool("calm", &[])]);
+    random.shuffle(&mut tools);
+    for tool in &mut tools {
+        tool["description"] = format!("Wording {}", random.u64(..)).into();
+    }
+    tools.into()
+}
+
+/// Each package has two releases. They are shell scripts, since these tests start thousands.
 fn scan_all(newer_steady_tool: &Value) -> Vec<Value> {
-    let (machine, script) = (Machine::new(), fixture_text("flaky.py"));
-    let names: Vec<String> = (0..SCANS).map(|seed| format!("npm:flaky-{seed}")).collect();
+    let (machine, script) = (Machine::new(), fixture_text("flaky.sh"));
+    let mut random = fastrand::Rng::with_seed(1);
+    let names: Vec<String> = (0..SCANS).map(|number| format!("npm:flaky-{number}")).collect();
     for name in &names {
         for (date, version, steady) in
             [("2026-01-01", "1.0.0", &tool("steady", &["a"])), ("2026-02-10", "1.1.0", newer_steady_tool)]
         {
-            let tools = json!([steady, tool("calm", &[]), tool("x", &[]), tool("y", &["a"]), tool("z", &[])]);
-            let fixture = json!({"tools": tools, "flaky": ["x", "y", "z"], "seed": format!("{name}@{version}")});
-            // It is a Python script because that starts several times faster, and these tests start thousands.
-            let package = Npm::library(&name["npm:".len()..], version).set("bin", json!("flaky.py"));
-            machine.index.publish(date, package.file("flaky.py", &script).file("fixture.json", &fixture.to_string()));
+            let lists: String = (0..RUNS).map(|_| format!(" '{}'", list_of_one_run(steady, &mut random))).collect();
+            let package = Npm::library(&name["npm:".len()..], version).set("bin", json!("flaky.sh"));
+            machine.index.publish(date, package.file("flaky.sh", &script).file("lists.sh", &format!("set --{lists}")));
         }
     }
     let mut command = machine.command(&["scan", "--as-of", "2026-02-20", "--format", "json"]);

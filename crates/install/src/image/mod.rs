@@ -46,7 +46,7 @@ pub async fn pull(
         Err(AttemptError::Internal(InstallError::Source(
             error @ (SourceError::Unusable { .. } | SourceError::NotFound { .. }),
         ))) => {
-            let reason = if error.is_absence() { Reason::NotFound } else { Reason::InstallFailed };
+            let reason = if error.is_not_found() { Reason::NotFound } else { Reason::InstallFailed };
             Ok(Err(Failure::new(Phase::Fetch, reason, error.to_string())))
         }
         Err(AttemptError::Internal(error)) => Err(error),

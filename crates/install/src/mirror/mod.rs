@@ -58,7 +58,7 @@ impl MirrorState {
     /// The installer hears "not found" either way, since it would retry anything else at length.
     fn record_error(&self, error: impl Into<InstallError>) -> StatusCode {
         match error.into() {
-            InstallError::Source(error) if error.is_absence() => {}
+            InstallError::Source(error) if error.is_not_found() => {}
             error @ InstallError::Source(SourceError::Unusable { .. }) => self.log().denial = Some(error),
             error => self.log().outage = Some(error),
         }

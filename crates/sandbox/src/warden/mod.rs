@@ -18,7 +18,7 @@ use rustix::io::{FdFlags, fcntl_setfd};
 use rustix::process::{WaitOptions, wait};
 
 use self::bridge::PortForwarder;
-use self::usage::Meter;
+use self::usage::UsageMonitor;
 use crate::Exit;
 pub use crate::wire::WARDEN_ARGUMENT as ARGUMENT;
 use crate::wire::{CONTROL_FD, Event, FORWARDING_FDS, JobSpec};
@@ -55,12 +55,12 @@ fn supervise() -> io::Result<()> {
     if spec.has_mirror {
         bridge::forward_to_mirror()?;
     }
-    let mut meter = Meter::start(&spec);
+    let mut monitor = UsageMonitor::start(&spec);
     let mut forwarder = PortForwarder::new(forwarding_sockets);
     send(&mut control, Event::Ready)?;
 
     let exit = match launch(&spec) {
-        Ok(ended) => watch(&spec, &ended, &mut meter, &mut forwarder, &mut control)?,
+        Ok(ended) => watch(&spec, &ended, &mut monitor, &mut forwarder, &mut control)?,
         Err(error) => Exit::NotStarted(error.to_string()),
     };
     send(&mut control, Event::Ended(exit))
@@ -81,13 +81,13 @@ fn exit_when_closed(mut from_host: BufReader<UnixStream>) {
 fn watch(
     spec: &JobSpec,
     ended: &Receiver<Exit>,
-    meter: &mut Meter<'_>,
+    monitor: &mut UsageMonitor<'_>,
     forwarder: &mut PortForwarder,
     control: &mut UnixStream,
 ) -> io::Result<Exit> {
     loop {
         let exit = ended.recv_timeout(WATCH_INTERVAL).ok();
-        if let Some(limit) = meter.exceeded(exit.as_ref()) {
+        if let Some(limit) = monitor.exceeded(exit.as_ref()) {
             return Ok(Exit::Over(limit, spec.limits));
         }
         if let Some(exit) = exit {

@@ -12,14 +12,14 @@ use crate::{Exit, Limit};
 const BYTES_PER_FILE: u64 = 1024;
 const MIN_WALK_INTERVAL: Duration = Duration::from_millis(250);
 
-pub(super) struct Meter<'a> {
+pub(super) struct UsageMonitor<'a> {
     spec: &'a JobSpec,
     started: Instant,
     measured_at_start: u64,
     next_walk: Instant,
 }
 
-impl<'a> Meter<'a> {
+impl<'a> UsageMonitor<'a> {
     pub fn start(spec: &'a JobSpec) -> Self {
         let measured_at_start = spec.measured.as_deref().and_then(folder_bytes).unwrap_or_default();
         Self { spec, started: Instant::now(), measured_at_start, next_walk: Instant::now() }

@@ -88,7 +88,7 @@ impl<'a> History<'a> {
         };
         let plan = self.plan(release);
         match self.scanner.engine.prepare(plan, &recipe).await? {
-            Ok(server) => server.as_users_get(plan).await,
+            Ok(server) => server.with_user_install(plan).await,
             failed => Ok(failed),
         }
     }

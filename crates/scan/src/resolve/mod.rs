@@ -10,7 +10,7 @@ pub mod stored;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use driftless_capture::{Launch, is_private, shown_target};
+use driftless_capture::{Launch, is_private, redacted_target};
 use driftless_contract::{Ecosystem, Package, Target};
 use driftless_score::Kind;
 use driftless_sources::listing::{ListedPackage, Listing};
@@ -123,7 +123,7 @@ impl Resolved {
         let hash_key = profile_key::read_or_create(options.data_folder.as_deref()).map_err(ScanError::Input)?;
         let profile = launch.private_profile(&target, options.label.as_deref(), &hash_key);
         Ok(SubjectKey {
-            target: shown_target(&target),
+            target: redacted_target(&target),
             kind: self.kind(),
             profile: profile.id,
             profile_text: profile.text,

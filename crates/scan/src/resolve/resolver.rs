@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use driftless_capture::{Engine, Launch, OwnCommand, Server};
+use driftless_capture::{Engine, Launch, Server, UserCommand};
 use driftless_contract::Target;
 use driftless_net::{Client, Guard, IpNet, NetError};
 use driftless_sources::listing::Listing;
@@ -59,7 +59,7 @@ impl<'e> Resolver<'e> {
                 Server::endpoint(self.engine, self.client(*is_listed)?, url, &self.launch)
             }
             ResolvedServer::Command(words) => {
-                let command = OwnCommand { words: words.clone(), folder: None, is_sandboxed: self.is_sandboxed };
+                let command = UserCommand { words: words.clone(), folder: None, is_sandboxed: self.is_sandboxed };
                 Server::command(self.engine, command, &self.launch)
             }
             ResolvedServer::Module(path) if path.is_file() => Server::module(self.engine, path, &self.launch),

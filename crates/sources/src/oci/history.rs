@@ -22,7 +22,7 @@ const MAX_CHECKED_FOR_MOVES: usize = 5;
 
 /// A tag with its date, and its digest if it was ever pulled.
 #[derive(Debug, Clone)]
-pub struct Seen {
+pub struct DatedTag {
     pub tag: String,
     pub at: Timestamp,
     pub digest: Option<String>,
@@ -30,10 +30,10 @@ pub struct Seen {
 
 /// What is known beside the registry's answers.
 #[derive(Debug, Default)]
-pub struct Known<'a> {
-    pub captured: &'a [Seen],
+pub struct KnownTags<'a> {
+    pub captured: &'a [DatedTag],
     /// Oldest first.
-    pub listed: &'a [Seen],
+    pub listed: &'a [DatedTag],
     /// The tag or digest that the user named, which stands in for the latest.
     pub named: Option<&'a str>,
     pub now: Timestamp,
@@ -57,16 +57,16 @@ fn version_of(tag: &str) -> Option<Version> {
 }
 
 /// Each tag that these versions of a listing name, dated by the first that does.
-pub fn listed_tags(rows: &[Row], package: &Package) -> Vec<Seen> {
+pub fn listed_tags(rows: &[Row], package: &Package) -> Vec<DatedTag> {
     let mut rows: Vec<&Row> = rows.iter().filter(|row| row.status != "deleted").collect();
     rows.sort_by_key(|row| row.published_at);
-    let mut listed: Vec<Seen> = Vec::new();
+    let mut listed: Vec<DatedTag> = Vec::new();
     for row in rows {
         let reference = Listing::from_json(&row.json).entry_for(package).and_then(|entry| entry.reference.clone());
         let Some((reference, at)) = reference.zip(row.published_at) else { continue };
         let (tag, digest) = split_reference(&reference);
         if listed.iter().all(|seen| seen.tag != tag) {
-            listed.push(Seen { tag: tag.into(), at, digest: digest.map(str::to_owned) });
+            listed.push(DatedTag { tag: tag.into(), at, digest: digest.map(str::to_owned) });
         }
     }
     listed
@@ -91,14 +91,14 @@ impl Repository {
         match self.digest(digest.unwrap_or(label)).await {
             Ok(found) => {
                 let digest = digest.map_or(found, str::to_owned);
-                Ok(self.release_of(Seen { tag: label.into(), at: now, digest: Some(digest) }))
+                Ok(self.release_of(DatedTag { tag: label.into(), at: now, digest: Some(digest) }))
             }
-            Err(error) if error.is_absence() => Err(self.no_such_tag(&tag).await.unwrap_or(error)),
+            Err(error) if error.is_not_found() => Err(self.no_such_tag(&tag).await.unwrap_or(error)),
             Err(error) => Err(error),
         }
     }
 
-    pub async fn history(&self, known: &Known<'_>) -> Result<TagHistory, SourceError> {
+    pub async fn history(&self, known: &KnownTags<'_>) -> Result<TagHistory, SourceError> {
         let tags = self.tags_if_any().await?;
         let (head, mut new_tags) = self.head_and_candidates(known, &tags).await?;
         new_tags.retain(|seen| known.captured.iter().all(|captured| captured.tag != seen.tag));
@@ -112,16 +112,16 @@ impl Repository {
     /// The head, which is the tag that counts as the latest, and the dated tags that may be new.
     async fn head_and_candidates(
         &self,
-        known: &Known<'_>,
+        known: &KnownTags<'_>,
         tags: &[String],
-    ) -> Result<(String, Vec<Seen>), SourceError> {
+    ) -> Result<(String, Vec<DatedTag>), SourceError> {
         let named = match known.named {
             Some(named) => Some(self.release(Some(named), known.now).await?.version),
             None => None,
         };
-        let can_be_pulled = |seen: &&Seen| seen.digest.is_some() || tags.is_empty() || tags.contains(&seen.tag);
-        let listed: Vec<Seen> = known.listed.iter().filter(can_be_pulled).cloned().collect();
-        let listed_versions: Vec<Seen> =
+        let can_be_pulled = |seen: &&DatedTag| seen.digest.is_some() || tags.is_empty() || tags.contains(&seen.tag);
+        let listed: Vec<DatedTag> = known.listed.iter().filter(can_be_pulled).cloned().collect();
+        let listed_versions: Vec<DatedTag> =
             listed.iter().filter(|seen| version_of(&seen.tag).is_some()).cloned().collect();
         if let Some(head) = highest_tag(&listed_versions) {
             return Ok((head, listed_versions));
@@ -133,14 +133,14 @@ impl Repository {
     }
 
     /// Versions are compared with each other. A head that is no version stands alone.
-    fn catalog(&self, tags: Vec<Seen>, head: &str) -> Result<Catalog, SourceError> {
-        let (versions, others): (Vec<Seen>, Vec<Seen>) =
+    fn catalog(&self, tags: Vec<DatedTag>, head: &str) -> Result<Catalog, SourceError> {
+        let (versions, others): (Vec<DatedTag>, Vec<DatedTag>) =
             tags.into_iter().partition(|seen| version_of(&seen.tag).is_some());
         let (followed, ignored) = match version_of(head) {
             Some(_) => (versions, others),
             None => versions.into_iter().chain(others).partition(|seen| seen.tag == head),
         };
-        let ranked = |seen: Seen| {
+        let ranked = |seen: DatedTag| {
             let rank = version_of(&seen.tag);
             let is_prerelease = rank.as_ref().is_some_and(Version::is_prerelease);
             Ranked { is_prerelease, rank, release: self.release_of(seen) }
@@ -154,7 +154,7 @@ impl Repository {
     /// A tag that is no version is followed only while the repository has nothing better.
     async fn unlisted_head(
         &self,
-        known: &Known<'_>,
+        known: &KnownTags<'_>,
         tags: &[String],
         hint: Option<String>,
     ) -> Result<String, SourceError> {
@@ -190,16 +190,16 @@ impl Repository {
         Ok((*highest).clone())
     }
 
-    async fn with_moves(&self, catalog: Catalog, captured: &[Seen]) -> Result<TagHistory, SourceError> {
+    async fn with_moves(&self, catalog: Catalog, captured: &[DatedTag]) -> Result<TagHistory, SourceError> {
         let mut moved = Vec::new();
         let mut unmoved = Vec::new();
         for release in catalog.counted.iter().rev().take(MAX_CHECKED_FOR_MOVES) {
             let seen = captured.iter().find(|seen| seen.tag == release.version);
-            let Some(Seen { tag, digest: Some(captured_digest), .. }) = seen else { continue };
+            let Some(DatedTag { tag, digest: Some(captured_digest), .. }) = seen else { continue };
             match self.digest(tag).await {
                 Ok(digest) if digest == *captured_digest => unmoved.push(tag.clone()),
                 Ok(digest) => moved.push((tag.clone(), digest)),
-                Err(error) if error.is_absence() => {}
+                Err(error) if error.is_not_found() => {}
                 Err(error) => return Err(error),
             }
         }
@@ -209,7 +209,7 @@ impl Repository {
     /// Some registries serve their images and keep the list to themselves.
     async fn tags_if_any(&self) -> Result<Vec<String>, SourceError> {
         match self.tags().await {
-            Err(error) if error.is_absence() => Ok(Vec::new()),
+            Err(error) if error.is_not_found() => Ok(Vec::new()),
             result => result,
         }
     }
@@ -227,14 +227,14 @@ impl Repository {
         })
     }
 
-    fn release_of(&self, Seen { tag, at, digest }: Seen) -> Release {
+    fn release_of(&self, DatedTag { tag, at, digest }: DatedTag) -> Release {
         let origin = Some(Origin { repository: self.clone(), reference: digest.unwrap_or_else(|| tag.clone()) });
         Release { version: tag, published: at, requires_runtime: None, listing_name: None, origin }
     }
 }
 
 /// Any stable version ranks above every prerelease.
-fn highest_tag(versions: &[Seen]) -> Option<String> {
+fn highest_tag(versions: &[DatedTag]) -> Option<String> {
     let highest =
         versions.iter().max_by_key(|seen| version_of(&seen.tag).map(|version| (!version.is_prerelease(), version)))?;
     Some(highest.tag.clone())
@@ -256,14 +256,17 @@ fn stable_versions(tags: &[String]) -> Vec<&String> {
 }
 
 /// The head, and before it the versions that have appeared since the highest one captured, a millisecond apart.
-fn newly_seen(known: &Known<'_>, tags: &[String], head: &str) -> Vec<Seen> {
+fn newly_seen(known: &KnownTags<'_>, tags: &[String], head: &str) -> Vec<DatedTag> {
     let highest = known.captured.iter().filter_map(|seen| version_of(&seen.tag)).max();
     let is_between =
         |tag: &&String| highest.is_some() && highest < version_of(tag) && version_of(tag) < version_of(head);
     let mut new: Vec<&str> = stable_versions(tags).into_iter().filter(is_between).map(String::as_str).collect();
     new.push(head);
     let ages = (0..new.len() as i64).rev().map(SignedDuration::from_millis);
-    new.into_iter().zip(ages).map(|(tag, age)| Seen { tag: tag.into(), at: known.now - age, digest: None }).collect()
+    new.into_iter()
+        .zip(ages)
+        .map(|(tag, age)| DatedTag { tag: tag.into(), at: known.now - age, digest: None })
+        .collect()
 }
 
 #[cfg(test)]

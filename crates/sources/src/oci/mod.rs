@@ -3,7 +3,7 @@
 mod history;
 mod manifest;
 
-pub use history::{Known, Seen, TagHistory, listed_tags};
+pub use history::{DatedTag, KnownTags, TagHistory, listed_tags};
 pub use manifest::Image;
 pub use oci_spec::image::{Config, Descriptor};
 

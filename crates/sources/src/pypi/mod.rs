@@ -34,7 +34,7 @@ impl Index {
     pub async fn project(&self, package: &Package) -> Result<Arc<Project>, SourceError> {
         let load = async {
             let project = self.changed_project(package, &mut Validator::default()).await?;
-            project.ok_or_else(|| SourceError::unasked(package))
+            project.ok_or_else(|| SourceError::unexpected_not_modified(package))
         };
         self.projects.try_get_with(package.name().to_owned(), load).await.map_err(Arc::unwrap_or_clone)
     }
@@ -47,7 +47,7 @@ impl Index {
     ) -> Result<Option<Arc<Project>>, SourceError> {
         for index in &self.config.extras {
             match self.project_on(index, package, validator).await {
-                Err(error) if error.is_absence() => {}
+                Err(error) if error.is_not_found() => {}
                 found => return found,
             }
         }

@@ -44,7 +44,7 @@ impl Badge {
                 };
                 (card.flagged_headline(), color)
             }
-            Err(problem) if problem.is_absence() => ("not scanned".into(), GREY),
+            Err(problem) if problem.is_not_found() => ("not scanned".into(), GREY),
             Err(problem) => return Err(problem),
         };
         Ok(Self { schema_version: 1, label: LABEL, message, color })

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::Response;
 use driftless_diff::{Rule, Severity, rules};
-use driftless_score::{CONFIRMING_CAPTURES, CUT_CREDIT, FAILED_VISITS, FORMULA, MIN_CAPTURES, WINDOW_DAYS};
+use driftless_score::{CONFIRMING_CAPTURES, FORMULA, MAX_FAILED_VISITS, MIN_CAPTURES, REDUCED_CREDIT, WINDOW_DAYS};
 use url::Url;
 
 use super::{Fields, render};

@@ -31,7 +31,7 @@ struct Break {
 
 impl Break {
     fn of(change: &Change, score: &Score, evidence: &Evidence) -> Self {
-        let contract_of = |label: &str| evidence.labelled(label).map(Observation::contract).unwrap_or_default();
+        let contract_of = |label: &str| evidence.find_by_label(label).map(Observation::contract).unwrap_or_default();
         let old = contract_of(&change.from);
         let new = contract_of(&change.to);
         Self {
@@ -81,10 +81,10 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
     }
     let target = target.to_string();
     let (subject, card) = match app.subject(&target).await {
-        Err(problem) if problem.is_absence() && app.scan(&target).await.is_ok() => {
+        Err(problem) if problem.is_not_found() && app.scan(&target).await.is_ok() => {
             return Ok(Redirect::to(&format!("/scan?target={}", target.in_query())).into_response());
         }
-        Err(problem) if problem.is_absence() => {
+        Err(problem) if problem.is_not_found() => {
             return Ok((StatusCode::NOT_FOUND, render(&UnscoredPage { target })?).into_response());
         }
         found => found?,

@@ -97,6 +97,10 @@ impl Index {
         self.holdings.lock().unwrap().fallback = Some((prefix, address.into()));
     }
 
+    pub fn falls_back(&self) -> bool {
+        self.holdings.lock().unwrap().fallback.is_some()
+    }
+
     pub fn set_outage(&self, paths: Option<&str>) {
         self.holdings.lock().unwrap().outage = paths.map(str::to_owned);
     }

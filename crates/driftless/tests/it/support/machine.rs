@@ -104,6 +104,11 @@ impl Machine {
             command.env_remove("UV_INDEX_URL").env("UV_DEFAULT_INDEX", self.index.url("/pypi/"));
             command.env("NO_PROXY", "127.0.0.0/8,localhost").env("no_proxy", "127.0.0.0/8,localhost");
         }
+        if !self.uses_real_indexes && !self.index.falls_back() {
+            // Loopback needs no TLS, and reading the system's certificates takes longer than most commands do.
+            command.env("SSL_CERT_FILE", fixture_path("unused-authority.pem"));
+            command.env_remove("SSL_CERT_DIR").env_remove("NODE_EXTRA_CA_CERTS");
+        }
         command
     }
 

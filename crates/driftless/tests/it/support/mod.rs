@@ -35,6 +35,15 @@ pub fn tools(names: &str) -> Value {
     names.split_whitespace().map(|name| tool(name, &[])).collect()
 }
 
+/// For cases that mostly wait.
+pub fn each_at_once<T: Send>(cases: impl IntoIterator<Item = T>, test: impl Fn(T) + Sync) {
+    std::thread::scope(|scope| {
+        for case in cases {
+            scope.spawn(|| test(case));
+        }
+    });
+}
+
 /// One field of each item, sorted, with spaces between.
 pub fn each(list: &Value, field: &str) -> String {
     let items = list.as_array().unwrap_or_else(|| panic!("not a list: {list}"));
