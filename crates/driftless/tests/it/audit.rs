@@ -54,11 +54,15 @@ fn outside_the_sandbox_only_listed_calls_to_read_only_or_named_tools_are_made() 
     audit(&team, "", "--tool tga").exits(2).says("no tool `tga`");
 }
 
-#[test]
-fn a_package_has_all_its_tools_probed_in_the_sandbox() {
-    let team = Team::new();
-    let package =
-        Npm::library("notes", "1.0.0").set("bin", json!("notes.js")).file("notes.js", &fixture_text("notes.js"));
-    team.machine.index.publish("2026-01-01", package);
-    assert_eq!(problems(&team.run("audit npm:notes --arg repeats --format json").exits(1)), "not-idempotent:tag");
+mod sandboxed {
+    use super::*;
+
+    #[test]
+    fn a_package_has_all_its_tools_probed_in_the_sandbox() {
+        let team = Team::new();
+        let package =
+            Npm::library("notes", "1.0.0").set("bin", json!("notes.js")).file("notes.js", &fixture_text("notes.js"));
+        team.machine.index.publish("2026-01-01", package);
+        assert_eq!(problems(&team.run("audit npm:notes --arg repeats --format json").exits(1)), "not-idempotent:tag");
+    }
 }

@@ -94,85 +94,6 @@ fn a_partial_listing_is_never_a_shorter_list() {
 }
 
 #[test]
-fn a_package_is_given_what_it_asks_for() {
-    let asks = json!({
-        "needsVariables": {"NOTES_TOKEN": "Error: NOTES_TOKEN is required", "NOTES_URL": "Please set NOTES_URL"},
-        "needsArguments": {"serve": "Usage: notes <command>\nCommands:\n  serve  Run it", "--root": "error: required option '--root <dir>' not specified"},
-    });
-    let captured = capture_package(notes(asks), &[]);
-    assert_whole(&captured);
-    assert_eq!(captured["recipe"]["args"], json!(["serve", "--root", "/tmp/work"]));
-    assert_eq!(captured["recipe"]["env"]["NOTES_URL"], "https://example.com");
-}
-
-#[test]
-fn what_the_authors_wrote_down_is_used() {
-    let silent = || notes(json!({"needsArguments": {"--odd": ""}, "needsVariables": {"ODD": ""}}));
-    let readme =
-        r#"{"mcpServers": {"notes": {"command": "npx", "args": ["-y", "notes", "--odd"], "env": {"ODD": "1"}}}}"#;
-    assert_whole(&capture_package(silent().file("README.md", readme), &[]));
-
-    let listing = json!({"packages": [{
-        "registryType": "npm", "identifier": "notes", "registryBaseUrl": "http://127.0.0.1:1", "runtimeHint": "sh",
-        "packageArguments": [{"type": "positional", "value": "--odd"}],
-        "environmentVariables": [{"name": "ODD", "isRequired": true}, {"name": "NODE_OPTIONS", "value": "--bad"}],
-    }]});
-    assert_whole(&capture_package(silent().file("server.json", &listing.to_string()), &[]));
-    let registry = Registry::start();
-    registry.publish("2026-01-01", "notes", listing);
-    assert_whole(&capture_package(
-        silent().set("mcpName", json!("io.example/notes")),
-        &["--registry", &registry.url()],
-    ));
-
-    let machine = Machine::new();
-    machine.index.publish("2026-01-01", silent());
-    assert_whole(&machine.json(&["capture", "registry:io.example/notes", "--registry", &registry.url()]));
-    let score = machine.json(&["scan", "registry:io.example/notes", "--registry", &registry.url()]);
-    assert_eq!((&score["score"], &score["lowest"]), (&json!(100), &json!("npm:notes")));
-}
-
-#[test]
-fn the_server_is_found_among_the_executables() {
-    let package = notes(json!({})).file("cli.js", "console.log('Nothing to do')");
-    for bin in [json!({"notes": "cli.js", "daemon": "server.js"}), json!({"setup": "cli.js", "notes-mcp": "server.js"})]
-    {
-        assert_whole(&capture_package(package.clone().set("bin", bin), &[]));
-    }
-}
-
-#[test]
-fn a_package_that_listens_on_http_is_captured_inside_the_sandbox() {
-    for http in [json!({"path": "/mcp", "port": 3000}), json!({"path": "/sse", "legacy": true})] {
-        assert_whole(&capture_package(notes(json!({"http": http})), &[]));
-    }
-}
-
-#[test]
-fn each_failure_of_a_package_has_its_reason() {
-    let crashes = |words: &str| notes(json!({"crashes": words}));
-    for (package, reason, phase) in [
-        (notes(json!({})).set("dependencies", json!({"absent": "1"})), "install_failed", "fetch"),
-        (Npm::library("notes", "1.0.0"), "start_failed", "start"),
-        (crashes("\u{1b}[31mTypeError: boom\u{1b}[0m"), "start_failed", "start"),
-        (crashes("NOTES_LICENCE must be a licence that we issued"), "needs_config", "start"),
-        (crashes("Sign-in failed: 401 Unauthorized"), "auth_required", "start"),
-        (crashes("getaddrinfo EAI_AGAIN api.example.com"), "unreachable", "start"),
-        (notes(json!({"pageSize": 1, "repeatsCursor": true})), "protocol_error", "list"),
-        (Npm::library("other", "1.0.0"), "not_found", "resolve"),
-    ] {
-        let captured = capture_package(package, &[]);
-        assert_eq!(
-            [&captured["outcome"], &captured["reason"], &captured["phase"]],
-            [reason, reason, phase],
-            "{captured:#}"
-        );
-        assert!(captured["advice"].is_string() && !captured["stderr"].as_str().unwrap().contains("[31m"));
-    }
-    assert_eq!(capture_package(crashes("TypeError: boom"), &[])["stderr"], "TypeError: boom");
-}
-
-#[test]
 fn each_failure_of_an_endpoint_has_its_reason() {
     let (machine, mut endpoints) = (Machine::new(), Endpoints::start());
     let reason = |url: &str| machine.run(&["capture", url]).exits(3).json()["reason"].clone();
@@ -205,4 +126,88 @@ fn headers_do_not_follow_a_redirect_to_another_origin() {
     };
     assert_whole(&capture(here.set("/new", guarded.clone())));
     assert_eq!(capture(elsewhere.set("/new", guarded))["reason"], "auth_required");
+}
+
+mod sandboxed {
+    use super::*;
+
+    #[test]
+    fn a_package_is_given_what_it_asks_for() {
+        let asks = json!({
+            "needsVariables": {"NOTES_TOKEN": "Error: NOTES_TOKEN is required", "NOTES_URL": "Please set NOTES_URL"},
+            "needsArguments": {"serve": "Usage: notes <command>\nCommands:\n  serve  Run it", "--root": "error: required option '--root <dir>' not specified"},
+        });
+        let captured = capture_package(notes(asks), &[]);
+        assert_whole(&captured);
+        assert_eq!(captured["recipe"]["args"], json!(["serve", "--root", "/tmp/work"]));
+        assert_eq!(captured["recipe"]["env"]["NOTES_URL"], "https://example.com");
+    }
+
+    #[test]
+    fn what_the_authors_wrote_down_is_used() {
+        let silent = || notes(json!({"needsArguments": {"--odd": ""}, "needsVariables": {"ODD": ""}}));
+        let readme =
+            r#"{"mcpServers": {"notes": {"command": "npx", "args": ["-y", "notes", "--odd"], "env": {"ODD": "1"}}}}"#;
+        assert_whole(&capture_package(silent().file("README.md", readme), &[]));
+
+        let listing = json!({"packages": [{
+            "registryType": "npm", "identifier": "notes", "registryBaseUrl": "http://127.0.0.1:1", "runtimeHint": "sh",
+            "packageArguments": [{"type": "positional", "value": "--odd"}],
+            "environmentVariables": [{"name": "ODD", "isRequired": true}, {"name": "NODE_OPTIONS", "value": "--bad"}],
+        }]});
+        assert_whole(&capture_package(silent().file("server.json", &listing.to_string()), &[]));
+        let registry = Registry::start();
+        registry.publish("2026-01-01", "notes", listing);
+        assert_whole(&capture_package(
+            silent().set("mcpName", json!("io.example/notes")),
+            &["--registry", &registry.url()],
+        ));
+
+        let machine = Machine::new();
+        machine.index.publish("2026-01-01", silent());
+        assert_whole(&machine.json(&["capture", "registry:io.example/notes", "--registry", &registry.url()]));
+        let score = machine.json(&["scan", "registry:io.example/notes", "--registry", &registry.url()]);
+        assert_eq!((&score["score"], &score["lowest"]), (&json!(100), &json!("npm:notes")));
+    }
+
+    #[test]
+    fn the_server_is_found_among_the_executables() {
+        let package = notes(json!({})).file("cli.js", "console.log('Nothing to do')");
+        for bin in
+            [json!({"notes": "cli.js", "daemon": "server.js"}), json!({"setup": "cli.js", "notes-mcp": "server.js"})]
+        {
+            assert_whole(&capture_package(package.clone().set("bin", bin), &[]));
+        }
+    }
+
+    #[test]
+    fn a_package_that_listens_on_http_is_captured_inside_the_sandbox() {
+        for http in [json!({"path": "/mcp", "port": 3000}), json!({"path": "/sse", "legacy": true})] {
+            assert_whole(&capture_package(notes(json!({"http": http})), &[]));
+        }
+    }
+
+    #[test]
+    fn each_failure_of_a_package_has_its_reason() {
+        let crashes = |words: &str| notes(json!({"crashes": words}));
+        for (package, reason, phase) in [
+            (notes(json!({})).set("dependencies", json!({"absent": "1"})), "install_failed", "fetch"),
+            (Npm::library("notes", "1.0.0"), "start_failed", "start"),
+            (crashes("\u{1b}[31mTypeError: boom\u{1b}[0m"), "start_failed", "start"),
+            (crashes("NOTES_LICENCE must be a licence that we issued"), "needs_config", "start"),
+            (crashes("Sign-in failed: 401 Unauthorized"), "auth_required", "start"),
+            (crashes("getaddrinfo EAI_AGAIN api.example.com"), "unreachable", "start"),
+            (notes(json!({"pageSize": 1, "repeatsCursor": true})), "protocol_error", "list"),
+            (Npm::library("other", "1.0.0"), "not_found", "resolve"),
+        ] {
+            let captured = capture_package(package, &[]);
+            assert_eq!(
+                [&captured["outcome"], &captured["reason"], &captured["phase"]],
+                [reason, reason, phase],
+                "{captured:#}"
+            );
+            assert!(captured["advice"].is_string() && !captured["stderr"].as_str().unwrap().contains("[31m"));
+        }
+        assert_eq!(capture_package(crashes("TypeError: boom"), &[])["stderr"], "TypeError: boom");
+    }
 }

@@ -154,20 +154,6 @@ fn every_server_is_contacted_at_once() {
 }
 
 #[test]
-fn a_maintainer_is_held_to_the_last_release() {
-    let team = Team::new();
-    // The maintainer's own argument is a word of the contract too.
-    let find = |more: &[&str]| tool("find", &[&["read-only"], more].concat());
-    team.machine.index.publish("2026-01-01", Npm::server("notes", "1.0.0", json!({"tools": [find(&[])]})));
-    let check = |tools: Value| {
-        let own = team.machine.own_server("own", &json!({"tools": tools}));
-        Ran::of(team.command("check --against npm:notes --server").arg(format!("{own} --mode read-only")))
-    };
-    check(json!([find(&[]), tool("new", &[])])).exits(0).says("against 1.0.0");
-    check(json!([find(&["scope"])])).exits(1).says("failing call: find {");
-}
-
-#[test]
 fn moving_a_real_package_across_a_known_break_fails() {
     let mut team = Team::on(Machine::with_real_indexes());
     // The home folder is the test's own, so the installers are pointed at this computer's configuration and caches.
@@ -191,4 +177,22 @@ fn moving_a_real_package_across_a_known_break_fails() {
     team.trusting("check --timeout 300").exits(0).says("3 servers, 3 ok.");
     configure("2.3.0");
     team.trusting("check --timeout 300").exits(1).says("failing call: read_");
+}
+
+mod sandboxed {
+    use super::*;
+
+    #[test]
+    fn a_maintainer_is_held_to_the_last_release() {
+        let team = Team::new();
+        // The maintainer's own argument is a word of the contract too.
+        let find = |more: &[&str]| tool("find", &[&["read-only"], more].concat());
+        team.machine.index.publish("2026-01-01", Npm::server("notes", "1.0.0", json!({"tools": [find(&[])]})));
+        let check = |tools: Value| {
+            let own = team.machine.own_server("own", &json!({"tools": tools}));
+            Ran::of(team.command("check --against npm:notes --server").arg(format!("{own} --mode read-only")))
+        };
+        check(json!([find(&[]), tool("new", &[])])).exits(0).says("against 1.0.0");
+        check(json!([find(&["scope"])])).exits(1).says("failing call: find {");
+    }
 }

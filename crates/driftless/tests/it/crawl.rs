@@ -13,70 +13,6 @@ fn lists(names: &str) -> Behaviour {
     Behaviour::Lists(tools(names))
 }
 
-fn every_listing_ends_with_a_score_or_a_reason(service: Service) {
-    let Service { registry, machine, .. } = &service;
-    let publish = |name, server| registry.publish("2027-01-01", name, server);
-    machine.index.publish("2026-06-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
-    machine.index.publish("2026-06-01", Npm::server("crashes", "1.0.0", json!({"crashes": "boom"})));
-    machine.index.publish_wheel("2026-06-01", &Python::server("py-notes", "1.0", tools("a")));
-    publish("moved", remote_entry(&service.endpoints.set("/outdated", lists("a"))));
-    let url = service.host("moved", lists("a"));
-    service.host("locked", Behaviour::Status(401));
-    service.host("spam", lists("a"));
-    registry.set_status("2027-01-01", "spam", "deleted");
-    publish("same-url", remote_entry(&url));
-    publish("notes", npm_entry("notes"));
-    publish("same-package", npm_entry("notes"));
-    registry.set_status("2027-01-01", "same-package", "deprecated");
-    publish("crashes", npm_entry("crashes"));
-    publish("absent", npm_entry("absent"));
-    publish("nuget", json!({"packages": [{"registryType": "nuget", "identifier": "Notes"}]}));
-    publish("blanks", remote_entry("https://{tenant}.example/mcp"));
-    publish("empty", json!({"description": "a\u{0}b", "packages": null, "remotes": 7}));
-    registry.add_raw(json!({"name": "io.example/legacy", "version_detail": {"version": "1", "is_latest": true},
-        "packages": [{"registry_name": "pypi", "name": "Py.Notes"}]}));
-    for bad in [
-        json!(7),
-        json!({"server": {"name": "no slash"}}),
-        json!({"server": {"name": "io.example/big", "x": "x".repeat(300_000)}}),
-    ] {
-        registry.add_raw(bad);
-    }
-    registry.suffer(&[429, 200, 503]);
-
-    let status = &service.crawl("01-01T09:00")["status"];
-    let expected = json!({"scored": 5, "auth_required": 1, "start_failed": 1, "not_found": 1, "unsupported": 2, "nothing_listed": 1});
-    assert_eq!(status["listings"], expected);
-    assert_eq!(
-        [&service.score("npm:notes")["score"], &service.score("pypi:py-notes")["score"], &service.score(&url)["score"]],
-        [100, 100, 51]
-    );
-    let seen = service.endpoints.take_seen();
-    let listed: Vec<&str> = seen.iter().filter(|seen| seen.method == "tools/list").map(|seen| &*seen.path).collect();
-    assert_eq!(listed, ["/moved", "/moved"]);
-    assert!(seen.iter().all(|seen| seen.user_agent.starts_with("driftless/") && seen.method != "tools/call"));
-    machine.run(&["status", "--now", "2027-01-01T09:30Z"]).exits(0).says("auth_required").says("visited_within_26h");
-}
-
-fn later_passes_ask_only_for_what_changed(service: Service) {
-    service.machine.index.publish("2026-06-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
-    service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
-    let gone = [service.host("gone", lists("a"))];
-    service.crawl("01-01T09:00");
-    service.machine.index.take_requests();
-    service.registry.take_queries();
-
-    service.registry.set_status("2027-01-02", "gone", "deleted");
-    assert_eq!(service.crawl("01-02T23:00")["status"]["listings"], json!({"scored": 1, "deleted": 1}));
-    assert!(service.registry.take_queries()[0]["updated_since"].starts_with("2027-01-01T08:5"));
-    assert_eq!(service.machine.index.take_requests(), [("/npm/notes".into(), 304)]);
-    assert_eq!((service.observations(&gone), &service.score(&gone[0])["as_of"]), (vec![1], &json!("2027-01-01")));
-    assert_eq!(service.score("npm:notes")["as_of"], "2027-01-02");
-
-    service.crawl("01-08T10:00");
-    assert!(!service.registry.take_queries()[0].contains_key("updated_since"));
-}
-
 fn a_hosted_break_is_published_only_after_hours(service: Service) {
     let (lasting, brief) = (service.host("lasting", lists("a b")), service.host("brief", lists("a b")));
     service.crawl("01-01T09:00");
@@ -142,8 +78,6 @@ fn requested_scans_go_first_and_backfill_last(service: Service) {
 }
 
 on_both_databases!(
-    every_listing_ends_with_a_score_or_a_reason,
-    later_passes_ask_only_for_what_changed,
     a_hosted_break_is_published_only_after_hours,
     a_host_gets_few_visits_at_once_and_the_pause_it_asks_for,
     a_dead_endpoint_is_visited_less_and_less,
@@ -214,4 +148,83 @@ fn a_database_moves_to_postgres_whole_and_is_rescored_there() {
     assert_eq!(service.score(&url), before.0);
     service.registry.publish("2027-01-02", "new", remote_entry(&service.endpoints.set("/new", lists("b"))));
     assert_eq!(service.crawl("01-02T23:00")["status"]["listings"], json!({"scored": 2}));
+}
+
+mod sandboxed {
+    use super::*;
+
+    fn every_listing_ends_with_a_score_or_a_reason(service: Service) {
+        let Service { registry, machine, .. } = &service;
+        let publish = |name, server| registry.publish("2027-01-01", name, server);
+        machine.index.publish("2026-06-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
+        machine.index.publish("2026-06-01", Npm::server("crashes", "1.0.0", json!({"crashes": "boom"})));
+        machine.index.publish_wheel("2026-06-01", &Python::server("py-notes", "1.0", tools("a")));
+        publish("moved", remote_entry(&service.endpoints.set("/outdated", lists("a"))));
+        let url = service.host("moved", lists("a"));
+        service.host("locked", Behaviour::Status(401));
+        service.host("spam", lists("a"));
+        registry.set_status("2027-01-01", "spam", "deleted");
+        publish("same-url", remote_entry(&url));
+        publish("notes", npm_entry("notes"));
+        publish("same-package", npm_entry("notes"));
+        registry.set_status("2027-01-01", "same-package", "deprecated");
+        publish("crashes", npm_entry("crashes"));
+        publish("absent", npm_entry("absent"));
+        publish("nuget", json!({"packages": [{"registryType": "nuget", "identifier": "Notes"}]}));
+        publish("blanks", remote_entry("https://{tenant}.example/mcp"));
+        publish("empty", json!({"description": "a\u{0}b", "packages": null, "remotes": 7}));
+        registry.add_raw(json!({"name": "io.example/legacy", "version_detail": {"version": "1", "is_latest": true},
+        "packages": [{"registry_name": "pypi", "name": "Py.Notes"}]}));
+        for bad in [
+            json!(7),
+            json!({"server": {"name": "no slash"}}),
+            json!({"server": {"name": "io.example/big", "x": "x".repeat(300_000)}}),
+        ] {
+            registry.add_raw(bad);
+        }
+        registry.suffer(&[429, 200, 503]);
+
+        let status = &service.crawl("01-01T09:00")["status"];
+        let expected = json!({"scored": 5, "auth_required": 1, "start_failed": 1, "not_found": 1, "unsupported": 2, "nothing_listed": 1});
+        assert_eq!(status["listings"], expected);
+        assert_eq!(
+            [
+                &service.score("npm:notes")["score"],
+                &service.score("pypi:py-notes")["score"],
+                &service.score(&url)["score"]
+            ],
+            [100, 100, 51]
+        );
+        let seen = service.endpoints.take_seen();
+        let listed: Vec<&str> =
+            seen.iter().filter(|seen| seen.method == "tools/list").map(|seen| &*seen.path).collect();
+        assert_eq!(listed, ["/moved", "/moved"]);
+        assert!(seen.iter().all(|seen| seen.user_agent.starts_with("driftless/") && seen.method != "tools/call"));
+        machine
+            .run(&["status", "--now", "2027-01-01T09:30Z"])
+            .exits(0)
+            .says("auth_required")
+            .says("visited_within_26h");
+    }
+
+    fn later_passes_ask_only_for_what_changed(service: Service) {
+        service.machine.index.publish("2026-06-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
+        service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
+        let gone = [service.host("gone", lists("a"))];
+        service.crawl("01-01T09:00");
+        service.machine.index.take_requests();
+        service.registry.take_queries();
+
+        service.registry.set_status("2027-01-02", "gone", "deleted");
+        assert_eq!(service.crawl("01-02T23:00")["status"]["listings"], json!({"scored": 1, "deleted": 1}));
+        assert!(service.registry.take_queries()[0]["updated_since"].starts_with("2027-01-01T08:5"));
+        assert_eq!(service.machine.index.take_requests(), [("/npm/notes".into(), 304)]);
+        assert_eq!((service.observations(&gone), &service.score(&gone[0])["as_of"]), (vec![1], &json!("2027-01-01")));
+        assert_eq!(service.score("npm:notes")["as_of"], "2027-01-02");
+
+        service.crawl("01-08T10:00");
+        assert!(!service.registry.take_queries()[0].contains_key("updated_since"));
+    }
+
+    on_both_databases!(every_listing_ends_with_a_score_or_a_reason, later_passes_ask_only_for_what_changed);
 }

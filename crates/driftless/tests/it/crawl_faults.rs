@@ -125,59 +125,6 @@ fn our_network_being_down_is_told_from_one_endpoint_being_down() {
 }
 
 #[test]
-fn a_fault_of_ours_is_retried_and_then_rests_for_the_operator() {
-    let service = Service::on_sqlite();
-    service.machine.index.publish("2026-06-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
-    service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
-    let url = service.host("hosted", Behaviour::Lists(tools("a")));
-    // A cache that cannot be written stands for a full disk.
-    service.machine.write("cache", "");
-    for day in 1..=8 {
-        service.try_crawl(&format!("01-{day:02}T23:00")).exits(3).says("cannot use the package cache");
-    }
-    let status = &service.crawl("01-09T23:00")["status"];
-    assert_eq!((&status["backlog"]["backfill"]["resting"], &status["faults"][0][0]), (&json!(1), &json!("npm:notes")));
-    assert_eq!(
-        (service.observations(&["npm:notes".into(), url]), service.score("npm:notes")),
-        (vec![0, 9], Value::Null)
-    );
-
-    std::fs::remove_file(service.machine.path("cache")).unwrap();
-    service.machine.run(&["retry", "--now", "2027-01-09T23:01Z"]).exits(0).says("Jobs due again: 1");
-    service.crawl("01-09T23:02");
-    assert_eq!(service.score("npm:notes")["score"], 100);
-}
-
-#[test]
-fn a_slow_package_does_not_hold_up_endpoints() {
-    let service = Service::on_sqlite();
-    service.machine.index.publish("2026-06-01", Npm::server("slow", "1.0.0", json!({"startMs": 29_000})));
-    service.registry.publish("2027-01-01", "slow", npm_entry("slow"));
-    let urls = host_many(&service, 20);
-    let _worker = start(&service, &["crawl", "--once", "--workers=1"]);
-    eventually("every endpoint is captured", || {
-        service.machine.json(&["status"])["outcomes"]["captured"] == urls.len()
-    });
-    assert_eq!(service.machine.json(&["status"])["backlog"]["backfill"]["running"], 1);
-}
-
-#[test]
-fn a_score_moves_on_again_after_its_polls_have_rested() {
-    let service = Service::on_sqlite();
-    service.machine.index.publish("2026-06-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
-    service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
-    service.crawl(NOW);
-    service.machine.index.set_outage(Some("/"));
-    (0..8).for_each(|round| {
-        drop(service.try_crawl(&format!("01-{:02}T{:02}:00", 2 + round / 3, round % 3 * 8)).exits(3))
-    });
-    service.machine.index.set_outage(None);
-    service.machine.run(&["retry", "--now", "2027-01-06T09:00Z"]).exits(0).says("Jobs due again: 1");
-    service.crawl("01-06T09:01");
-    assert_eq!(service.score("npm:notes")["as_of"], "2027-01-06");
-}
-
-#[test]
 fn a_list_that_may_be_cut_short_deletes_nothing_until_it_has_repeated() {
     let service = Service::on_sqlite();
     (0..30).for_each(|number| service.registry.publish("2027-01-01", &format!("s{number}"), json!({})));
@@ -188,4 +135,64 @@ fn a_list_that_may_be_cut_short_deletes_nothing_until_it_has_repeated() {
     let deleted =
         |hour: &u8| service.try_crawl(&format!("01-09T{hour}:00")).json()["status"]["listings"]["deleted"] == 27;
     assert_eq!((11..23).step_by(2).find(deleted), Some(19));
+}
+
+mod sandboxed {
+    use super::*;
+
+    #[test]
+    fn a_fault_of_ours_is_retried_and_then_rests_for_the_operator() {
+        let service = Service::on_sqlite();
+        service.machine.index.publish("2026-06-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
+        service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
+        let url = service.host("hosted", Behaviour::Lists(tools("a")));
+        // A cache that cannot be written stands for a full disk.
+        service.machine.write("cache", "");
+        for day in 1..=8 {
+            service.try_crawl(&format!("01-{day:02}T23:00")).exits(3).says("cannot use the package cache");
+        }
+        let status = &service.crawl("01-09T23:00")["status"];
+        assert_eq!(
+            (&status["backlog"]["backfill"]["resting"], &status["faults"][0][0]),
+            (&json!(1), &json!("npm:notes"))
+        );
+        assert_eq!(
+            (service.observations(&["npm:notes".into(), url]), service.score("npm:notes")),
+            (vec![0, 9], Value::Null)
+        );
+
+        std::fs::remove_file(service.machine.path("cache")).unwrap();
+        service.machine.run(&["retry", "--now", "2027-01-09T23:01Z"]).exits(0).says("Jobs due again: 1");
+        service.crawl("01-09T23:02");
+        assert_eq!(service.score("npm:notes")["score"], 100);
+    }
+
+    #[test]
+    fn a_slow_package_does_not_hold_up_endpoints() {
+        let service = Service::on_sqlite();
+        service.machine.index.publish("2026-06-01", Npm::server("slow", "1.0.0", json!({"startMs": 29_000})));
+        service.registry.publish("2027-01-01", "slow", npm_entry("slow"));
+        let urls = host_many(&service, 20);
+        let _worker = start(&service, &["crawl", "--once", "--workers=1"]);
+        eventually("every endpoint is captured", || {
+            service.machine.json(&["status"])["outcomes"]["captured"] == urls.len()
+        });
+        assert_eq!(service.machine.json(&["status"])["backlog"]["backfill"]["running"], 1);
+    }
+
+    #[test]
+    fn a_score_moves_on_again_after_its_polls_have_rested() {
+        let service = Service::on_sqlite();
+        service.machine.index.publish("2026-06-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
+        service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
+        service.crawl(NOW);
+        service.machine.index.set_outage(Some("/"));
+        (0..8).for_each(|round| {
+            drop(service.try_crawl(&format!("01-{:02}T{:02}:00", 2 + round / 3, round % 3 * 8)).exits(3))
+        });
+        service.machine.index.set_outage(None);
+        service.machine.run(&["retry", "--now", "2027-01-06T09:00Z"]).exits(0).says("Jobs due again: 1");
+        service.crawl("01-06T09:01");
+        assert_eq!(service.score("npm:notes")["as_of"], "2027-01-06");
+    }
 }

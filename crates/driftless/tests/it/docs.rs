@@ -119,7 +119,7 @@ impl Reader {
 }
 
 #[test]
-fn every_command_in_the_docs_runs() {
+fn every_command_in_the_docs_runs_with_the_sandbox_and_postgres() {
     let mut count = 0;
     for (page, _) in pages() {
         let mut commands = commands(&page);

@@ -17,33 +17,6 @@ on_both_databases!(
 );
 
 #[test]
-fn the_served_evidence_gives_the_served_score() {
-    let service = Service::on_sqlite();
-    for (date, version, required) in
-        [("2027-04-01", "1.0.0", &["text"][..]), ("2027-06-10", "1.1.0", &["text", "scope"])]
-    {
-        let fixture = json!({"tools": [tool("find", required), tool("ping", &[])]});
-        service.machine.index.publish(date, Npm::server("notes", version, fixture));
-    }
-    service.machine.run(&["scan", "npm:notes", "--now", NOW]).exits(1);
-    let site = Site::start(&service, &["--disputes", "mailto:scores@example.com"]);
-
-    let mut served = site.api("score?target=npm:notes@1.0.0");
-    assert_eq!((&served["headline"], &served["freshness"]["stale"]), (&json!("unstable 75/100"), &json!(false)));
-    let evidence = service.machine.write("evidence.json", site.api("evidence?target=npm:notes").to_string());
-    served.as_object_mut().unwrap().retain(|key, _| !["headline", "verdict", "freshness"].contains(&&**key));
-    assert_eq!(service.machine.json(&["score", &evidence, "--as-of", "2027-06-30"]), served);
-
-    site.get("/api/v1/fix?target=npm:notes").is(200).says("driftless diff npm:notes@1.0.0");
-    site.get("/").is(200).says("/server?target=npm:notes").says("Latest breaks");
-    let page = site.get("/server?target=npm:notes").is(200).says("1 tool broke in the last 30 days.");
-    page.says("Replay confirmed").says("npx -y notes@1.0.0").says("mailto:scores@example.com").says("10 Jul 2027");
-    site.get("/healthz").is(200);
-    site.get("/metrics").is(200).says("driftless_scores{status=\"unstable\"} 1");
-    assert_eq!(site.stop(Signal::TERM), Some(0));
-}
-
-#[test]
 fn history_diff_and_upgrade_advice_follow_the_evidence() {
     let service = Service::on_sqlite();
     service.seed("npm:notes", broken_history());
@@ -268,4 +241,35 @@ fn errors_are_problem_documents() {
     site.get("/nowhere").is(404).says("<h1>Not Found</h1>");
     let taken = site.url().trim_start_matches("http://");
     service.machine.run(&["serve", "--workers=0", "--listen", taken]).exits(2).says("cannot listen on");
+}
+
+mod sandboxed {
+    use super::*;
+
+    #[test]
+    fn the_served_evidence_gives_the_served_score() {
+        let service = Service::on_sqlite();
+        for (date, version, required) in
+            [("2027-04-01", "1.0.0", &["text"][..]), ("2027-06-10", "1.1.0", &["text", "scope"])]
+        {
+            let fixture = json!({"tools": [tool("find", required), tool("ping", &[])]});
+            service.machine.index.publish(date, Npm::server("notes", version, fixture));
+        }
+        service.machine.run(&["scan", "npm:notes", "--now", NOW]).exits(1);
+        let site = Site::start(&service, &["--disputes", "mailto:scores@example.com"]);
+
+        let mut served = site.api("score?target=npm:notes@1.0.0");
+        assert_eq!((&served["headline"], &served["freshness"]["stale"]), (&json!("unstable 75/100"), &json!(false)));
+        let evidence = service.machine.write("evidence.json", site.api("evidence?target=npm:notes").to_string());
+        served.as_object_mut().unwrap().retain(|key, _| !["headline", "verdict", "freshness"].contains(&&**key));
+        assert_eq!(service.machine.json(&["score", &evidence, "--as-of", "2027-06-30"]), served);
+
+        site.get("/api/v1/fix?target=npm:notes").is(200).says("driftless diff npm:notes@1.0.0");
+        site.get("/").is(200).says("/server?target=npm:notes").says("Latest breaks");
+        let page = site.get("/server?target=npm:notes").is(200).says("1 tool broke in the last 30 days.");
+        page.says("Replay confirmed").says("npx -y notes@1.0.0").says("mailto:scores@example.com").says("10 Jul 2027");
+        site.get("/healthz").is(200);
+        site.get("/metrics").is(200).says("driftless_scores{status=\"unstable\"} 1");
+        assert_eq!(site.stop(Signal::TERM), Some(0));
+    }
 }

@@ -54,13 +54,13 @@ fn filled() -> Service {
 }
 
 #[test]
-fn a_person_can_search_read_compare_and_copy() {
+fn a_person_can_search_read_compare_and_copy_in_a_browser() {
     let service = filled();
     Ran::of(node("browse.cjs").arg(Site::start(&service, &[]).url())).exits(0);
 }
 
 #[test]
-fn a_person_can_scan_with_and_without_javascript() {
+fn a_person_can_scan_in_a_browser_with_and_without_javascript() {
     let service = Service::on_sqlite();
     service.machine.index.publish("2027-01-01", Npm::server("fresh", "1.0.0", json!({"tools": tools("a")})));
     let endpoint = service.endpoints.set("/mcp", Behaviour::Lists(tools("a")));
@@ -69,7 +69,7 @@ fn a_person_can_scan_with_and_without_javascript() {
 }
 
 #[test]
-fn markup_and_control_characters_stay_text() {
+fn markup_and_control_characters_stay_text_in_a_browser() {
     let (service, text) = (Service::on_sqlite(), |label: &str| format!("{label}{MARKUP}"));
     let described = |name: &str, values: &[&str]| {
         let parameter = json!({"type": "string", "enum": values.iter().map(|value| text(value)).collect::<Vec<_>>(), "description": text(values[0])});

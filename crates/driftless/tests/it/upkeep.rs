@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::on_both_databases;
 use crate::support::{Machine, Npm, Postgres, Ran, Service, npm_entry, tools};
 
-on_both_databases!(a_backup_restores_to_the_same_scores, a_newer_database_is_refused_untouched);
+on_both_databases!(a_newer_database_is_refused_untouched);
 
 fn deployed(name: &str) -> PathBuf {
     PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("../../deploy").join(name)
@@ -14,27 +14,6 @@ fn deployed(name: &str) -> PathBuf {
 
 fn backup_script(machine: &Machine, arguments: &[&str]) -> Ran {
     Ran::of(&mut machine.command_of(deployed("driftless-backup"), arguments))
-}
-
-fn a_backup_restores_to_the_same_scores(service: Service) {
-    for (date, version, names) in [("2026-11-01", "1.0.0", "a b"), ("2027-01-10", "1.1.0", "a")] {
-        let fixture = serde_json::json!({"tools": tools(names)});
-        service.machine.index.publish(date, Npm::server("notes", version, fixture));
-    }
-    service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
-    service.crawl("01-20T09:00");
-    let file = service.machine.path("backup").display().to_string();
-    backup_script(&service.machine, &["save", &file]).exits(0);
-    backup_script(&service.machine, &["restore", &file]).exits(1).says("not empty");
-
-    let (mut restored, postgres) = (Machine::new(), service.postgres.as_ref().map(|_| Postgres::empty()));
-    restored.database = postgres.as_ref().map_or(restored.database, Postgres::url);
-    backup_script(&restored, &["restore", &restored.write("damaged", "no backup")]).exits(1);
-    backup_script(&restored, &["restore", &file]).exits(0);
-    for command in [&["evidence", "npm:notes"][..], &["status", "--now=2027-01-20T09:30Z"]] {
-        assert_eq!(restored.json(command), service.machine.json(command));
-    }
-    assert_eq!(restored.json(&["rescore"]), serde_json::json!({"rescored": 1, "changed": []}));
 }
 
 fn a_newer_database_is_refused_untouched(service: Service) {
@@ -86,4 +65,31 @@ fn completions_and_man_pages_cover_the_commands() {
     machine.run(&["man", "man1"]).exits(0);
     assert!(std::fs::read_to_string(machine.path("man1/driftless.1")).unwrap().contains(r"driftless\-scan(1)"));
     assert!(std::fs::read_to_string(machine.path("man1/driftless-scan.1")).unwrap().contains(r"\-\-as\-of"));
+}
+
+mod sandboxed {
+    use super::*;
+
+    fn a_backup_restores_to_the_same_scores(service: Service) {
+        for (date, version, names) in [("2026-11-01", "1.0.0", "a b"), ("2027-01-10", "1.1.0", "a")] {
+            let fixture = serde_json::json!({"tools": tools(names)});
+            service.machine.index.publish(date, Npm::server("notes", version, fixture));
+        }
+        service.registry.publish("2027-01-01", "notes", npm_entry("notes"));
+        service.crawl("01-20T09:00");
+        let file = service.machine.path("backup").display().to_string();
+        backup_script(&service.machine, &["save", &file]).exits(0);
+        backup_script(&service.machine, &["restore", &file]).exits(1).says("not empty");
+
+        let (mut restored, postgres) = (Machine::new(), service.postgres.as_ref().map(|_| Postgres::empty()));
+        restored.database = postgres.as_ref().map_or(restored.database, Postgres::url);
+        backup_script(&restored, &["restore", &restored.write("damaged", "no backup")]).exits(1);
+        backup_script(&restored, &["restore", &file]).exits(0);
+        for command in [&["evidence", "npm:notes"][..], &["status", "--now=2027-01-20T09:30Z"]] {
+            assert_eq!(restored.json(command), service.machine.json(command));
+        }
+        assert_eq!(restored.json(&["rescore"]), serde_json::json!({"rescored": 1, "changed": []}));
+    }
+
+    on_both_databases!(a_backup_restores_to_the_same_scores);
 }

@@ -61,19 +61,23 @@ fn one_that_loops_or_hoards_is_ended() {
     }
 }
 
-#[test]
-fn modules_are_found_in_packages_artefacts_and_images() {
-    let (machine, images) = (Machine::new(), Images::start());
-    let package = Npm::library("notes", "1.0.0").set("bin", json!("dist/notes.wasm"));
-    machine.index.publish("2026-01-01", package.binary_file("dist/notes.wasm", server(1, "packaged", "")));
-    assert_eq!(each(&machine.json(&["capture", "npm:notes"])["tools"], "name"), "packaged");
+mod sandboxed {
+    use super::*;
 
-    images.push_module("1.0.0", &server(2, "artefact", ""));
-    let layer = layer_of([("bin/notes.wasm".into(), server(1, "image", ""))]);
-    let entry = images.push("wasi", "wasm", json!({"Entrypoint": ["/bin/notes.wasm"]}), &[&layer]);
-    images.push_index("2.0.0", &[entry]);
-    for (tag, tool) in [(":1.0.0", "artefact"), (":2.0.0", "image")] {
-        let capture = run_bare(&machine, &["capture", &images.target(tag)]).exits(0).json();
-        assert_eq!(each(&capture["tools"], "name"), tool);
+    #[test]
+    fn modules_are_found_in_packages_artefacts_and_images() {
+        let (machine, images) = (Machine::new(), Images::start());
+        let package = Npm::library("notes", "1.0.0").set("bin", json!("dist/notes.wasm"));
+        machine.index.publish("2026-01-01", package.binary_file("dist/notes.wasm", server(1, "packaged", "")));
+        assert_eq!(each(&machine.json(&["capture", "npm:notes"])["tools"], "name"), "packaged");
+
+        images.push_module("1.0.0", &server(2, "artefact", ""));
+        let layer = layer_of([("bin/notes.wasm".into(), server(1, "image", ""))]);
+        let entry = images.push("wasi", "wasm", json!({"Entrypoint": ["/bin/notes.wasm"]}), &[&layer]);
+        images.push_index("2.0.0", &[entry]);
+        for (tag, tool) in [(":1.0.0", "artefact"), (":2.0.0", "image")] {
+            let capture = run_bare(&machine, &["capture", &images.target(tag)]).exits(0).json();
+            assert_eq!(each(&capture["tools"], "name"), tool);
+        }
     }
 }

@@ -1,12 +1,9 @@
 //! Real packages from the indexes that this computer is configured with, and servers built on the official SDKs.
 
-use std::sync::Arc;
-
-use rmcp::transport::streamable_http_server::{StreamableHttpService, session::local::LocalSessionManager};
-use rmcp::{ServerHandler, ServiceExt, tool, tool_handler, tool_router};
 use serde_json::{Value, json};
 
-use crate::support::{Loopback, Machine, Npm, Python, each, fixture_text};
+use crate::rmcp_server::assert_greets;
+use crate::support::{Machine, Npm, Python, each, fixture_text};
 
 const TRANSPORTS: [&str; 3] = ["TRANSPORT=stdio", "TRANSPORT=streamable-http", "TRANSPORT=sse"];
 
@@ -37,11 +34,6 @@ fn machine_that_reaches(check: &str, prefix: &'static str) -> Machine {
     machine
 }
 
-#[track_caller]
-fn assert_greets(machine: &Machine, arguments: &[&str]) {
-    assert_eq!(each(&machine.run(&[&["capture"], arguments].concat()).exits(0).json()["tools"], "name"), "greet");
-}
-
 #[test]
 fn the_typescript_sdk_is_captured_over_every_transport() {
     let machine = machine_that_reaches("npm index", "/npm/");
@@ -66,38 +58,4 @@ fn the_python_sdk_is_captured_over_every_transport() {
             .iter()
             .for_each(|transport| assert_greets(&machine, &[&format!("pypi:sdk-fixture@{major}"), "--env", transport]));
     }
-}
-
-#[derive(Clone)]
-struct Greeter;
-
-#[tool_router]
-impl Greeter {
-    #[tool(description = "Says hello")]
-    fn greet(&self) -> String {
-        "Hello".into()
-    }
-}
-
-#[tool_handler]
-impl ServerHandler for Greeter {}
-
-#[test]
-fn rmcp_is_captured_over_both_of_its_transports() {
-    let (machine, runtime) = (Machine::new(), tokio::runtime::Runtime::new().unwrap());
-    let service =
-        StreamableHttpService::new(|| Ok(Greeter), Arc::new(LocalSessionManager::default()), Default::default());
-    assert_greets(&machine, &[&Loopback::serve(axum::Router::new().nest_service("/mcp", service)).url("/mcp")]);
-
-    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
-    let relay = format!(
-        "process.stdin.pipe(net.connect({}, '127.0.0.1')).pipe(process.stdout)",
-        listener.local_addr().unwrap().port()
-    );
-    runtime.spawn(async move {
-        while let Ok((stream, _)) = listener.accept().await {
-            tokio::spawn(async { Greeter.serve(stream).await.unwrap().waiting().await });
-        }
-    });
-    assert_greets(&machine, &[&format!("cmd:node -e \"{relay}\"")]);
 }

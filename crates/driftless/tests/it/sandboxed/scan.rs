@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::support::{Behaviour, Endpoints, Machine, Npm, Python, Ran, each, tool, tools};
+use crate::support::{Behaviour, Endpoints, Machine, Npm, Python, Ran, tool, tools};
 
 const TODAY: [&str; 2] = ["--now", "2026-06-30T18:00:00Z"];
 
@@ -126,18 +126,6 @@ fn a_python_package_is_scanned_the_same_way() {
     assert_eq!((&score["target"], &score["score"]), (&json!("pypi:py-notes"), &json!(75)));
     assert_eq!(score["changes"][0]["notice"]["label"], "announced");
     assert_eq!(score["changes"][0]["replays"][0]["result"], "tolerated");
-}
-
-#[test]
-fn an_endpoint_is_scored_from_visit_to_visit() {
-    let (machine, endpoints) = (Machine::new(), Endpoints::start());
-    let url = endpoints.set("/mcp", Behaviour::Lists(tools("a b")));
-    let first = machine.json(&["scan", &url, "--now", "2026-06-29T10:00:00Z"]);
-    assert_eq!((&first["status"], &first["score"]), (&json!("building"), &json!(51)));
-    endpoints.set("/mcp", Behaviour::Lists(tools("a")));
-    let second = scan(&machine, &[&url]);
-    assert_eq!((&second["status"], each(&second["changes"][0]["findings"], "tool")), (&json!("unstable"), "b".into()));
-    assert!(endpoints.take_seen().iter().all(|seen| seen.method != "tools/call"));
 }
 
 #[test]
