@@ -23,9 +23,9 @@ build:
 	sandbox/setup.sh
 	CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false cargo build --locked --package driftless --no-default-features
 
-# A test that needs the sandbox, a browser or Postgres has that word in its name.
+# A test that needs the sandbox, a browser or Postgres, or that uses a downloaded package, has that word in its name.
 quick: clippy
-	$(RUN_TESTS) --skip sandbox --skip browser --skip postgres
+	$(RUN_TESTS) --skip sandbox --skip browser --skip postgres --skip downloaded
 
 test: lint
 	$(RUN_TESTS)

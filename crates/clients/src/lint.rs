@@ -11,10 +11,11 @@ use crate::definition::Transport;
 use crate::{Definition, Entry, conventions};
 
 /// Well-known key prefixes, a password in a URL, and a secret as a query parameter or an option.
+/// Keys are ASCII, and so many Unicode classes would be slow to compile.
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(
-        r"(?x) \b(?<known> (?:sk|rk|pk)[-_][\w-]{16,} | (?:gh[pousr]|github_pat|ntn|hf|whsec)_[\w+/=]{16,}
-            | (?:xox[abps]|glpat)-[\w-]{10,} | AKIA[0-9A-Z]{16} | AIza[\w-]{30,} | eyJ[\w-]{10,}\.[\w.-]{10,} )
+        r"(?x) \b(?<known> (?-u: (?:sk|rk|pk)[-_][\w-]{16,} | (?:gh[pousr]|github_pat|ntn|hf|whsec)_[\w+/=]{16,}
+            | (?:xox[abps]|glpat)-[\w-]{10,} | AKIA[0-9A-Z]{16} | AIza[\w-]{30,} | eyJ[\w-]{10,}\.[\w.-]{10,} ))
           | ://[^/\s:@]*: (?<password> [^/\s@$]+ ) @
           | (?i: (?:key|token|secret|password)= | bearer\s ) (?<assigned> [\w.~+%-][\w.~+/=%-]{7,} )",
     )

@@ -62,7 +62,6 @@ fn quirks_do_not_change_the_list() {
         json!({"exitsOn": "server/discover"}),
         json!({"revision": "2026-07-28", "exitsOn": "initialize"}),
         json!({"startMs": 8500}),
-        json!({"startMs": 8500, "exitsOn": "server/discover"}),
     ];
     each_at_once(quirks, |quirk| assert_whole(&capture_own(with_tools(quirk), &[])));
 }
@@ -130,6 +129,11 @@ fn headers_do_not_follow_a_redirect_to_another_origin() {
 
 mod sandboxed {
     use super::*;
+
+    #[test]
+    fn a_slow_starter_that_dies_of_the_other_handshake_is_given_ours_alone() {
+        assert_whole(&capture_package(notes(json!({"startMs": 8500, "exitsOn": "server/discover"})), &[]));
+    }
 
     #[test]
     fn a_package_is_given_what_it_asks_for() {

@@ -154,7 +154,7 @@ fn every_server_is_contacted_at_once() {
 }
 
 #[test]
-fn moving_a_real_package_across_a_known_break_fails() {
+fn moving_a_downloaded_package_across_a_known_break_fails() {
     let mut team = Team::on(Machine::with_real_indexes());
     // The home folder is the test's own, so the installers are pointed at this computer's configuration and caches.
     let home = std::env::var("HOME").unwrap();

@@ -125,7 +125,7 @@ fn markup_and_control_characters_stay_text_in_a_browser() {
 }
 
 #[test]
-fn the_official_mcp_client_lists_and_calls_the_tools() {
+fn the_downloaded_official_mcp_client_lists_and_calls_the_tools() {
     let service = filled();
     let site = Site::start(&service, &[]);
     let stdio = [env!("CARGO_BIN_EXE_driftless"), "mcp", "--database", &service.machine.database, "--now", NOW];
@@ -142,7 +142,7 @@ fn our_own_mcp_server_keeps_its_pinned_contract() {
 }
 
 #[test]
-fn schemathesis_finds_no_fault() {
+fn the_downloaded_schemathesis_finds_no_fault() {
     let service = filled();
     let site = Site::start(&service, &["--scans-per-hour", "100000", "--max-open-scans", "100000"]);
     let mut uv = Command::new("uv");
