@@ -7,6 +7,8 @@ TEST_PACKAGES := '/usr/lib/postgresql/*/bin/initdb=postgresql' chromium=chromium
 CARGO_WITH_CLIPPY := RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/.ci/rustc-with-clippy cargo
 # Many tests wait for a server, so more run than there are cores.
 RUN_TESTS := $(CARGO_WITH_CLIPPY) test --locked --workspace --no-fail-fast -- --test-threads=$$((3 * $$(nproc)))
+# With huge pages for its allocator, rustc takes about an eighth less time.
+export MALLOC_CONF ?= thp:always,metadata_thp:always
 
 .PHONY: scan serve build quick test lint clippy rules
 
@@ -21,7 +23,8 @@ serve: scan
 # Without WebAssembly, debug information or incremental state, which a first score does not need.
 build:
 	sandbox/setup.sh
-	CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false cargo build --locked --package driftless --no-default-features
+	CARGO_INCREMENTAL=0 CARGO_PROFILE_DEV_DEBUG=false CARGO_PROFILE_DEV_CODEGEN_UNITS=2 \
+		cargo build --locked --package driftless --no-default-features
 
 # A test that needs the sandbox, a browser or Postgres, or that uses a downloaded package, has that word in its name.
 quick: clippy

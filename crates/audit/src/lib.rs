@@ -30,7 +30,7 @@ pub async fn start<'e>(
     target: &Target,
 ) -> Result<Started<'e>, ScanError> {
     let resolved = resolver.resolve_one(target).await?;
-    let server = resolver.startable(&resolved).await?;
+    let server = resolver.ready_server(&resolved).await?;
     let recipe = LaunchRecipe::new(server, matches!(resolved.target(), Target::Hosted(_)));
     let mut report = ServerReport::named(&redacted_target(target));
     let Some(mut server) = connector.connect(recipe, &mut report).await else {

@@ -33,7 +33,7 @@ impl Configuration {
         for document in &documents {
             match entries_of(document, places) {
                 Ok(entries) => found.entries.extend(entries),
-                Err(error) if document.is_named || document.scope == Scope::Project => return Err(error),
+                Err(error) if document.is_from_named_file || document.scope == Scope::Project => return Err(error),
                 Err(error) => found.note_unreadable(&error),
             }
         }
@@ -41,7 +41,7 @@ impl Configuration {
         for rivals in found.entries.chunk_by_mut(Entry::has_same_name_and_client) {
             apply_precedence(rivals);
         }
-        found.entries.retain(|entry| named.is_empty() || entry.is_named);
+        found.entries.retain(|entry| named.is_empty() || entry.is_from_named_file);
         for entry in &mut found.entries {
             entry.disabled_by = what_turns_off(entry, &documents, places);
         }
@@ -50,7 +50,8 @@ impl Configuration {
 
     /// Whether every entry is from a named file that a client would read in this project.
     pub fn is_only_named_project_files(&self, places: &Places) -> bool {
-        let qualifies = |entry: &Entry| entry.is_named && !entry.is_personal() && is_project_file(&entry.file, places);
+        let qualifies =
+            |entry: &Entry| entry.is_from_named_file && !entry.is_personal() && is_project_file(&entry.file, places);
         !self.entries.is_empty() && self.entries.iter().all(qualifies)
     }
 
@@ -129,14 +130,14 @@ fn read_named(path: &Path, known: Option<&ClientFile>, places: &Places) -> Resul
         let path = places.folder.join(path);
         ClientFile { client: conventions::client_of(&path, &file.text, &json), scope: Scope::Project, path }
     });
-    Ok(Document { client, scope, file: TextFile { path, ..file }, json, is_named: true })
+    Ok(Document { client, scope, file: TextFile { path, ..file }, json, is_from_named_file: true })
 }
 
 /// None when there is no such file.
 fn read_usual(ClientFile { client, scope, path }: &ClientFile) -> Result<Option<Document>, FileError> {
     let Some(file) = TextFile::read(path)? else { return Ok(None) };
     let json = parse(&file, conventions::of(*client).uses_toml())?;
-    Ok(Some(Document { client: *client, scope: *scope, file, json, is_named: false }))
+    Ok(Some(Document { client: *client, scope: *scope, file, json, is_from_named_file: false }))
 }
 
 fn parse(file: &TextFile, is_toml: bool) -> Result<Value, FileError> {
@@ -183,7 +184,7 @@ fn entries_in(document: &Document, table: &ServerTable, places: &Places) -> Resu
             scope: table.scope,
             file: file.path.clone(),
             place: format!("{} line {line}", places.shown(&file.path)),
-            is_named: document.is_named,
+            is_from_named_file: document.is_from_named_file,
             disabled_by: None,
             shadowed_by: None,
             raw,

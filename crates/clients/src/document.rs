@@ -10,7 +10,7 @@ pub(crate) struct Document {
     pub file: TextFile,
     pub json: Value,
     /// Whether the user named the file.
-    pub is_named: bool,
+    pub is_from_named_file: bool,
 }
 
 /// Where in a document servers are mapped to their entries.

@@ -26,7 +26,7 @@ pub struct Entry {
     /// The file and line, as they are shown.
     pub place: String,
     /// Whether the user named its file.
-    pub is_named: bool,
+    pub is_from_named_file: bool,
     /// What turns it off.
     pub disabled_by: Option<String>,
     /// The place of the entry that the client uses instead.
@@ -41,7 +41,7 @@ impl Entry {
 
     /// Whether a lock takes it in without being asked for it by name.
     pub fn belongs_in_a_lock(&self) -> bool {
-        self.is_named || !self.is_personal()
+        self.is_from_named_file || !self.is_personal()
     }
 
     pub fn has_same_name_and_client(&self, other: &Self) -> bool {
@@ -59,7 +59,7 @@ impl Entry {
     }
 
     /// Whether two entries say the same.
-    pub fn is_spelt_like(&self, other: &Self) -> bool {
+    pub fn has_same_definition(&self, other: &Self) -> bool {
         self.raw == other.raw
     }
 

@@ -34,20 +34,27 @@ fn is_literal_secret(name: &str, value: &str) -> bool {
         && value.trim().chars().all(|c| c.is_ascii_alphanumeric() || "-_.+/=:!@#%*".contains(c))
 }
 
+/// A match, with the one group that has matched redacted.
+fn without_the_secret(found: &regex::Captures) -> String {
+    let whole = &found[0];
+    let group = found.iter().skip(1).flatten().next();
+    whole.replace(group.map_or(whole, |group| group.as_str()), REDACTED)
+}
+
 /// What could be a command is left as it is, since the user has to see that to approve it.
 pub fn without_secrets(name: &str, json: &Value) -> Value {
     match json {
         Value::String(text) if is_literal_secret(name, text) => REDACTED.into(),
-        Value::String(text) => {
-            let hidden = SECRET.replace_all(text, |found: &regex::Captures| {
-                let secret = found.iter().skip(1).flatten().next().map_or(&found[0], |secret| secret.as_str());
-                found[0].replace(secret, REDACTED)
-            });
-            hidden.into_owned().into()
-        }
+        Value::String(text) => SECRET.replace_all(text, without_the_secret).into_owned().into(),
         Value::Array(items) => {
-            let option = |at: usize| items[..at].last().and_then(Value::as_str).filter(|word| word.starts_with('-'));
-            items.iter().enumerate().map(|(at, item)| without_secrets(option(at).unwrap_or(""), item)).collect()
+            let mut shown = Vec::new();
+            let mut option = "";
+            for item in items {
+                shown.push(without_secrets(option, item));
+                // The word after an option is its value.
+                option = item.as_str().filter(|word| word.starts_with('-')).unwrap_or_default();
+            }
+            shown.into()
         }
         // These map a header to the name of a variable.
         Value::Object(_) if name == "env_http_headers" => json.clone(),

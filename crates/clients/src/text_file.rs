@@ -91,10 +91,12 @@ impl TextFile {
 
     /// The line of the last of these keys, each looked for after the one before.
     pub fn line_of(&self, keys: &[&str]) -> usize {
-        let after = |from: usize, key: &&str| {
-            let rest = &self.text[from..];
-            from + rest.find(&Value::from(*key).to_string()).or_else(|| rest.find(key)).unwrap_or(0)
-        };
-        self.line_at(keys.iter().fold(0, after))
+        let mut offset = 0;
+        for key in keys {
+            let rest = &self.text[offset..];
+            let quoted = Value::from(*key).to_string();
+            offset += rest.find(&quoted).or_else(|| rest.find(key)).unwrap_or(0);
+        }
+        self.line_at(offset)
     }
 }

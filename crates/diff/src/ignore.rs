@@ -15,7 +15,7 @@ pub struct Ignore {
 pub enum IgnoreError {
     #[error(transparent)]
     Rule(#[from] rules::UnknownRule),
-    #[error("`diff` never reports `{0}`; accept it under `ignore` in driftless.toml")]
+    #[error("`diff` never reports `{0}`; it is a rule of `check` or `audit`")]
     NotOfTheDiff(&'static str),
     #[error("no tool follows the colon; write RULE or RULE:TOOL")]
     NoTool,

@@ -31,7 +31,7 @@ impl ApprovalRequest {
     /// None for an entry that needs no approval, or that has it.
     pub(crate) fn for_entry(places: &Places, entry: &Entry) -> Option<Self> {
         let content = match entry.scope {
-            _ if entry.is_named => return None,
+            _ if entry.is_from_named_file => return None,
             Scope::Project => entry.raw.clone(),
             // A cloned lock can ask for it, and `npx` or `python -m` would then take the folder's code for the server's.
             Scope::User if runs_in_the_project(entry) => "to start your own entry in this folder".into(),

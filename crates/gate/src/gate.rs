@@ -102,7 +102,7 @@ impl<'e> Gate<'e> {
     pub(crate) fn entry_for(&self, locked: &Locked) -> Option<&Entry> {
         let entries = &self.configuration.entries;
         let own = entries.iter().find(|entry| locked.is_for(entry) && entry.is_personal() == locked.personal);
-        own.or_else(|| entries.iter().find(|entry| entry.is_named && entry.name == locked.name))
+        own.or_else(|| entries.iter().find(|entry| entry.is_from_named_file && entry.name == locked.name))
     }
 
     /// The entry, if the client would use it in this folder.

@@ -71,7 +71,7 @@ impl Gate<'_> {
 fn refuse_if_ambiguous<'a>(name: &str, waiting: impl Iterator<Item = &'a Entry>) -> Result<(), GateError> {
     let mut meant = waiting.filter(|entry| entry.is_named_by(name));
     let Some(one) = meant.next() else { return Ok(()) };
-    let Some(other) = meant.find(|other| !other.is_spelt_like(one)) else { return Ok(()) };
+    let Some(other) = meant.find(|other| !other.has_same_definition(one)) else { return Ok(()) };
     let advice = format!("say which you have read, as in --approve {}:{name}", one.client.id());
     Err(GateError::Input(format!("{} and {} both have a `{name}`; {advice}", one.place, other.place)))
 }

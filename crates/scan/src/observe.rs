@@ -45,7 +45,7 @@ impl<'e> Resolver<'e> {
     }
 
     /// A server to connect to. A package is installed first, and must have started once.
-    pub async fn startable(&self, resolved: &Resolved) -> Result<Server<'e>, ScanError> {
+    pub async fn ready_server(&self, resolved: &Resolved) -> Result<Server<'e>, ScanError> {
         let package = match resolved {
             Resolved::Server(server) => return self.server(server),
             Resolved::Package(package) => package,

@@ -123,15 +123,19 @@ impl UserScan<'_> {
         scanner: Scanner<'_>,
         image: &ResolvedPackage,
     ) -> Result<(Subject, Catalog), ScanError> {
+        let repository = self.resolver.repository(image)?;
         // A misspelt name or tag must leave nothing in the database.
-        self.resolver.release(image, self.clock.now()).await?;
+        repository.release(image.image_reference(), self.clock.now()).await?;
         let rows = match &image.listing {
             Some(listing) => self.resolver.listing_versions(&listing.name).await?,
             None => Vec::new(),
         };
         let subject = self.subject(&Resolved::Package(image.clone())).await?;
-        let repository = self.resolver.repository(image)?;
-        let history = scanner.tag_history(&subject, ImageScan { image, repository, rows }).await?;
+        let history = match scanner.tag_history(&subject, ImageScan { image, repository, rows }).await {
+            // The user's own tag exists, so a missing one is no slip of theirs.
+            Err(ScanError::Source(error)) => return Err(ScanError::NoToolList(error.to_string())),
+            history => history?,
+        };
         let catalog = scanner.record_moves(&subject, history).await?;
         Ok((subject, catalog))
     }

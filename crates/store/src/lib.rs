@@ -43,5 +43,5 @@ pub use scores::ScoreDate;
 pub use search::{Found, Search, Sort};
 pub use status::{Backlog, JobFault, ServiceStatus};
 pub use subjects::{Subject, SubjectKey};
-pub use watch::{Hour, ToolChange, WatchKey, WatchedCheck, WatcherId};
+pub use watch::{HourlyUptime, ToolChange, WatchKey, WatchedCheck, WatcherId};
 pub use writer::Writer;

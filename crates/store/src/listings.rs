@@ -60,22 +60,34 @@ impl Writer {
     pub async fn save_listing_version(&mut self, row: &ListingVersion, seen_at: Timestamp) -> Result<()> {
         if row.is_latest {
             // The registry does not report the version that has stopped being the latest.
-            sqlx::query(
-                "UPDATE listing_versions SET is_latest = 0, updated_at = $3 WHERE name = $1 AND version <> $2 AND is_latest = 1",
-            ).bind(&row.name)
+            let demote = "UPDATE listing_versions SET is_latest = 0, updated_at = $3
+                          WHERE name = $1 AND version <> $2 AND is_latest = 1";
+            sqlx::query(demote)
+                .bind(&row.name)
                 .bind(&row.version)
                 .bind(Millis(row.updated_at))
                 .execute(self.connection())
                 .await?;
         }
-        sqlx::query(
-            "INSERT INTO listing_versions (name, version, status, is_latest, published_at, updated_at, seen_at, body)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (name, version) DO UPDATE
-             SET status = excluded.status, is_latest = excluded.is_latest, published_at = excluded.published_at,
-                 seen_at = excluded.seen_at, body = excluded.body,
-                 updated_at = CASE WHEN listing_versions.body = excluded.body AND listing_versions.status = excluded.status
-                     THEN listing_versions.updated_at ELSE excluded.updated_at END",
-        ).bind(&row.name).bind(&row.version).bind(row.status).bind(Flag(row.is_latest)).bind(Millis(row.published_at)).bind(Millis(row.updated_at)).bind(Millis(seen_at)).bind(&row.body).execute(self.connection()).await?;
+        let upsert = "
+            INSERT INTO listing_versions (name, version, status, is_latest, published_at, updated_at, seen_at, body)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (name, version) DO UPDATE
+            SET status = excluded.status, is_latest = excluded.is_latest, published_at = excluded.published_at,
+                seen_at = excluded.seen_at, body = excluded.body,
+                updated_at = CASE
+                    WHEN listing_versions.body = excluded.body AND listing_versions.status = excluded.status
+                    THEN listing_versions.updated_at ELSE excluded.updated_at END";
+        sqlx::query(upsert)
+            .bind(&row.name)
+            .bind(&row.version)
+            .bind(row.status)
+            .bind(Flag(row.is_latest))
+            .bind(Millis(row.published_at))
+            .bind(Millis(row.updated_at))
+            .bind(Millis(seen_at))
+            .bind(&row.body)
+            .execute(self.connection())
+            .await?;
         Ok(())
     }
 

@@ -74,7 +74,7 @@ impl Store {
         for chunk in targets.chunks(50) {
             let query = sqlx::query_as(AssertSqlSafe(format!(
                 "SELECT summaries.body AS summary, is_current, scores.body AS score
-             FROM summaries JOIN scores USING (subject_id) WHERE target IN ({})",
+                 FROM summaries JOIN scores USING (subject_id) WHERE target IN ({})",
                 placeholders(chunk.len())
             )));
             let query = chunk.iter().fold(query, |query, target| query.bind(target));

@@ -187,13 +187,30 @@ impl Writer {
         let number = score.score.map(i64::from);
         // A score that is still building shows no number, so it follows those that do, in both orders.
         let shift = if score.status == Status::Building { 101 } else { 0 };
-        sqlx::query(
-            "INSERT INTO summaries (subject_id, target, source, status, by_update, by_break, by_highest, by_lowest, body, memory)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (subject_id) DO UPDATE
-             SET status = excluded.status, by_update = excluded.by_update, by_break = excluded.by_break,
-                 by_highest = excluded.by_highest, by_lowest = excluded.by_lowest, body = excluded.body, memory = excluded.memory",
-        ).bind(id).bind(&score.target).bind(source).bind(score.status.to_string()).bind(newest_first(score.releases.last().map(|release| release.at))).bind(newest_first(score.changes.last().map(|change| change.at))).bind(place(number.map(|number| shift + 100 - number)))
-            .bind(place(number.map(|number| shift + number))).bind(serde_json::to_string(&now.summary)?).bind(serde_json::to_string(&now.baseline)?).execute(self.connection()).await?;
+        let by_update = newest_first(score.releases.last().map(|release| release.at));
+        let by_break = newest_first(score.changes.last().map(|change| change.at));
+        let by_highest = place(number.map(|number| shift + 100 - number));
+        let by_lowest = place(number.map(|number| shift + number));
+        let upsert = "
+            INSERT INTO summaries
+                (subject_id, target, source, status, by_update, by_break, by_highest, by_lowest, body, memory)
+            VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT (subject_id) DO UPDATE
+            SET status = excluded.status, by_update = excluded.by_update, by_break = excluded.by_break,
+                by_highest = excluded.by_highest, by_lowest = excluded.by_lowest, body = excluded.body,
+                memory = excluded.memory";
+        sqlx::query(upsert)
+            .bind(id)
+            .bind(&score.target)
+            .bind(source)
+            .bind(score.status.to_string())
+            .bind(by_update)
+            .bind(by_break)
+            .bind(by_highest)
+            .bind(by_lowest)
+            .bind(serde_json::to_string(&now.summary)?)
+            .bind(serde_json::to_string(&now.baseline)?)
+            .execute(self.connection())
+            .await?;
         Ok(())
     }
 }

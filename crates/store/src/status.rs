@@ -78,9 +78,11 @@ struct FreshnessRow {
 impl Store {
     /// Reads whole tables, so whoever serves it often should cache it.
     pub async fn status(&self, now: Timestamp) -> Result<ServiceStatus> {
-        let scores = "SELECT status AS label, count(*) AS total FROM scores JOIN subjects ON id = subject_id WHERE profile = '' GROUP BY label";
+        let scores = "SELECT status AS label, count(*) AS total FROM scores
+                      JOIN subjects ON id = subject_id WHERE profile = '' GROUP BY label";
         let outcomes = "SELECT coalesce(note, latest_outcome, 'waiting') AS label, count(*) AS total FROM subjects
-                        LEFT JOIN schedule USING (id) LEFT JOIN scores ON subject_id = id WHERE profile = '' GROUP BY label";
+                        LEFT JOIN schedule USING (id) LEFT JOIN scores ON subject_id = id
+                        WHERE profile = '' GROUP BY label";
         // A digit in front ranks the answers, so that a listing with one scored member counts as scored.
         let listings = "SELECT substr(best, 2) AS label, count(*) AS total FROM (
                 SELECT min(CASE WHEN score IS NOT NULL THEN '0scored'

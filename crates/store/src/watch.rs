@@ -62,7 +62,7 @@ impl ToolChangeRow {
 
 /// One server's checks in one hour of the day, in UTC, over many days.
 #[derive(Debug, Clone, Serialize, sqlx::FromRow)]
-pub struct Hour {
+pub struct HourlyUptime {
     pub hour: i64,
     pub checks: i64,
     pub up: i64,
@@ -132,7 +132,7 @@ impl Store {
         Ok(query.bind(&key.watcher).bind(&key.server).fetch_optional(&self.readers).await?)
     }
 
-    pub async fn hours(&self, key: &WatchKey, since: Timestamp) -> Result<Vec<Hour>> {
+    pub async fn hours(&self, key: &WatchKey, since: Timestamp) -> Result<Vec<HourlyUptime>> {
         let query = sqlx::query_as(
             "SELECT at / 3600000 % 24 AS hour, count(*) AS checks, CAST(sum(is_up) AS BIGINT) AS up,
                     CAST(avg(latency_ms) AS BIGINT) AS mean_latency_ms,

@@ -6,7 +6,7 @@ use driftless_contract::text::{counted, printable};
 use driftless_gate::{Lock, Locked};
 use driftless_report::diff::findings_text;
 use driftless_report::style::BOLD;
-use driftless_store::{Hour, ToolChange, WatchKey};
+use driftless_store::{HourlyUptime, ToolChange, WatchKey};
 use jiff::{SignedDuration, Timestamp};
 use serde::Serialize;
 
@@ -31,7 +31,7 @@ pub struct History {
     checks: i64,
     up: i64,
     clock_skew_seconds: Option<i64>,
-    hours: Vec<Hour>,
+    hours: Vec<HourlyUptime>,
     /// The hours at which failure recurs.
     recurring: Vec<i64>,
     changes: Vec<ToolChange>,
@@ -66,7 +66,7 @@ impl HistoryQuery<'_> {
 }
 
 /// It failed in this hour on more than one day, and over three times as often as in the other hours.
-fn recurs(hour: &Hour, checks: i64, up: i64) -> bool {
+fn recurs(hour: &HourlyUptime, checks: i64, up: i64) -> bool {
     let failures = hour.checks - hour.up;
     let other_checks = checks - hour.checks;
     let other_failures = checks - up - failures;
@@ -108,8 +108,8 @@ impl History {
         text + if self.changes.is_empty() { "  No change was seen.\n" } else { "" }
     }
 
-    fn row(&self, hour: &Hour) -> String {
-        let Hour { hour: start, checks, up, days_with_failures, .. } = hour;
+    fn row(&self, hour: &HourlyUptime) -> String {
+        let HourlyUptime { hour: start, checks, up, days_with_failures, .. } = hour;
         let latency = hour.mean_latency_ms.map_or("-".to_owned(), |latency| format!("{latency} ms"));
         let mut mark = String::new();
         if self.recurring.contains(start) {

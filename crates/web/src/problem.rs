@@ -8,7 +8,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use driftless_contract::text::{counted, safe_excerpt};
 use driftless_scan::resolve::stored::Unresolved;
-use driftless_store::{Note, StoreError};
+use driftless_store::StoreError;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -96,15 +96,9 @@ impl From<StoreError> for Problem {
 impl From<Unresolved> for Problem {
     fn from(error: Unresolved) -> Self {
         match error {
-            Unresolved::NoListing => Self::not_found("The registry that this service follows has no such listing."),
-            Unresolved::NoMembers(note) => {
-                let why = note.as_ref().map_or("it names no server", Note::sentence);
-                Self::not_found(format!("This listing has nothing to score: {why}."))
-            }
+            Unresolved::NoListing | Unresolved::NoMembers(_) => Self::not_found(error.to_string()),
             Unresolved::MayHoldSecret => {
-                let detail = "That address may hold a secret in its credentials, query or path, and every scan here \
-                              is public. Run `driftless scan` on your own machine instead.";
-                Self::new(StatusCode::FORBIDDEN, detail)
+                Self::new(StatusCode::FORBIDDEN, format!("{error} Run `driftless scan` on your own machine instead."))
             }
             Unresolved::Store(error) => error.into(),
         }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::{Conventions, lists, read_settings};
+use super::{Conventions, names_entry, read_settings};
 use crate::document::{Document, ServerTable};
 use crate::places::folder_from_variable;
 use crate::variables::{Expansion, Reference, Variables};
@@ -35,7 +35,7 @@ impl Conventions for ClaudeCode {
     fn server_tables(&self, document: &Document, places: &Places) -> Vec<ServerTable> {
         let mut tables = vec![ServerTable::new(&["mcpServers"], document.scope)];
         // Only the user's own file can hold local entries, which need no approval.
-        let may_hold_local_entries = document.scope == Scope::User || document.is_named;
+        let may_hold_local_entries = document.scope == Scope::User || document.is_from_named_file;
         let has_entries = |project: &String| document.json["projects"][project]["mcpServers"].is_object();
         if may_hold_local_entries && let Some(project) = project_keys(places).into_iter().find(has_entries) {
             tables.push(ServerTable::new(&["projects", &project, "mcpServers"], Scope::Local));
@@ -45,8 +45,8 @@ impl Conventions for ClaudeCode {
 
     fn turned_off_in(&self, entry: &Entry, documents: &[&Document], places: &Places) -> Option<PathBuf> {
         let turns_off = |settings: &Value| {
-            let is_rejected = entry.scope == Scope::Project && lists(&settings["disabledMcpjsonServers"], entry);
-            is_rejected || lists(&settings["disabledMcpServers"], entry)
+            let is_rejected = entry.scope == Scope::Project && names_entry(&settings["disabledMcpjsonServers"], entry);
+            is_rejected || names_entry(&settings["disabledMcpServers"], entry)
         };
         for path in settings_files(places) {
             if read_settings(&path).is_some_and(|settings| turns_off(&settings)) {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use driftless_contract::secrets::is_secret_name;
 use serde_json::Value;
 
-use super::{Conventions, any_entry_has, lists, read_settings};
+use super::{Conventions, any_entry_has, names_entry, read_settings};
 use crate::document::Document;
 use crate::places::folder_from_variable;
 use crate::variables::{Expansion, Reference, Variables};
@@ -31,8 +31,8 @@ impl Conventions for Gemini {
     fn turned_off_in(&self, entry: &Entry, documents: &[&Document], places: &Places) -> Option<PathBuf> {
         for document in documents {
             let mcp = &document.json["mcp"];
-            let is_left_out = mcp["allowed"].is_array() && !lists(&mcp["allowed"], entry);
-            if is_left_out || lists(&mcp["excluded"], entry) {
+            let is_left_out = mcp["allowed"].is_array() && !names_entry(&mcp["allowed"], entry);
+            if is_left_out || names_entry(&mcp["excluded"], entry) {
                 return Some(document.file.path.clone());
             }
         }

@@ -106,7 +106,7 @@ fn any_entry_has(json: &Value, key: &str) -> bool {
     json["mcpServers"].as_object().is_some_and(|entries| entries.values().any(|entry| entry.get(key).is_some()))
 }
 
-fn lists(names: &Value, entry: &Entry) -> bool {
+fn names_entry(names: &Value, entry: &Entry) -> bool {
     names.as_array().is_some_and(|names| names.iter().any(|name| *name == entry.name))
 }
 

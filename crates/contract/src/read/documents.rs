@@ -65,10 +65,17 @@ impl Cursor<'_> {
             if starts_document(self.rest) {
                 return true;
             }
-            self.advance(first_line(self.rest).len());
+            self.advance(block_comment(self.rest).unwrap_or_else(|| first_line(self.rest)).len());
         }
         false
     }
+}
+
+/// The one that the text starts with. What is commented out is no document.
+fn block_comment(text: &str) -> Option<&str> {
+    let inside = text.strip_prefix("/*")?;
+    let after = inside.split_once("*/").map_or("", |(_, after)| after);
+    text.strip_suffix(after)
 }
 
 fn first_line(text: &str) -> &str {

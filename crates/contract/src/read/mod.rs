@@ -41,8 +41,14 @@ pub(crate) fn read_documents(bytes: &[u8]) -> Result<Vec<Document>, ReadError> {
     }
     match jsonc::parse(&text) {
         Some(value) => Ok(vec![Document { line: 1, value }]),
-        None => documents::among_log_lines(&text),
+        None => documents::among_log_lines(&text).map_err(|error| blame_the_encoding(&text).unwrap_or(error)),
     }
+}
+
+/// UTF-16 that has lost its byte-order mark reads as text with a NUL beside each letter.
+fn blame_the_encoding(text: &str) -> Option<ReadError> {
+    let starts_with_a_nul = text.chars().take(2).any(|letter| letter == '\0');
+    starts_with_a_nul.then_some(ReadError::Encoding { line: 1, encoding: "UTF-8" })
 }
 
 fn is_log_record(value: &Value) -> bool {
@@ -79,6 +85,8 @@ mod tests {
             format!("event: message\ndata: {CLEAN}\n\n"),
             format!("```json\n{CLEAN}\n```\n"),
             format!("/* was:\n{{}}\n*/ {CLEAN} # saved"),
+            format!("ready\n/* was:\n{{}}\n*/\n{CLEAN}"),
+            format!("/* saved */ {CLEAN}\ndone"),
             format!("\"quoted log\n{}\nsee /tmp/log\n", CLEAN.replace("[1,", "[1, # one\n")),
         ] {
             assert_eq!(read_json(file.as_bytes()), read_json(CLEAN.as_bytes()), "{file}");
@@ -101,6 +109,9 @@ mod tests {
         }
         assert_eq!(error(b"{ /* one\ntwo */\n\"a\": oops}"), "line 3, column 6: expected value");
         assert_eq!(error(b"{\"a\": /2}"), "line 1, column 7: expected value");
+        assert_eq!(error(b"/*\n{\"a\": 1}\n*/"), "it holds no JSON object or array");
+        assert_eq!(error(b"/* one */ {\n\"a\": oops}"), "line 2, column 6: expected value");
+        assert_eq!(error(b"{\0}\0"), "line 1: not valid UTF-8; save the file as UTF-8");
         assert_eq!(error(b" \n"), "it is empty");
         assert_eq!(error(b"Not Found"), "it holds no JSON object or array");
     }

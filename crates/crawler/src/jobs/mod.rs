@@ -28,7 +28,8 @@ pub(crate) async fn run(
     let subject = match work.claim.id.subject() {
         Some(id) => context.store.subject(id).await?,
         None if job == Job::Sync => return sync::run(context, work).await,
-        None => return roll::run(context).await,
+        None if job == Job::Roll => return roll::run(context).await,
+        None => return Err(ScanError::Machine(format!("a {} job has no subject", job.as_str()))),
     };
     tracing::Span::current().record("subject", &subject.target);
     if context.blocks().has_target(&subject.target) {

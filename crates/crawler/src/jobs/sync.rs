@@ -174,7 +174,7 @@ async fn update_members(writer: &mut Writer, name: &str, now: Timestamp) -> Resu
     let is_deleted = in_force.status == ListingStatus::Deleted;
     let resolved = if is_deleted { Vec::new() } else { Resolved::members_of(&listing) };
     let mut members = Vec::new();
-    for key in resolved.iter().take(MAX_MEMBERS).filter_map(Resolved::public_key) {
+    for key in resolved.iter().take(MAX_MEMBERS).filter_map(Resolved::public_subject_key) {
         if key.target.len() <= MAX_TARGET_BYTES {
             members.push(writer.subject(&key).await?);
         }

@@ -56,7 +56,11 @@ async fn serve(
     }
     loop {
         match timeout(HOUSEKEEPING_INTERVAL, tasks.join_next()).await {
-            Ok(ended) => ended.ok_or("there is no pool")???,
+            Ok(None) => return Err("there is no pool".into()),
+            Ok(Some(joined)) => {
+                let outcome = joined?;
+                outcome?;
+            }
             Err(_) => housekeeping(service, &queue).await?,
         }
     }

@@ -46,7 +46,7 @@ pub static NO_RESULT: Rule = Rule {
 pub static UNFINISHED: Rule = Rule {
     id: "unfinished",
     severity: Severity::Unknown,
-    summary: "The server left five calls unanswered, so the audit stopped.",
+    summary: "The server left five calls unanswered, or could not be started again, so the audit stopped.",
     advice: "Name the tools to probe with `--tool`, or give them longer with `--call-timeout`.",
     example: None,
 };
@@ -62,7 +62,8 @@ pub static NOTHING_PROBED: Rule = Rule {
 pub static NOT_PROBED: Rule = Rule {
     id: "not-probed",
     severity: Severity::Info,
-    summary: "A tool was left out: it may change something, no valid call was found, or no read shows its writes.",
+    summary: "A tool was left out: it may change something, no valid call was found, its call did not succeed, or no \
+        read shows its writes.",
     advice: "Name it with `--tool`, give it a call with `--call`, or a read with `--pair`.",
     example: None,
 };

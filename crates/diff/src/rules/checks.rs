@@ -22,15 +22,16 @@ pub static LIST_SHRANK: Rule = Rule {
     id: "list-shrank",
     severity: Severity::Breaking,
     summary: "A tool that `watch` has seen, though the lock does not hold it, is no longer listed.",
-    advice: "Ask the server's owner, or accept it with `driftless lock --update`.",
+    advice: "Ask the server's owner, or accept it with `list-shrank:TOOL` under `ignore` in `driftless.toml`.",
     example: None,
 };
 
 pub static PROVIDER_REJECTS: Rule = Rule {
     id: "provider-rejects",
     severity: Severity::Breaking,
-    summary: "A model API would reject a tool's name or schema, so clients drop the tool. It fails for the client's \
-        own provider, or for those named with `--provider`, and is otherwise a warning.",
+    summary: "A model API would reject a tool's name or schema, so clients drop the tool. A schema fails for each \
+        provider that the client may use, which `--provider` or `providers` in `driftless.toml` can narrow. Other \
+        cases are warnings.",
     advice: "Change the schema as the message says. If you do not use the tool, leave it out of `tools` in \
         `driftless.toml`.",
     example: None,

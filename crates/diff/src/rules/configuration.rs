@@ -21,7 +21,7 @@ pub static INVALID_ENTRY: Rule = Rule {
 pub static NOT_APPROVED: Rule = Rule {
     id: "not-approved",
     severity: Severity::Unknown,
-    summary: "A project's entry or calls are not approved as they stand, so nothing was run.",
+    summary: "An entry, or the calls in `driftless.toml`, are not approved as they stand, and so were not run.",
     advice: "Read them, then pass `--approve NAME`. A file that you name with `--config` or `--settings` needs no \
         approval.",
     example: None,

@@ -84,7 +84,6 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
         return Ok(Status::Fine);
     }
     let report = CheckReport::from(audit.run(&plan, arguments.call_timeout).await);
-    engine.prune_cache().await;
     drop(progress);
     print_report(global, &report)?;
     Ok(report.severity().into())

@@ -8,7 +8,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::response::{IntoResponse, Redirect, Response};
 use axum::{Json, Router};
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
@@ -24,6 +24,32 @@ struct Authority {
     grants: usize,
     is_access_revoked: bool,
     is_refresh_revoked: bool,
+    quirk: Quirk,
+}
+
+/// Ways in which real servers differ from the plainest one.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+enum Quirk {
+    #[default]
+    None,
+    TokensComeWith201,
+    NamesEndInSlashes,
+    NamesNoResource,
+    /// Its first address for metadata fails, and the second leads to another origin.
+    MetadataIsElsewhere,
+    /// As before 2025-06-18, with its metadata only at OpenID's address.
+    IsItsOwnIssuer,
+    IsItsOwnIssuerAtEveryAddress,
+}
+
+fn metadata(base: &str, issuer: &str) -> Value {
+    json!({
+        "issuer": issuer,
+        "authorization_endpoint": format!("{base}/authorize"),
+        "token_endpoint": format!("{base}/token"),
+        "registration_endpoint": format!("{base}/register"),
+        "code_challenge_methods_supported": ["S256"],
+    })
 }
 
 type Shared = Arc<Mutex<Authority>>;
@@ -31,9 +57,14 @@ type Shared = Arc<Mutex<Authority>>;
 async fn answer(State(shared): State<Shared>, uri: Uri, headers: HeaderMap, body: String) -> Response {
     let mut authority = shared.lock().unwrap();
     let header = |name| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let base = format!("http://{}", header(header::HOST));
+    let base = format!("http://{}", header(header::HOST).replace("localhost", "127.0.0.1"));
+    let quirk = authority.quirk;
+    let slash = if quirk == Quirk::NamesEndInSlashes { "/" } else { "" };
+    let resource = format!("{base}/mcp{slash}");
+    let is_its_own_issuer = matches!(quirk, Quirk::IsItsOwnIssuer | Quirk::IsItsOwnIssuerAtEveryAddress);
     let is_signed_in = header(header::AUTHORIZATION) == format!("Bearer planted-access-{}", authority.grants);
     let json = match uri.path() {
+        "/mcp" if body.is_empty() => return StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         "/mcp" if is_signed_in && !authority.is_access_revoked => {
             json!({"jsonrpc": "2.0", "id": serde_json::from_str::<Value>(&body).unwrap()["id"], "result": {"tools": tools("a")}})
         }
@@ -41,14 +72,21 @@ async fn answer(State(shared): State<Shared>, uri: Uri, headers: HeaderMap, body
             let challenge = format!(r#"Bearer resource_metadata="{base}/about", scope="notes""#);
             return (StatusCode::UNAUTHORIZED, [(header::WWW_AUTHENTICATE, challenge)]).into_response();
         }
-        "/about" => json!({"resource": format!("{base}/mcp"), "authorization_servers": [format!("{base}/tenant")]}),
-        "/.well-known/oauth-authorization-server/tenant" => json!({
-            "issuer": format!("{base}/tenant"),
-            "authorization_endpoint": format!("{base}/authorize"),
-            "token_endpoint": format!("{base}/token"),
-            "registration_endpoint": format!("{base}/register"),
-            "code_challenge_methods_supported": ["S256"],
+        "/about" if !is_its_own_issuer => json!({
+            "resource": (quirk != Quirk::NamesNoResource).then_some(&resource),
+            "authorization_servers": [format!("{base}/tenant{slash}")],
         }),
+        "/.well-known/oauth-authorization-server/tenant" if quirk == Quirk::MetadataIsElsewhere => {
+            return StatusCode::SERVICE_UNAVAILABLE.into_response();
+        }
+        "/.well-known/openid-configuration/tenant" => {
+            return Redirect::temporary(&format!("{}/moved", base.replace("127.0.0.1", "localhost"))).into_response();
+        }
+        "/.well-known/oauth-authorization-server/tenant" | "/moved" => metadata(&base, &format!("{base}/tenant")),
+        "/.well-known/openid-configuration" if is_its_own_issuer => metadata(&base, &base),
+        "/.well-known/oauth-authorization-server/mcp" if quirk == Quirk::IsItsOwnIssuerAtEveryAddress => {
+            metadata(&base, &base)
+        }
         "/register" => json!({"client_id": "registered"}),
         "/token" => {
             let form: HashMap<_, _> = url::form_urlencoded::parse(body.as_bytes()).into_owned().collect();
@@ -64,7 +102,7 @@ async fn answer(State(shared): State<Shared>, uri: Uri, headers: HeaderMap, body
                     header(header::AUTHORIZATION) == format!("Basic {}", BASE64_STANDARD.encode("robot:planted-secret"))
                 }
             };
-            if !is_valid || form["resource"] != format!("{base}/mcp") {
+            if !is_valid || form["resource"] != resource || !form.contains_key("client_id") {
                 return (StatusCode::BAD_REQUEST, Json(json!({"error": "invalid_grant"}))).into_response();
             }
             (authority.grants, authority.is_access_revoked) = (authority.grants + 1, false);
@@ -74,7 +112,8 @@ async fn answer(State(shared): State<Shared>, uri: Uri, headers: HeaderMap, body
         }
         _ => return StatusCode::NOT_FOUND.into_response(),
     };
-    Json(json).into_response()
+    let is_created = quirk == Quirk::TokensComeWith201 && uri.path() == "/token";
+    (if is_created { StatusCode::CREATED } else { StatusCode::OK }, Json(json)).into_response()
 }
 
 fn protected() -> (Team, Shared, Loopback) {
@@ -122,6 +161,27 @@ fn a_sign_in_is_kept_private_and_renewed_until_it_is_revoked() {
     drop(authority);
     said.push(team.trusting("check").exits(1).says("sign-in-expired"));
     assert!(!format!("{said:?}{}", team.read("driftless.lock")).contains("planted"));
+}
+
+#[test]
+fn each_quirk_of_a_server_still_gives_a_token_that_renews() {
+    for quirk in [
+        Quirk::TokensComeWith201,
+        Quirk::NamesEndInSlashes,
+        Quirk::NamesNoResource,
+        Quirk::MetadataIsElsewhere,
+        Quirk::IsItsOwnIssuer,
+        Quirk::IsItsOwnIssuerAtEveryAddress,
+    ] {
+        let (team, shared, _server) = protected();
+        shared.lock().unwrap().quirk = quirk;
+        println!("{quirk:?}");
+        let (mut login, answer) = authorize(&team, &shared);
+        writeln!(login.0.stdin.as_mut().unwrap(), "{answer}").unwrap();
+        assert!(login.0.wait().unwrap().success());
+        team.trusting("lock").exits(0);
+        assert_eq!(shared.lock().unwrap().grants, 2);
+    }
 }
 
 #[test]

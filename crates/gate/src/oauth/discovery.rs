@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use driftless_net::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, WWW_AUTHENTICATE};
 use driftless_net::{Client, Method, NetError};
-use rmcp::transport::auth::{AuthError, AuthorizationManager, AuthorizationMetadata};
+use rmcp::transport::auth::{
+    AuthError, AuthorizationManager, AuthorizationMetadata, AuthorizationMetadataResolution,
+    AuthorizationMetadataSource,
+};
 use serde_json::json;
 use url::Url;
 
-use super::error::{OAuthError, refused};
+use super::error::OAuthError;
 use super::grant::metadata_of;
-use super::http::{NO_METADATA, OAuthHttp, REQUEST_TIMEOUT, safe_url};
+use super::http::{OAuthHttp, REQUEST_TIMEOUT, safe_url};
+use super::leniency::default_resource;
 
 pub(super) struct AuthorizationServer {
     pub http: Arc<OAuthHttp>,
@@ -26,19 +30,18 @@ pub(super) struct AuthorizationServer {
 impl AuthorizationServer {
     pub async fn discover(client: &Client, server: &Url) -> Result<Self, OAuthError> {
         let challenge = challenge(client, server).await?;
-        let http = OAuthHttp::new(client.clone(), server.clone(), None);
-        let mut manager = http.manager().await?;
-        let resolution = manager.resolve_metadata_from_challenge(Some(&challenge)).await;
-        let resolution = resolution.map_err(|error| http.explain(&error))?;
-        // rmcp would go on with guessed endpoints.
-        if !resolution.source.is_discovered() {
-            return Err(refused(NO_METADATA));
-        }
-        let metadata = resolution.metadata;
+        let http = OAuthHttp::new(client.clone(), server.clone());
+        let resolved = resolve(&http, server, &challenge).await;
+        let (mut manager, resolution) = resolved.map_err(|error| http.explain(&error))?;
+        let mut metadata = resolution.metadata;
+        metadata.issuer = metadata.issuer.map(|issuer| http.spellings().issuer(&issuer));
         let token_endpoint = safe_url(&metadata.token_endpoint, server)?;
         let scopes = manager.select_initial_scopes(&[]).await;
-        let resource = discovered_resource(&mut manager, &token_endpoint).await;
-        let resource = resource.map_err(|error| http.explain(&error))?;
+        let mut resource = default_resource(server);
+        if matches!(resolution.source, AuthorizationMetadataSource::ProtectedResourceMetadata) {
+            let discovered = discovered_resource(&mut manager, &token_endpoint).await;
+            resource = http.spellings().resource(&discovered.map_err(|error| http.explain(&error))?);
+        }
         manager.set_metadata(metadata.clone());
         Ok(Self { http, manager, metadata, token_endpoint, resource, scopes })
     }
@@ -50,6 +53,28 @@ impl AuthorizationServer {
         let takes = |wanted: &str| methods.is_some_and(|methods| methods.iter().any(|method| method == wanted));
         takes("client_secret_post") && !takes("client_secret_basic")
     }
+}
+
+type Resolved = Result<(AuthorizationManager, AuthorizationMetadataResolution), AuthError>;
+
+async fn resolve(http: &Arc<OAuthHttp>, server: &Url, challenge: &str) -> Resolved {
+    match resolve_at(http, server.path(), challenge).await {
+        // Before 2025-06-18 a server was its own authorization server, with its origin as the issuer.
+        Err(error @ (AuthError::NoAuthorizationSupport | AuthError::AuthorizationServerMismatch { .. })) => {
+            resolve_at(http, "/", challenge).await.map_err(|_| error)
+        }
+        resolved => resolved,
+    }
+}
+
+async fn resolve_at(http: &Arc<OAuthHttp>, path: &str, challenge: &str) -> Resolved {
+    let manager = http.manager(path).await?;
+    let resolution = manager.resolve_metadata_from_challenge(Some(challenge)).await?;
+    // rmcp would go on with guessed endpoints.
+    if !resolution.source.is_discovered() {
+        return Err(AuthError::NoAuthorizationSupport);
+    }
+    Ok((manager, resolution))
 }
 
 /// Many servers answer only a POST with their `WWW-Authenticate`, and rmcp would ask with a GET.

@@ -4,6 +4,9 @@ use driftless_clients::FileError;
 use driftless_contract::text::safe_excerpt;
 use driftless_net::NetError;
 
+pub(super) const NO_METADATA: &str = "the server publishes no OAuth metadata; give it a header instead";
+pub(super) const NO_PKCE: &str = "the authorization server does not offer PKCE, which MCP requires";
+
 /// No variant holds a token, a code or the server's own URL.
 #[derive(Debug, thiserror::Error)]
 pub enum OAuthError {

@@ -4,37 +4,38 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use driftless_contract::text::shortened;
-use driftless_net::header::CONTENT_TYPE;
-use driftless_net::{Client, NetError, StatusCode, read_capped};
+use driftless_net::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
+use driftless_net::{Client, Method, NetError, StatusCode, read_capped};
 use http::{Request, Response};
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, OAuthHttpClient, OAuthHttpClientFuture, OAuthHttpRequest,
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 use url::{Host, Url, form_urlencoded};
 
-use super::error::{OAuthError, refused};
+use super::error::{NO_METADATA, NO_PKCE, OAuthError, refused};
+use super::leniency::{Spellings, make_acceptable};
 
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_BODY_BYTES: usize = 1 << 20;
-pub(super) const NO_METADATA: &str = "the server publishes no OAuth metadata; give it a header instead";
 
 /// For one sign-in to one server, or one renewal.
 pub(super) struct OAuthHttp {
     client: Client,
     server: Url,
-    /// The `resource` as the server spells it. rmcp would send it as a parsed URL, which may have gained a slash.
-    exact_resource: Option<String>,
-    seen: Mutex<Seen>,
+    state: Mutex<State>,
 }
 
 /// What rmcp does not pass on.
 #[derive(Default)]
-struct Seen {
+struct State {
     /// Why the last request failed, in words that hold no secret.
     failure: Option<OAuthError>,
     /// The `token_endpoint_auth_method` of a registration.
     auth_method: Option<String>,
+    spellings: Spellings,
+    /// They replace rmcp's own in each request for a token.
+    form_fields: Vec<(&'static str, String)>,
 }
 
 fn is_loopback(url: &Url) -> bool {
@@ -58,19 +59,27 @@ pub(super) fn safe_url(text: &str, server: &Url) -> Result<Url, OAuthError> {
 }
 
 impl OAuthHttp {
-    pub fn new(client: Client, server: Url, exact_resource: Option<String>) -> Arc<Self> {
-        Arc::new(Self { client, server, exact_resource, seen: Mutex::default() })
+    pub fn new(client: Client, server: Url) -> Arc<Self> {
+        Arc::new(Self { client, server, state: Mutex::default() })
     }
 
     /// rmcp is not told the credentials or the query of the server's address, since it would send them on.
-    pub async fn manager(self: &Arc<Self>) -> Result<AuthorizationManager, OAuthError> {
-        let address = format!("{}{}", self.server.origin().ascii_serialization(), self.server.path());
-        let manager = AuthorizationManager::new_with_oauth_http_client(address, self.clone()).await;
-        manager.map_err(|error| self.explain(&error))
+    pub async fn manager(self: &Arc<Self>, path: &str) -> Result<AuthorizationManager, AuthError> {
+        let address = format!("{}{path}", self.server.origin().ascii_serialization());
+        AuthorizationManager::new_with_oauth_http_client(address, self.clone()).await
+    }
+
+    /// rmcp may add a slash to the resource. It also omits the id beside a header, where some servers still want it.
+    pub fn ask_for_tokens_as(&self, client_id: &str, resource: &str) {
+        self.state().form_fields = vec![("client_id", client_id.to_owned()), ("resource", resource.to_owned())];
+    }
+
+    pub fn spellings(&self) -> Spellings {
+        self.state().spellings.clone()
     }
 
     pub fn registered_auth_method(&self) -> Option<String> {
-        self.seen().auth_method.clone()
+        self.state().auth_method.clone()
     }
 
     /// rmcp's own messages quote addresses and whole answers, either of which may hold a secret.
@@ -85,58 +94,76 @@ impl OAuthHttp {
             AuthError::AuthorizationServersUnavailable { .. } | AuthError::NoAuthorizationSupport => {
                 refused(NO_METADATA)
             }
-            AuthError::PkceUnsupported => refused("the authorization server does not offer PKCE, which MCP requires"),
+            AuthError::PkceUnsupported => refused(NO_PKCE),
             AuthError::InvalidScope(_) => refused("the authorization server does not offer authorization codes"),
             AuthError::AuthorizationRequired => refused("there is no refresh token"),
             _ => {
-                self.seen().failure.take().unwrap_or_else(|| refused("the authorization server gave no usable answer"))
+                self.state().failure.take().unwrap_or_else(|| refused("the authorization server gave no usable answer"))
             }
         }
     }
 
-    fn seen(&self) -> MutexGuard<'_, Seen> {
-        self.seen.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// A body may hold a secret, so no redirect is followed here. rmcp follows those of its discovery itself.
     async fn send(&self, request: Request<Vec<u8>>) -> Result<Response<Vec<u8>>, OAuthError> {
         let (head, body) = request.into_parts();
         let url = safe_url(&head.uri.to_string(), &self.server)?;
-        let is_form = head.headers.get(CONTENT_TYPE).is_some_and(|kind| kind == "application/x-www-form-urlencoded");
-        let body = match &self.exact_resource {
-            Some(resource) if is_form => with_resource(&body, resource),
-            _ => body,
-        };
-        let body = (!body.is_empty()).then_some(body);
-        let exchange = async {
-            let sent = self.client.send_once(head.method, url, head.headers, body).await?;
-            let mut response = Response::new(Vec::new());
-            *response.status_mut() = sent.status();
-            *response.headers_mut() = sent.headers().clone();
-            *response.body_mut() = read_capped(sent, MAX_BODY_BYTES).await?;
-            Ok::<_, NetError>(response)
-        };
-        let mut response = tokio::time::timeout(REQUEST_TIMEOUT, exchange).await.map_err(|_| NetError::TimedOut)??;
-
-        let mut json: Value = serde_json::from_slice(response.body()).unwrap_or_default();
-        self.note(response.status(), &json);
-        if json.is_object() {
-            fill_in_omissions(&mut json);
-            *response.body_mut() = json.to_string().into_bytes();
-            response.headers_mut().insert(CONTENT_TYPE, http::HeaderValue::from_static("application/json"));
+        if head.method == Method::GET {
+            return Ok(self.get_document(url, head.headers).await);
         }
+        let is_form = head.headers.get(CONTENT_TYPE).is_some_and(|kind| kind == "application/x-www-form-urlencoded");
+        let body = if is_form { with_fields(&body, &self.state().form_fields).into_bytes() } else { body };
+        // The body may hold a secret, so no redirect is followed.
+        Ok(self.receive(self.client.send_once(head.method, url, head.headers, Some(body))).await?)
+    }
+
+    /// Any failure reads as "not found", so that rmcp goes on to the next address where the document may be.
+    async fn get_document(&self, url: Url, headers: HeaderMap) -> Response<Vec<u8>> {
+        // The server has been asked already, and may answer a GET with a stream that never ends.
+        let is_the_server = url.origin() == self.server.origin() && url.path() == self.server.path();
+        if !is_the_server
+            && let Ok(response) = self.receive(self.client.get(url, headers)).await
+            && response.status().is_success()
+        {
+            return response;
+        }
+        let mut not_found = Response::default();
+        *not_found.status_mut() = StatusCode::NOT_FOUND;
+        not_found
+    }
+
+    async fn receive(
+        &self,
+        sent: impl Future<Output = Result<driftless_net::Response, NetError>>,
+    ) -> Result<Response<Vec<u8>>, NetError> {
+        let exchange = async {
+            let answer = sent.await?;
+            Ok::<_, NetError>((answer.status(), read_capped(answer, MAX_BODY_BYTES).await?))
+        };
+        let (status, body) =
+            tokio::time::timeout(REQUEST_TIMEOUT, exchange).await.map_err(|_| NetError::TimedOut)??;
+        let mut json: Value = serde_json::from_slice(&body).unwrap_or_default();
+        self.note(status, &json);
+        make_acceptable(&mut json, &self.server, &mut self.state().spellings);
+
+        let mut response = Response::new(json.to_string().into_bytes());
+        // A renewal that is answered with 201 must not lose its new tokens.
+        *response.status_mut() = if status.is_success() { StatusCode::OK } else { status };
+        response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
         Ok(response)
     }
 
     fn note(&self, status: StatusCode, json: &Value) {
-        let mut seen = self.seen();
-        seen.failure = match json["error"].as_str() {
+        let mut state = self.state();
+        state.failure = match json["error"].as_str() {
             Some(code) => Some(refused(format!("the authorization server answered `{}`", shortened(code, 40)))),
             None if status.is_success() && json.is_object() => None,
             None => Some(refused(format!("the authorization server answered {status}, without the JSON expected"))),
         };
         if let Some(method) = json["token_endpoint_auth_method"].as_str() {
-            seen.auth_method = Some(method.to_owned());
+            state.auth_method = Some(method.to_owned());
         }
     }
 }
@@ -146,32 +173,18 @@ impl OAuthHttpClient for OAuthHttp {
         Box::pin(async move {
             self.send(request.request).await.map_err(|error| {
                 let message = error.to_string();
-                self.seen().failure = Some(error);
+                self.state().failure = Some(error);
                 message.into()
             })
         })
     }
 }
 
-fn with_resource(form: &[u8], resource: &str) -> Vec<u8> {
-    let others = form_urlencoded::parse(form).filter(|(name, _)| name != "resource");
-    let mut rewritten = form_urlencoded::Serializer::new(String::new());
-    rewritten.extend_pairs(others).append_pair("resource", resource);
-    rewritten.finish().into_bytes()
-}
-
-/// Real authorization servers leave out or misspell a few fields that rmcp insists on, and that we do not need.
-fn fill_in_omissions(json: &mut Value) {
-    if json.get("access_token").is_some() {
-        json["token_type"] = "Bearer".into();
-        let lifetime = json["expires_in"].as_u64().or_else(|| json["expires_in"].as_str()?.parse().ok());
-        json["expires_in"] = json!(lifetime);
-        json["scope"] = json!(json["scope"].as_str());
-    } else if json.get("client_id").is_some() {
-        json["redirect_uris"] = json!([]);
-    } else if json.get("token_endpoint").is_some() && json.get("authorization_endpoint").is_none() {
-        json["authorization_endpoint"] = "".into();
-    }
+/// A form or a query, in which these fields replace any of the same name.
+pub(super) fn with_fields(encoded: &[u8], fields: &[(&str, String)]) -> String {
+    let is_replaced = |name: &str| fields.iter().any(|(field, _)| *field == name);
+    let kept = form_urlencoded::parse(encoded).filter(|(name, _)| !is_replaced(name));
+    form_urlencoded::Serializer::new(String::new()).extend_pairs(kept).extend_pairs(fields).finish()
 }
 
 #[cfg(test)]

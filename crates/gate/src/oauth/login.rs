@@ -5,9 +5,9 @@ use driftless_net::Client;
 use url::Url;
 
 use super::discovery::{AuthorizationServer, query_value};
-use super::error::{OAuthError, refused};
+use super::error::{NO_PKCE, OAuthError, refused};
 use super::grant::{Grant, GrantStore};
-use super::http::safe_url;
+use super::http::{safe_url, with_fields};
 use super::tokens;
 
 #[derive(Default)]
@@ -91,7 +91,7 @@ impl Login {
         let AuthorizationServer { http, manager, metadata, .. } = &mut self.authority;
         // rmcp would also go on with a server that says nothing of PKCE.
         if !metadata.code_challenge_methods_supported.iter().flatten().any(|method| method == "S256") {
-            return Err(refused("the authorization server does not offer PKCE, which MCP requires"));
+            return Err(refused(NO_PKCE));
         }
         if metadata.authorization_endpoint.is_empty() {
             return Err(refused("the authorization server has no authorization_endpoint"));
@@ -100,7 +100,9 @@ impl Login {
         manager.configure_client(self.grant.client_config(&self.redirect)).map_err(|error| http.explain(&error))?;
         let scope = self.grant.scope.as_deref();
         let address = manager.get_authorization_url(scope.as_slice()).await.map_err(|error| http.explain(&error))?;
-        let url = safe_url(&address, &self.server)?;
+        let mut url = safe_url(&address, &self.server)?;
+        let query = url.query().unwrap_or_default().as_bytes();
+        url.set_query(Some(&with_fields(query, &[("resource", self.grant.resource.clone())])));
         let state = query_value(&url, "state").unwrap_or_default();
         Ok(SignInPage { url, state })
     }
@@ -117,6 +119,7 @@ impl Login {
             )));
         };
         let AuthorizationServer { http, manager, .. } = &mut self.authority;
+        http.ask_for_tokens_as(&self.grant.client_id, &self.grant.resource);
         let store = GrantStore::new(self.grant);
         manager.set_credential_store(store.clone());
         let issuer = query_value(answer, "iss");

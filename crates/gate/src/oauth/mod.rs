@@ -5,6 +5,7 @@ mod discovery;
 mod error;
 mod grant;
 mod http;
+mod leniency;
 mod login;
 mod redirect;
 mod tokens;

@@ -55,7 +55,9 @@ impl CheckReport {
 fn from_server(lock: &str, name: &str) -> String {
     let heading = format!("      \"name\": {},", json!(name));
     let start = lock.lines().position(|line| line == heading).unwrap_or(0);
-    lock.lines().enumerate().flat_map(|(at, line)| [if at < start { "" } else { line }, "\n"]).collect()
+    let mut text = "\n".repeat(start);
+    text.extend(lock.lines().skip(start).flat_map(|line| [line, "\n"]));
+    text
 }
 
 /// An annotation needs a subject, so the server stands in where a finding names no tool.

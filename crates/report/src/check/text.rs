@@ -86,7 +86,8 @@ impl CheckReport {
     /// All that a server or a configuration wrote stays inside code, where no link or mention comes alive.
     pub fn markdown(&self) -> String {
         let body = unstyled(&self.body());
-        let fence = "`".repeat(body.split(|c| c != '`').map(str::len).fold(2, usize::max) + 1);
+        let longest_run = body.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+        let fence = "`".repeat(longest_run.max(2) + 1);
         format!("## MCP servers\n\n{}\n\n{fence}text\n{body}{fence}\n", self.verdict())
     }
 }

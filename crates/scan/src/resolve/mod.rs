@@ -60,6 +60,11 @@ impl ResolvedPackage {
         self.package.ecosystem() == Ecosystem::Oci
     }
 
+    /// The tag or digest that was named, else the one that its listing names.
+    pub(crate) fn image_reference(&self) -> Option<&str> {
+        self.version.as_deref().or_else(|| self.listed()?.reference.as_deref())
+    }
+
     /// What its listing says about starting it.
     pub fn listed(&self) -> Option<&ListedPackage> {
         self.listing.as_ref()?.entry_for(&self.package)
@@ -107,7 +112,7 @@ impl Resolved {
     }
 
     /// None when the target is the user's own, or may hold a secret. An address from a listing is public already.
-    pub fn public_key(&self) -> Option<SubjectKey> {
+    pub fn public_subject_key(&self) -> Option<SubjectKey> {
         let target = self.target();
         let is_listed = matches!(self, Self::Server(ResolvedServer::Endpoint { is_listed: true, .. }));
         (is_listed || !is_private(&target)).then(|| SubjectKey::public(target.to_string(), self.kind()))
@@ -116,7 +121,7 @@ impl Resolved {
     /// Whatever is captured with the user's own settings has a private subject.
     pub(crate) fn key(&self, launch: &Launch, options: &ProfileOptions) -> Result<SubjectKey, ScanError> {
         let has_own_settings = options.label.is_some() || !launch.is_empty();
-        if !has_own_settings && let Some(key) = self.public_key() {
+        if !has_own_settings && let Some(key) = self.public_subject_key() {
             return Ok(key);
         }
         let target = self.target();
@@ -146,18 +151,22 @@ mod tests {
     #[test]
     fn every_spelling_and_version_of_a_package_has_one_subject() {
         for text in ["pypi:a-b", "PyPI:A_B==2.0", "pypi:a.b@latest"] {
-            assert_eq!(resolved(text).public_key(), Some(SubjectKey::public("pypi:a-b", Kind::Package)), "{text}");
+            assert_eq!(
+                resolved(text).public_subject_key(),
+                Some(SubjectKey::public("pypi:a-b", Kind::Package)),
+                "{text}"
+            );
         }
     }
 
     #[test]
     fn what_may_hold_a_secret_is_public_only_when_a_listing_names_it() {
         for text in [WITH_A_KEY, "cmd:node server.js", "wasm:server.wasm"] {
-            assert_eq!(resolved(text).public_key(), None, "{text}");
+            assert_eq!(resolved(text).public_subject_key(), None, "{text}");
         }
         let row = json!({"name": "io.example/notes", "remotes": [{"type": "streamable-http", "url": WITH_A_KEY}]});
         let members = Resolved::members_of(&Arc::new(Listing::from_json(&row)));
-        assert_eq!(members[0].public_key(), Some(SubjectKey::public(WITH_A_KEY, Kind::Hosted)));
+        assert_eq!(members[0].public_subject_key(), Some(SubjectKey::public(WITH_A_KEY, Kind::Hosted)));
     }
 
     #[test]

@@ -76,13 +76,11 @@ impl<'e> Resolver<'e> {
 
     /// The release that was named, else the one that an image's listing names, else the latest.
     pub(crate) async fn release(&self, resolved: &ResolvedPackage, now: Timestamp) -> Result<Release, ScanError> {
-        let named = resolved.version.as_deref();
         if resolved.is_image() {
-            let listed = resolved.listed().and_then(|listed| listed.reference.as_deref());
-            return Ok(self.repository(resolved)?.release(named.or(listed), now).await?);
+            return Ok(self.repository(resolved)?.release(resolved.image_reference(), now).await?);
         }
         let catalog = self.engine.catalog(&resolved.package).await?;
-        Ok(catalog.find(named)?.clone())
+        Ok(catalog.find(resolved.version.as_deref())?.clone())
     }
 
     async fn listing(&self, name: &str) -> Result<Listing, SourceError> {

@@ -9,13 +9,14 @@ use driftless_store::{Member, Note, Store, StoreError, Subject, SubjectKey};
 
 use super::{Resolved, ResolvedPackage};
 
+/// Its texts are sentences, since the service shows them as they are.
 #[derive(Debug, thiserror::Error)]
 pub enum Unresolved {
-    #[error("the registry that this service follows has no such listing")]
+    #[error("The registry that this service follows has no such listing.")]
     NoListing,
-    #[error("this listing has nothing to score: {}", .0.as_ref().map_or("it names no server", Note::sentence))]
+    #[error("This listing has nothing to score: {}.", .0.as_ref().map_or("it names no server", Note::sentence))]
     NoMembers(Option<Note>),
-    #[error("that address may hold a secret in its credentials, query or path, and every scan here is public")]
+    #[error("That address may hold a secret in its credentials, query or path, and every scan here is public.")]
     MayHoldSecret,
     #[error(transparent)]
     Store(#[from] StoreError),
@@ -41,7 +42,7 @@ pub async fn requested_key(store: &Store, target: &Target) -> Result<SubjectKey,
         return Ok(SubjectKey::public(known.target, known.kind));
     }
     let resolved = Resolved::of(target).ok_or(Unresolved::NoListing)?;
-    resolved.public_key().ok_or(Unresolved::MayHoldSecret)
+    resolved.public_subject_key().ok_or(Unresolved::MayHoldSecret)
 }
 
 pub async fn public_subject(store: &Store, target: &Target) -> Result<Option<Subject>, StoreError> {

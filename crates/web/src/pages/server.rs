@@ -7,6 +7,7 @@ use driftless_contract::Target;
 use driftless_contract::text::{counted, shortened};
 use driftless_score::{Change, DayKind, Evidence, Kind, Observation, Release, Score, Status, WINDOW_DAYS, history};
 use driftless_store::FeedEntry;
+use driftless_store::Note;
 
 use super::chart::Chart;
 use super::findings::Findings;
@@ -17,7 +18,6 @@ use crate::http::Call;
 use crate::lookup::{ListingScores, public_target};
 use crate::problem::Result;
 use crate::show::{Dated, Strip, Text};
-use driftless_store::Note;
 
 const CHART_DAYS: usize = 90;
 const MAX_BREAKS: usize = 10;
