@@ -33,11 +33,10 @@ quick: clippy
 test: lint
 	$(RUN_TESTS)
 
+# The other linters mostly wait for downloads, so they run beside the build.
 lint:
 	sandbox/setup.sh $(TEST_PACKAGES)
-	.ci/lint
-	deploy/validate.sh
-	$(MAKE) clippy
+	{ .ci/lint && deploy/validate.sh; } & $(MAKE) clippy; status=$$?; wait $$! && exit $$status
 
 clippy:
 	cargo fmt --all --check
