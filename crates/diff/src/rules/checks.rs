@@ -29,11 +29,10 @@ pub static LIST_SHRANK: Rule = Rule {
 pub static PROVIDER_REJECTS: Rule = Rule {
     id: "provider-rejects",
     severity: Severity::Breaking,
-    summary: "A model API would reject a tool's name or schema, so clients drop the tool. A schema fails for each \
-        provider that the client may use, which `--provider` or `providers` in `driftless.toml` can narrow. Other \
-        cases are warnings.",
-    advice: "Change the schema as the message says. If you do not use the tool, leave it out of `tools` in \
-        `driftless.toml`.",
+    summary: "A model API would reject a tool's name or schema.",
+    advice: "Change it as the message says, or leave the tool out of `tools` in `driftless.toml`. A schema fails for \
+        a provider that the client may use, and a name only warns. Once `--provider` or `providers` names any, every \
+        refusal by those fails.",
     example: None,
 };
 
