@@ -22,6 +22,12 @@ pub fn printable(text: &str) -> String {
     line
 }
 
+/// Like `printable`, but the breaks between lines stay.
+pub fn printable_lines(text: &str) -> String {
+    let lines: Vec<String> = text.lines().map(printable).collect();
+    lines.join("\n")
+}
+
 /// At most `limit` characters, with an ellipsis where text was cut.
 pub fn shortened(text: &str, limit: usize) -> String {
     match text.char_indices().nth(limit) {

@@ -3,7 +3,7 @@
 use std::io::{ErrorKind, IsTerminal, Write};
 
 use anstyle::AnsiColor;
-use driftless_contract::text::printable;
+use driftless_contract::text::printable_lines;
 use serde::Serialize;
 
 use crate::status::Status;
@@ -35,7 +35,7 @@ pub fn print_json_line(value: &impl Serialize) -> anyhow::Result<()> {
 
 /// JSON may hold control and invisible characters as they are. Escaped, they mean the same and cannot act.
 pub fn printable_json(json: &str) -> String {
-    json.lines().map(|line| printable(line) + "\n").collect()
+    printable_lines(json) + "\n"
 }
 
 pub fn say(line: &str) {
@@ -50,7 +50,7 @@ pub fn error_text(error: &anyhow::Error) -> String {
             text = if text.is_empty() { cause } else { format!("{text}: {cause}") };
         }
     }
-    text.lines().map(printable).collect::<Vec<_>>().join("\n")
+    printable_lines(&text)
 }
 
 pub fn report_error(error: &anyhow::Error) -> Status {

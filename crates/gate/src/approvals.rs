@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use driftless_clients::launch::runs_in_the_project;
 use driftless_clients::{Entry, FileError, Places, Scope, without_secrets};
 use driftless_contract::Hash;
-use driftless_contract::text::printable;
+use driftless_contract::text::printable_lines;
 use serde_json::{Value, json};
 
 use crate::files::write_private;
@@ -55,6 +55,6 @@ impl ApprovalRequest {
         for key in ["command", "args", "headersHelper"].into_iter().filter(|key| self.content.get(key).is_some()) {
             shown[key] = self.content[key].clone();
         }
-        format!("{shown:#}").lines().map(|line| printable(line) + "\n").collect()
+        printable_lines(&format!("{shown:#}")) + "\n"
     }
 }

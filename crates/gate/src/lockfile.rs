@@ -6,7 +6,7 @@
 use std::path::Path;
 
 use driftless_clients::{Entry, FileError, TextFile, is_named_by};
-use driftless_contract::text::printable;
+use driftless_contract::text::printable_lines;
 use driftless_contract::{Contract, Hash, Tool, canonical_json};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -150,7 +150,7 @@ impl Lock {
         let mut servers = self.servers.iter().map(Locked::stored).collect::<Result<Vec<_>, _>>()?;
         servers.sort_by(|one, other| (&one.head.name, &one.head.client).cmp(&(&other.head.name, &other.head.client)));
         let json = json!({"lock_version": VERSION, "servers": servers});
-        Ok(format!("{json:#}").lines().map(|line| printable(line) + "\n").collect())
+        Ok(printable_lines(&format!("{json:#}")) + "\n")
     }
 
     /// Writes nothing that could not be read back.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use driftless_contract::text::printable;
+use driftless_contract::text::printable_lines;
 use driftless_contract::{Package, Target};
 use driftless_diff::Finding;
 use driftless_report::Outdated;
@@ -23,8 +23,7 @@ pub async fn outdated(scan: &UserScan<'_>, locked: &Locked, settings: &ServerSet
     };
     let search = UpgradeSearch { scan, locked, settings, package, pinned: version };
     if let Err(error) = search.fill(&mut row).await {
-        let lines: Vec<String> = error.to_string().lines().map(printable).collect();
-        row.could_not_tell = Some(lines.join("\n"));
+        row.could_not_tell = Some(printable_lines(&error.to_string()));
     }
     Some(row)
 }

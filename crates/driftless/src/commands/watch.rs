@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use driftless_contract::text::printable;
+use driftless_contract::text::printable_lines;
 use driftless_gate::{Gate, Lock, Settings};
 use driftless_notify::Alert;
 use driftless_report::check::ServerReport;
@@ -132,7 +132,6 @@ impl WatchLog for TerminalLog {
     }
 
     fn warn(&self, message: &str) {
-        let lines: Vec<String> = message.lines().map(printable).collect();
-        say(&format!("warning: {}", lines.join("\n")));
+        say(&format!("warning: {}", printable_lines(message)));
     }
 }
