@@ -9,7 +9,8 @@ use serde_json::json;
 use crate::support::images::Images;
 use crate::support::site::{NOW, Site, broken_history};
 use crate::support::{
-    Background, Behaviour, Npm, Postgres, Python, Ran, Service, Team, eventually, fixture_text, notes, tool, tools,
+    Background, Behaviour, Machine, Npm, Postgres, Python, Ran, Service, Team, eventually, fixture_text, notes, tool,
+    tools,
 };
 
 /// These build the program, measure it, or change the computer.
@@ -135,10 +136,8 @@ fn every_command_in_the_docs_runs_with_the_sandbox_and_postgres() {
 
 #[test]
 fn the_command_line_page_names_every_command() {
-    let help = Team::new().run("--help").exits(0).stdout;
-    let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
     let page = std::fs::read_to_string(repository("docs/cli.md")).unwrap();
-    for name in listed.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help") {
+    for name in Machine::new().command_names() {
         assert!(page.contains(&format!("`{name}")), "docs/cli.md does not name {name}");
     }
 }

@@ -82,11 +82,9 @@ fn flags_in(help: &str) -> Vec<String> {
 #[test]
 fn no_command_flag_or_variable_has_gone() {
     let machine = Machine::new();
-    let overview = machine.run(&["--help"]).exits(0).stdout;
-    let lines = overview.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
     let mut facts = Facts::new();
-    for command in lines.filter_map(|line| line.split_whitespace().next()).filter(|name| *name != "help") {
-        let help = machine.run(&[command, "-h"]).exits(0).stdout;
+    for command in machine.command_names() {
+        let help = machine.run(&[&command, "-h"]).exits(0).stdout;
         facts.extend(flags_in(&help).iter().map(|flag| format!("{command} {flag}")));
     }
     assert_covers("flags.txt", &facts);

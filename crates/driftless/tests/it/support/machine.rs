@@ -122,6 +122,14 @@ impl Machine {
         self.run(&[arguments, &["--format", "json"]].concat()).json()
     }
 
+    /// The commands that `--help` lists, but for `help` itself.
+    pub fn command_names(&self) -> Vec<String> {
+        let help = self.run(&["--help"]).exits(0).stdout;
+        let listed = help.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
+        let names = listed.filter_map(|line| line.split_whitespace().next());
+        names.filter(|name| *name != "help").map(str::to_owned).collect()
+    }
+
     /// Whether any file that driftless keeps holds this text.
     pub fn has_stored(&self, text: &str) -> bool {
         let files = ["data", "cache"].into_iter().flat_map(|folder| walkdir::WalkDir::new(self.path(folder))).flatten();
