@@ -126,6 +126,11 @@ impl<'e> Server<'e> {
         if let Kind::Release(_, recipe) = &self.kind { Some(recipe) } else { None }
     }
 
+    /// For an endpoint: its address, and the headers of each request.
+    pub fn address(&self) -> Option<(Url, driftless_net::header::HeaderMap)> {
+        if let Kind::Endpoint(_, url) = &self.kind { Some((url.clone(), self.launch.headers.clone())) } else { None }
+    }
+
     pub fn installed(&self) -> Option<&Installed> {
         if let Kind::Release(installed, _) = &self.kind { Some(installed) } else { None }
     }

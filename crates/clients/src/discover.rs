@@ -206,10 +206,8 @@ fn entries_in(document: &Document, table: &ServerTable, places: &Places) -> Resu
         if !raw.is_object() && name.starts_with(['/', '_', '$']) {
             continue;
         }
-        let mut raw = raw.clone();
-        conventions.complete_entry(&mut raw, document);
         let line = file.line_of(&[keys.as_slice(), &[name.as_str()]].concat());
-        entries.push(Entry {
+        let entry = Entry {
             name: name.clone(),
             client: document.client,
             scope: table.scope,
@@ -221,8 +219,12 @@ fn entries_in(document: &Document, table: &ServerTable, places: &Places) -> Resu
             syntax_fault,
             disabled_by: None,
             shadowed_by: None,
-            raw,
-        });
+            is_proxied: false,
+            raw: Value::Null,
+        };
+        let mut entry = entry.written_as(raw.clone());
+        conventions.complete_entry(&mut entry.raw, document);
+        entries.push(entry);
     }
     Ok(entries)
 }

@@ -37,6 +37,9 @@ pub struct Entry {
     pub disabled_by: Option<String>,
     /// The place of the entry that the client uses instead.
     pub shadowed_by: Option<String>,
+    /// Whether the file has `driftless proxy` in front of it.
+    pub is_proxied: bool,
+    /// Without the proxy.
     pub raw: Value,
 }
 

@@ -126,6 +126,29 @@ pub fn prepare(
     Ok(EntryLaunch { target: target?, variables: launcher.expander.variables.used })
 }
 
+/// For a proxy that the client has started with these words of the server's. The client has set all else already.
+pub fn as_given(
+    entry: &Entry,
+    definition: &Definition,
+    places: &Places,
+    words: &[String],
+    folder: &Path,
+) -> EntryLaunch {
+    let (env, variables) =
+        outline(entry, definition, places, true).map(|one| (one.env, one.variables)).unwrap_or_default();
+    let process = Process {
+        words: words.to_vec(),
+        folder: folder.to_owned(),
+        env: environment().filter(|(name, _)| env.contains_key(name)).collect(),
+        client_variables: Vec::new(),
+        withheld_variables: Vec::new(),
+        line: CommandLine::of(words),
+        source: String::new(),
+        outer_sources: Vec::new(),
+    };
+    EntryLaunch { target: LaunchTarget::Process(Box::new(process)), variables }
+}
+
 struct Launcher<'a> {
     entry: &'a Entry,
     definition: &'a Definition,

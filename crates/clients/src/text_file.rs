@@ -41,6 +41,33 @@ pub struct TextFile {
     pub text: String,
 }
 
+/// A file's text with its own line ends, to be saved in its own encoding.
+pub struct EditedText<'a> {
+    original: &'a [u8],
+    pub text: String,
+}
+
+impl<'a> EditedText<'a> {
+    pub fn of(path: &Path, original: &'a [u8]) -> Result<Self, FileError> {
+        let text = read_text(original).map_err(|error| FileError::new(path, error))?;
+        Ok(Self { original, text: text.into_owned() })
+    }
+
+    pub fn line_end(&self) -> &'static str {
+        if self.text.contains("\r\n") { "\r\n" } else { "\n" }
+    }
+
+    pub fn bytes(&self) -> Vec<u8> {
+        let marked = format!("\u{feff}{}", self.text);
+        match self.original {
+            [0xff, 0xfe, ..] => marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+            [0xfe, 0xff, ..] => marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+            [0xef, 0xbb, 0xbf, ..] => marked.into(),
+            _ => self.text.clone().into(),
+        }
+    }
+}
+
 impl TextFile {
     /// None when there is no such file.
     pub fn read(path: &Path) -> Result<Option<Self>, FileError> {

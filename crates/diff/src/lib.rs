@@ -1,9 +1,12 @@
 //! Two contracts in, findings with witnesses out.
 
+pub mod adapter;
 mod blame;
 mod budget;
+mod call_check;
 mod check;
 mod edge;
+mod embedded;
 mod encoding;
 mod events;
 mod example_call;
@@ -28,9 +31,11 @@ mod text;
 mod themes;
 mod tools;
 mod unnamed_entries;
+pub mod usage;
 mod wording;
 
 pub use budget::Budget;
+pub use call_check::CallCheck;
 pub use check::{Unchecked, accepts};
 pub use edge::EdgeReason;
 pub use events::{Event, events};

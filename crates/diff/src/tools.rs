@@ -134,6 +134,12 @@ fn unnamed_entries_finding(contract: &Contract, side: &str) -> Option<Finding> {
     Some(Finding::new(&rules::TOOL_MALFORMED, "", "", message))
 }
 
+/// None unless the name stands for one well-formed tool.
+pub fn sole_tool<'a>(contract: &'a Contract, name: &str) -> Option<Tool<'a>> {
+    let copies: Vec<Tool> = contract.tools().filter(|tool| tool.name() == name).collect();
+    if copies.is_empty() { None } else { sole_definition(&copies, "").ok() }
+}
+
 /// The one tool that a name stands for.
 fn sole_definition<'a>(copies: &[Tool<'a>], side: &str) -> Result<Tool<'a>, Box<Finding>> {
     let tool = copies[0];

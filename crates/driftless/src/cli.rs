@@ -3,8 +3,8 @@
 use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::commands::{
-    audit, capture, check, diff, doctor, evidence, explain, fix, forget, generate, lock, login, mcp, operate, outdated,
-    publish, scan, score, serve, status, void, watch, worker,
+    adapt, audit, capture, check, diff, doctor, evidence, explain, fix, forget, generate, lock, login, mcp, operate,
+    outdated, proxy, publish, scan, score, serve, status, usage, void, watch, worker,
 };
 use crate::options::Global;
 use crate::status::Status;
@@ -48,6 +48,12 @@ pub enum Command {
     Check(check::Arguments),
     /// Show the newest release of each locked package that keeps your tools working
     Outdated(outdated::Arguments),
+    /// Stand between a client and a locked server, and hold it to the lock while it is in use
+    Proxy(proxy::Arguments),
+    /// Propose rules that turn a server's locked calls into its new ones
+    Adapt(adapt::Arguments),
+    /// Add the calls of a gateway's log to the record of usage
+    Usage(usage::Arguments),
     /// Sign in to a server with OAuth
     Login(login::Arguments),
     /// Serve the score pages and the API, with workers beside them
@@ -106,6 +112,9 @@ impl Cli {
             Command::Lock(arguments) => lock::run(global, arguments).await,
             Command::Check(arguments) => check::run(global, arguments).await,
             Command::Outdated(arguments) => outdated::run(global, arguments).await,
+            Command::Proxy(arguments) => proxy::run(global, arguments).await,
+            Command::Adapt(arguments) => adapt::run(global, arguments).await,
+            Command::Usage(arguments) => usage::run(global, &arguments),
             Command::Login(arguments) => login::run(global, arguments).await,
             Command::Serve(arguments) => serve::run(global, arguments).await,
             Command::Mcp => mcp::run(global).await,

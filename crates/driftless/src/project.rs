@@ -1,10 +1,10 @@
 //! What the commands for a team's own servers share: their options and their report.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use driftless_clients::Provider;
-use driftless_gate::GateOptions;
+use driftless_gate::{GateOptions, UsageRecord};
 use driftless_report::Detail;
 use driftless_report::check::CheckReport;
 
@@ -12,7 +12,7 @@ use crate::options::{DetailOption, EngineOptions, FailOn, Format, Global};
 use crate::output::{print, print_json, say};
 
 #[derive(Args)]
-pub struct ProjectOptions {
+pub struct ProjectFiles {
     /// Use only this client configuration, and trust it [default: those of every client, for this folder]
     #[arg(long, value_name = "FILE")]
     config: Vec<PathBuf>,
@@ -22,6 +22,25 @@ pub struct ProjectOptions {
     /// Use this settings file, and trust it [default: driftless.toml]
     #[arg(long, value_name = "FILE")]
     pub settings: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct UsageOption {
+    /// Count only the breaks that a call in driftless.usage would meet
+    #[arg(long)]
+    usage: bool,
+}
+
+impl UsageOption {
+    pub fn record(&self, lockfile: &Path) -> anyhow::Result<Option<UsageRecord>> {
+        Ok(self.usage.then(|| UsageRecord::read(lockfile)).transpose()?)
+    }
+}
+
+#[derive(Args)]
+pub struct ProjectOptions {
+    #[command(flatten)]
+    pub files: ProjectFiles,
     /// Confine each server's command, with the current folder read-only and no network
     #[arg(long)]
     pub sandbox: bool,
@@ -54,15 +73,19 @@ pub fn common_gate_options(engine: &EngineOptions) -> GateOptions {
     }
 }
 
-impl ProjectOptions {
+impl ProjectFiles {
     pub fn gate_options(&self, engine: &EngineOptions) -> GateOptions {
         GateOptions {
             config_files: self.config.clone(),
             settings_file: self.settings.clone(),
-            is_sandboxed: self.sandbox,
-            shows_stderr: self.show_stderr,
             ..common_gate_options(engine)
         }
+    }
+}
+
+impl ProjectOptions {
+    pub fn gate_options(&self, engine: &EngineOptions) -> GateOptions {
+        GateOptions { is_sandboxed: self.sandbox, shows_stderr: self.show_stderr, ..self.files.gate_options(engine) }
     }
 
     pub fn gate_options_with(&self, engine: &EngineOptions, strictness: &Strictness) -> GateOptions {

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use driftless_capture::CaptureError;
 use driftless_diff::Severity;
 use driftless_gate::{GateError, LockOutcome};
+use driftless_proxy::ProxyError;
 use driftless_scan::ScanError;
 use driftless_score::Fit;
 use driftless_store::StoreError;
@@ -90,5 +91,6 @@ fn leaves_the_question_open(cause: &(dyn Error + 'static)) -> bool {
         || matches!(cause.downcast_ref(), Some(StoreError::Query(_)))
         || cause.downcast_ref::<ScanError>().is_some_and(|error| !error.is_bad_input())
         || cause.downcast_ref::<GateError>().is_some_and(|error| !error.is_bad_input())
+        || cause.downcast_ref::<ProxyError>().is_some_and(|error| !error.is_bad_input())
         || cause.downcast_ref::<WatchError>().is_some_and(|error| !error.is_bad_input())
 }

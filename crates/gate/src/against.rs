@@ -53,7 +53,7 @@ impl<'e> Gate<'e> {
             unsteady: list.could_not_tell,
             server_version,
             // Both sides must lose the same words to redaction.
-            contract: recipe.visible(&list.contract),
+            contract: recipe.view().visible(&list.contract),
             surface: recipe.server.secrets.scrub_surface(&list.surface),
             ..Locked::default()
         };

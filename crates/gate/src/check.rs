@@ -124,6 +124,8 @@ impl<'e> Gate<'e> {
     /// Everything but the diff.
     async fn examine(&self, locked: &Locked, server: &mut ConnectedServer<'_>, report: &mut ServerReport) {
         let settings = self.settings.of(&locked.name);
+        let is_proxied = self.entry_for(locked).is_some_and(|entry| entry.is_proxied);
+        self.apply_adapters(locked, &server.contract, is_proxied, report);
         self.examine_list(locked, server, report);
         if self.settings.is_trusted {
             report
@@ -140,6 +142,7 @@ impl<'e> Gate<'e> {
     /// All that needs no call.
     pub(crate) fn examine_list(&self, locked: &Locked, server: &ConnectedServer, report: &mut ServerReport) {
         let settings = self.settings.of(&locked.name);
+        self.apply_usage(locked, &server.contract, report);
         let mut problems = Vec::new();
         if self.options.is_strict {
             problems.extend(strict_failure(report));

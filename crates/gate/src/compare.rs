@@ -1,7 +1,7 @@
 //! Compares a running server with its record in the lock.
 
 use driftless_contract::text::counted;
-use driftless_contract::{Surface, SurfaceKind};
+use driftless_contract::{Contract, Surface, SurfaceKind};
 use driftless_diff::{Finding, Severity, SurfaceFinding, diff_steady, diff_surface, rules};
 use driftless_report::check::ServerReport;
 use driftless_score::unsteady_tools;
@@ -51,11 +51,22 @@ impl<'e> Gate<'e> {
         unsteady: &[String],
         report: &mut ServerReport,
     ) {
-        let settings = self.settings.of(&locked.name);
         server.describe(report);
+        self.compare_tools(locked, &server.contract, unsteady, report);
+        self.compare_surface(locked, &server.surface, report);
+    }
+
+    pub(crate) fn compare_tools(
+        &self,
+        locked: &Locked,
+        listed: &Contract,
+        unsteady: &[String],
+        report: &mut ServerReport,
+    ) {
+        let settings = self.settings.of(&locked.name);
         let mut findings = Vec::new();
-        if server.contract != locked.contract || !unsteady.is_empty() {
-            findings = diff_steady(&locked.contract, &server.contract, &[&locked.unsteady, unsteady].concat());
+        if *listed != locked.contract || !unsteady.is_empty() {
+            findings = diff_steady(&locked.contract, listed, &[&locked.unsteady, unsteady].concat());
         }
         for finding in &mut findings {
             // A tool that varied when it was locked was never promised, unless the team names it.
@@ -67,7 +78,6 @@ impl<'e> Gate<'e> {
         (report.findings, report.ignored) = findings.into_iter().partition(counts);
         let milder = report.ignored.iter().filter(|finding| self.settings.is_too_mild_to_fail(&locked.name, finding));
         report.milder = milder.cloned().collect();
-        self.compare_surface(locked, &server.surface, report);
     }
 
     fn compare_surface(&self, locked: &Locked, surface: &Surface, report: &mut ServerReport) {

@@ -87,7 +87,7 @@ impl<'e> Connector<'e> {
 impl<'e> ConnectedServer<'e> {
     pub(crate) async fn start(recipe: &LaunchRecipe<'e>) -> Outcome<Self> {
         Ok(recipe.server.connect().await?.map(|connection| {
-            let contract = recipe.visible(&connection.contract);
+            let contract = recipe.view().visible(&connection.contract);
             Self { recipe: recipe.clone(), contract, surface: Surface::default(), connection }
         }))
     }
@@ -96,7 +96,7 @@ impl<'e> ConnectedServer<'e> {
     pub(crate) async fn read_surface(&mut self, earlier: Option<&Surface>) {
         if earlier.is_none_or(Surface::is_recorded) {
             let surface = self.recipe.server.surface(&mut self.connection, earlier).await;
-            self.surface = self.recipe.portable(surface);
+            self.surface = self.recipe.view().portable(surface);
         }
     }
 
@@ -139,7 +139,7 @@ impl<'e> ConnectedServer<'e> {
     }
 
     fn set_contract(&mut self, listed: Contract) {
-        self.contract = self.recipe.visible(&listed);
+        self.contract = self.recipe.view().visible(&listed);
         self.connection.contract = listed;
     }
 

@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use driftless_capture::{Launch, Secrets, Server, UserCommand};
-use driftless_clients::launch::{self, Endpoint, LaunchTarget, Process, Strictness};
+use driftless_clients::launch::{self, Endpoint, EntryLaunch, LaunchTarget, Process, Strictness};
 use driftless_clients::{Client, Definition, Entry, SignInSettings, lint};
 use driftless_contract::{ClientIdentity, Target};
 use driftless_diff::{Finding, rules};
@@ -144,7 +144,7 @@ impl<'e> Gate<'e> {
     }
 
     /// `refused_token` is one that the server has just turned down.
-    async fn recipe(
+    pub(crate) async fn recipe(
         &self,
         entry: &Entry,
         locked: Option<&Locked>,
@@ -155,14 +155,26 @@ impl<'e> Gate<'e> {
             warnings.extend(lint(entry, &definition, &self.places));
         }
         let definition = self.approved_definition(entry)?;
-        let forgiven = locked.filter(|locked| !locked.follows_its_client());
-        let strictness = if forgiven.is_some() { Strictness::Forgiving } else { Strictness::AsTheClient };
+        let is_forgiven = locked.is_some_and(|locked| !locked.follows_its_client());
+        let strictness = if is_forgiven { Strictness::Forgiving } else { Strictness::AsTheClient };
         let prepared = launch::prepare(entry, &definition, &self.places, strictness, warnings)?;
+        if let LaunchTarget::Process(process) = &prepared.target {
+            self.refuse_unapproved_index_files(process)?;
+        }
+        self.recipe_of_launch(entry, locked, definition, prepared, refused_token).await
+    }
+
+    pub(crate) async fn recipe_of_launch(
+        &self,
+        entry: &Entry,
+        locked: Option<&Locked>,
+        definition: Definition,
+        prepared: EntryLaunch,
+        refused_token: Option<&str>,
+    ) -> Result<LaunchRecipe<'e>, Box<Finding>> {
+        let forgiven = locked.filter(|locked| !locked.follows_its_client());
         let mut recipe = match prepared.target {
-            LaunchTarget::Process(process) => {
-                self.refuse_unapproved_index_files(&process)?;
-                self.process_recipe(process, forgiven)
-            }
+            LaunchTarget::Process(process) => self.process_recipe(process, forgiven),
             LaunchTarget::Endpoint(endpoint) => self.endpoint_recipe(entry, endpoint, refused_token).await?,
         };
         recipe.client = Some(entry.client);

@@ -11,7 +11,7 @@ use driftless_net::{Client, NetError};
 use tokio::sync::Semaphore;
 
 use crate::lockfile::label;
-use crate::{Connector, GateError, INDEX_FILES, Locked, SETTINGS_FILE, Settings};
+use crate::{Connector, GateError, INDEX_FILES, Locked, SETTINGS_FILE, Settings, UsageRecord};
 
 /// Enough that waiting servers overlap, and few enough that processes and open files stay in bounds.
 pub(crate) const MAX_SERVERS_AT_ONCE: usize = 64;
@@ -43,6 +43,8 @@ pub struct GateOptions {
     pub fail_on: Option<Impact>,
     /// If there are any, they replace those of the settings.
     pub providers: Vec<Provider>,
+    /// With it, only the breaks that a recorded call would meet count.
+    pub usage: Option<UsageRecord>,
 }
 
 impl GateOptions {

@@ -5,10 +5,11 @@ use std::path::Path;
 use driftless_capture::Server;
 use driftless_clients::launch::Process;
 use driftless_clients::{Client, ToolFilter, environment};
+use driftless_contract::Reason;
 use driftless_contract::secrets::is_secret_name;
-use driftless_contract::{Contract, Reason, Surface};
 use driftless_mcp::{Fault, scope_asked_in};
 
+use crate::ListView;
 use crate::oauth::Token;
 
 pub(crate) const PROJECT_FOLDER: &str = "/$PROJECT";
@@ -81,13 +82,8 @@ impl<'e> LaunchRecipe<'e> {
             || self.process.as_ref().is_some_and(|process| process.outer_sources.iter().any(|outer| outer == source))
     }
 
-    /// The same in every checkout.
-    pub(crate) fn portable(&self, surface: Surface) -> Surface {
-        self.local_folders.iter().fold(surface, |surface, (folder, name)| surface.with_text_replaced(folder, name))
-    }
-
-    /// As the client shows it to a model, and without secrets.
-    pub(crate) fn visible(&self, contract: &Contract) -> Contract {
-        self.server.secrets.scrub_contract(self.filter.apply(contract))
+    pub(crate) fn view(&self) -> ListView {
+        let secrets = self.server.secrets.clone();
+        ListView { secrets, filter: self.filter.clone(), local_folders: self.local_folders.clone() }
     }
 }

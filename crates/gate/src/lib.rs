@@ -1,5 +1,7 @@
 //! A team's own servers: the lock, what may be run, and the checks that hold the servers to the lock.
 
+mod adapt;
+mod adapters;
 mod against;
 mod approvals;
 mod calls;
@@ -13,17 +15,23 @@ mod files;
 mod gate;
 mod index_files;
 mod launch_recipe;
+mod list_view;
 mod lockfile;
 mod moved_dependency;
 pub mod oauth;
 mod outdated;
 mod pin;
 mod preinstall;
+mod proxy_install;
 mod random;
 pub mod reply;
 mod seek_approval;
 mod settings;
 mod trial;
+mod upstream;
+mod usage_check;
+mod usage_file;
+mod usage_log;
 
 pub use against::Baseline;
 pub use approvals::ApprovalRequest;
@@ -32,8 +40,13 @@ pub use error::GateError;
 pub use gate::{Gate, GateOptions};
 pub use index_files::{INDEX_FILES, approve_index_files, project_settings};
 pub use launch_recipe::LaunchRecipe;
+pub use list_view::ListView;
 pub use lockfile::{Lock, Locked};
 pub use pin::{LockOutcome, lock_outcome};
+pub use proxy_install::{EntryEdit, ProxyOptions};
 pub use random::random_hex;
 pub use seek_approval::Approver;
 pub use settings::{AlertSettings, AlertSeverity, Call, SETTINGS_FILE, ServerSettings, Settings};
+pub use upstream::{GivenCommand, Upstream};
+pub use usage_file::UsageRecord;
+pub use usage_log::{Imported, read_call_log};

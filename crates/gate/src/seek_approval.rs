@@ -54,6 +54,17 @@ impl Gate<'_> {
         Ok(())
     }
 
+    /// For the entries of these servers.
+    pub async fn seek_approval_to_run(
+        &self,
+        chosen: &[&Locked],
+        named: &[String],
+        approver: &impl Approver,
+    ) -> Result<(), GateError> {
+        let entries: Vec<&Entry> = chosen.iter().filter_map(|locked| self.entry_in_force(locked).ok()).collect();
+        self.seek_approval(&entries, named, approver).await
+    }
+
     /// For all that a check of these servers would run.
     pub async fn seek_approval_to_check(
         &mut self,
@@ -61,8 +72,12 @@ impl Gate<'_> {
         named: &[String],
         approver: &impl Approver,
     ) -> Result<(), GateError> {
-        let entries: Vec<&Entry> = chosen.iter().filter_map(|locked| self.entry_in_force(locked).ok()).collect();
-        self.seek_approval(&entries, named, approver).await?;
+        self.seek_approval_to_run(chosen, named, approver).await?;
+        for locked in chosen {
+            if let Some(request) = self.unapproved_adapters(&locked.name) {
+                decide(&request, self.options.approved.contains(&request.name), approver).await?;
+            }
+        }
         self.seek_approval_of_settings(approver).await
     }
 }

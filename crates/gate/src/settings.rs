@@ -1,9 +1,10 @@
-//! `driftless.toml`: the tools that a team depends on, its own calls, and where alerts go.
+//! `driftless.toml`: the tools that a team depends on, its own calls and adapters, and where alerts go.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use driftless_clients::{FileError, Places, Provider, TextFile};
+use driftless_diff::adapter::Adapter;
 use driftless_diff::{Finding, Ignore, Impact, rules};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -38,6 +39,7 @@ pub struct ServerSettings {
     pub ignore: Vec<String>,
     pub fail_on: Option<Impact>,
     pub calls: Vec<Call>,
+    pub adapters: Vec<Adapter>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -175,7 +177,7 @@ impl Settings {
 
     pub fn of(&self, server: &str) -> &ServerSettings {
         static NONE: ServerSettings =
-            ServerSettings { tools: None, ignore: Vec::new(), fail_on: None, calls: Vec::new() };
+            ServerSettings { tools: None, ignore: Vec::new(), fail_on: None, calls: Vec::new(), adapters: Vec::new() };
         self.servers.get(server).unwrap_or(&NONE)
     }
 }

@@ -99,7 +99,7 @@ impl Size {
 }
 
 /// JavaScript writes half of a cut emoji as an escape that its own parser takes, and Rust's does not. It becomes U+FFFD.
-fn without_half_characters(json: &str) -> Cow<'_, str> {
+pub(crate) fn without_half_characters(json: &str) -> Cow<'_, str> {
     let unit_at = |at: usize| u16::from_str_radix(json.get(at..at + ESCAPE_LENGTH)?.strip_prefix(r"\u")?, 16).ok();
     let mut mended = Cow::Borrowed(json);
     let mut end_of_escape = 0;

@@ -14,6 +14,8 @@ use crate::{Fault, RpcError, Session};
 pub const CLIENT_NAME: &str = ClientIdentity::OWN_NAME;
 
 pub const STATELESS_REVISION: &str = "2026-07-28";
+/// Where in its `_meta` each request of that revision names it.
+pub const REVISION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 /// Newest first.
 const HANDSHAKE_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 /// How long one kind of handshake gets alone. No reply may mean a slow start or a server that ignores `initialize`,
@@ -40,7 +42,7 @@ impl Session {
 
     fn stateless_meta(&self) -> Value {
         json!({
-            "io.modelcontextprotocol/protocolVersion": STATELESS_REVISION,
+            REVISION_KEY: STATELESS_REVISION,
             "io.modelcontextprotocol/clientCapabilities": self.identity.capabilities,
             "io.modelcontextprotocol/clientInfo": self.client_info(),
         })

@@ -35,6 +35,11 @@ impl Client {
         Self::trusting(&[])
     }
 
+    /// Like `open`, for a caller that decides by itself how long it waits for an answer.
+    pub fn without_read_timeout() -> Result<Self, NetError> {
+        Self::of(builder_without_read_timeout())
+    }
+
     /// Like `open`, and also trusts the certificates of a PEM bundle.
     pub fn trusting(pem: &[u8]) -> Result<Self, NetError> {
         let builder = builder().tls_certs_merge(Certificate::from_pem_bundle(pem)?);
@@ -182,9 +187,12 @@ fn user_agent() -> String {
 }
 
 fn builder() -> ClientBuilder {
+    builder_without_read_timeout().read_timeout(READ_TIMEOUT)
+}
+
+fn builder_without_read_timeout() -> ClientBuilder {
     reqwest::Client::builder()
         .user_agent(user_agent())
         .redirect(redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(READ_TIMEOUT)
 }

@@ -29,7 +29,7 @@ pub(crate) fn length_of(value: &Value) -> Option<String> {
         Value::Object(members) => (members.len(), "property", "properties"),
         _ => return None,
     };
-    Some(format!("{} {}", with_commas(count), if count == 1 { one } else { many }))
+    Some(format!("{} {}", with_commas(count as u64), if count == 1 { one } else { many }))
 }
 
 fn value_text(value: &Value, depth: usize) -> String {
@@ -54,7 +54,7 @@ fn object_text(members: &Map<String, Value>, depth: usize) -> String {
     format!("{{{}}}", members.iter().map(member).collect::<Vec<_>>().join(","))
 }
 
-fn with_commas(number: usize) -> String {
+pub(crate) fn with_commas(number: u64) -> String {
     match number / 1000 {
         0 => number.to_string(),
         thousands => format!("{},{:03}", with_commas(thousands), number % 1000),

@@ -1,5 +1,6 @@
 //! Findings and scores as text, Markdown, SARIF and prompts. All that a server sent stays text.
 
+pub mod adapt;
 mod call;
 pub mod check;
 mod detail;
@@ -11,6 +12,7 @@ mod prompt;
 pub mod rules;
 mod score;
 pub mod style;
+mod usage;
 
 pub use call::call_text;
 pub use detail::Detail;

@@ -1,16 +1,19 @@
 //! How far each locked package can move.
 
+use std::collections::BTreeMap;
 use std::fmt::{self, Formatter};
 
 use anstyle::AnsiColor;
 use driftless_contract::text::safe_excerpt;
 use driftless_diff::Finding;
+use driftless_diff::usage::UsageVerdict;
 use driftless_score::{Candidate, Fit, Summary, Upgrade};
 use serde::Serialize;
 
 use crate::Detail;
 use crate::diff::{findings_text, overview_text};
 use crate::style::{BOLD, deprecation_text};
+use crate::usage::usage_sentence;
 
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Outdated {
@@ -33,6 +36,9 @@ pub struct Outdated {
     /// The breaks in the newest safe version that are too mild for `fail_on`.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub milder: Vec<Finding>,
+    /// With `--usage`: what each later version does to the recorded calls.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub usage: BTreeMap<String, UsageVerdict>,
     /// Why there is no advice, or which tools it leaves out.
     pub could_not_tell: Option<String>,
 }
@@ -48,6 +54,11 @@ impl Outdated {
         }
     }
 
+    fn is_safe_or_latest(&self, version: &str) -> bool {
+        let is_latest = |upgrade: &Upgrade| upgrade.candidates.first().is_some_and(|latest| latest.version == version);
+        self.upgrade.as_ref().is_some_and(|upgrade| upgrade.newest_safe == version || is_latest(upgrade))
+    }
+
     pub fn text(&self, detail: Detail) -> String {
         fmt::from_fn(|out| {
             let headline =
@@ -60,6 +71,9 @@ impl Outdated {
             }
             self.could_not_tell.iter().try_for_each(|why| writeln!(out, "  Could not tell: {}.", shown(why)))?;
             self.upgrade.iter().try_for_each(|upgrade| advice(out, upgrade, detail))?;
+            for (version, verdict) in self.usage.iter().filter(|(version, _)| self.is_safe_or_latest(version)) {
+                writeln!(out, "  {}", usage_sentence(&shown(version), verdict))?;
+            }
             if !self.milder.is_empty() {
                 write!(
                     out,

@@ -66,6 +66,13 @@ impl Line {
 }
 
 impl ServerState {
+    /// News is told anew once the team has accepted what happened.
+    pub fn follow(&mut self, locked: &Locked) {
+        if self.locked.replace(locked.contract.hash().clone()).as_ref() != Some(locked.contract.hash()) {
+            self.told.clear();
+        }
+    }
+
     /// Whether the last list had a tool that this one lacks.
     pub fn has_seen_more_than(&self, listed: &Contract) -> bool {
         self.seen.as_ref().is_some_and(|(_, before)| !names(before).is_subset(&names(listed)))
@@ -105,7 +112,7 @@ impl ServerState {
             !still_listed.contains(tool.as_str()) && !is_unsteady(tool, locked, report) && !is_accepted
         });
         for tool in &self.lost {
-            let is_reported = report.findings.iter().any(|finding| finding.tool == *tool);
+            let is_reported = report.findings.iter().chain(&report.adapted).any(|finding| finding.tool == *tool);
             let problem = Finding::about_tool(&rules::LIST_SHRANK, tool, "it is no longer listed");
             if !is_reported && !settings.accepts(&problem) {
                 report.problems.push(problem);

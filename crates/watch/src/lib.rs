@@ -9,6 +9,7 @@ mod interval;
 mod keys;
 mod log;
 mod outbox;
+mod reporter;
 mod round;
 mod watcher;
 
@@ -17,4 +18,5 @@ pub use history::{History, HistoryQuery};
 pub use interval::parse_interval;
 pub use log::WatchLog;
 pub use outbox::Services;
+pub use reporter::Reporter;
 pub use watcher::Watcher;

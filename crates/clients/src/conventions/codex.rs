@@ -39,6 +39,11 @@ impl Conventions for Codex {
         vec![ServerTable::new(&["mcp_servers"], document.scope)]
     }
 
+    /// It expands nothing, and passes on only the variables under `env_vars`.
+    fn command_entry(&self, program: &str, args: &[String], env: Value, passed_on: &[String]) -> Value {
+        json!({"command": program, "args": args, "env_vars": passed_on, "env": env})
+    }
+
     fn merges_entries(&self) -> bool {
         true
     }

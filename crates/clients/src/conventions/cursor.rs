@@ -31,6 +31,10 @@ impl Conventions for Cursor {
         path.ends_with(FILE) || text.contains("${env:") || text.contains("${workspaceFolder")
     }
 
+    fn project_reference(&self) -> Option<&'static str> {
+        Some(editor::PROJECT_REFERENCE)
+    }
+
     fn expand(&self, reference: Reference, _: &Entry, places: &Places, variables: &mut Variables) -> Expansion {
         editor::expand(reference, places, variables)
     }

@@ -3,6 +3,8 @@
 use crate::Places;
 use crate::variables::{Expansion, Reference, Variables};
 
+pub(super) const PROJECT_REFERENCE: &str = "${workspaceFolder}";
+
 pub(super) fn expand(reference: Reference, places: &Places, variables: &mut Variables) -> Expansion {
     if let Some(name) = reference.name.strip_prefix("env:") {
         return Expansion::Value(variables.get(name, reference.default).unwrap_or_default());

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use driftless_contract::ClientIdentity;
-use serde_json::Value;
+use serde_json::{Value, json};
 use url::Url;
 
 pub(crate) use codex::has_server_table as is_codex_text;
@@ -107,6 +107,16 @@ pub(crate) trait Conventions {
     /// An entry with the keys that most clients use.
     fn common_form(&self, raw: &Value) -> Value {
         raw.clone()
+    }
+
+    /// The keys of an entry that runs a command. `passed_on` names variables of the user's that it needs.
+    fn command_entry(&self, program: &str, args: &[String], env: Value, _passed_on: &[String]) -> Value {
+        json!({"command": program, "args": args, "env": env})
+    }
+
+    /// What stands for the project's folder in an argument, for a client that may start a server elsewhere.
+    fn project_reference(&self) -> Option<&'static str> {
+        None
     }
 
     fn server_tables(&self, document: &Document, _places: &Places) -> Vec<ServerTable> {

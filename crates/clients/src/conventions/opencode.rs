@@ -65,6 +65,10 @@ impl Conventions for OpenCode {
         json!({"command": command, "args": args, "env": raw["environment"], "cwd": raw["cwd"]})
     }
 
+    fn command_entry(&self, program: &str, args: &[String], env: Value, _: &[String]) -> Value {
+        json!({"type": "local", "command": ([&[program.to_owned()], args].concat()), "environment": env})
+    }
+
     fn references(&self) -> References {
         References::Labelled
     }

@@ -47,6 +47,10 @@ impl Conventions for VsCode {
         }
     }
 
+    fn project_reference(&self) -> Option<&'static str> {
+        Some(editor::PROJECT_REFERENCE)
+    }
+
     fn expand(&self, reference: Reference, entry: &Entry, places: &Places, variables: &mut Variables) -> Expansion {
         match reference.name.strip_prefix("input:") {
             Some(id) => input(id, entry, variables).into(),

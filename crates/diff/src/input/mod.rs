@@ -8,7 +8,10 @@ mod merge;
 mod quoted_values;
 
 use driftless_contract::Tool;
+use serde_json::Value;
 
+use crate::encoding::Encoder;
+use crate::logic::Answer;
 use crate::schema::{Graph, GraphError, Outline};
 use crate::{Budget, Finding, limits, rules};
 use comparison::{Comparison, Extent};
@@ -39,6 +42,25 @@ pub fn findings(old: Tool, new: Tool, budget: Budget) -> Vec<Finding> {
 fn read_changed<'a>(old: Tool<'a>, new: Tool<'a>) -> Option<Result<Graph<'a>, GraphError>> {
     let (before, after) = old.input_schema().zip(new.input_schema())?;
     (before != after).then(|| Graph::new(before, after))
+}
+
+/// Whether it is proved that the old schema allows a call, and that each such call breaks.
+pub fn breaks_every_call(old: &Value, new: &Value) -> bool {
+    let Ok(graph) = Graph::new(old, new) else { return false };
+    let mut encoder = Encoder::new(&graph);
+    let calls = encoder.calls();
+    let is_accepted = encoder.valid(graph.new);
+    let loses_a_parameter = encoder.loses_a_parameter();
+    encoder.logic.solve_all([calls, is_accepted, !loses_a_parameter]) == Answer::Empty
+        && matches!(encoder.logic.solve(calls), Answer::Found(_))
+}
+
+/// Whether it is proved that the schema allows no call.
+pub fn allows_no_call(schema: &Value) -> bool {
+    let Ok(graph) = Graph::of(schema) else { return false };
+    let mut encoder = Encoder::new(&graph);
+    let calls = encoder.calls();
+    encoder.logic.solve(calls) == Answer::Empty
 }
 
 pub fn declares_parameters(tool: Tool) -> bool {

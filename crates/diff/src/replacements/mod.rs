@@ -61,6 +61,13 @@ impl<'a> Successors<'a> {
     }
 }
 
+/// Whether the host means each parameter of a merged tool for this job, as far as its descriptions say.
+pub fn has_parameters_for_the_job(old: Tool, host: Tool, selector: &str, job: &str) -> bool {
+    let Some((before, after)) = parameters::parameters(old).zip(parameters::parameters(host)) else { return false };
+    let Some(selector) = after.get(&crate::similarity::folded(selector)) else { return false };
+    before.keys().filter_map(|name| after.get(name)).all(|parameter| !parameter.is_for_other_jobs(selector, job))
+}
+
 fn merge_message(finding: &Finding, job: &Job) -> String {
     let choice = quoted(&format!("{}: {}", job.selector, literal(&Value::from(job.value.as_str()))));
     match finding.renamed_to {

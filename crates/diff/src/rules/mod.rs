@@ -8,6 +8,7 @@ mod connection;
 mod doubts;
 mod notes;
 mod parameters;
+mod proxy;
 mod start;
 mod surface;
 mod tools;
@@ -21,6 +22,7 @@ pub use connection::*;
 pub use doubts::*;
 pub use notes::*;
 pub use parameters::*;
+pub use proxy::*;
 pub use start::*;
 pub use surface::*;
 pub use tools::*;
@@ -106,7 +108,7 @@ pub static SURFACE_FAMILIES: [Family; 2] = [
 ];
 
 /// The rules about a team's own servers. None of them is ever scored.
-pub static SERVER_FAMILIES: [Family; 5] = [
+pub static SERVER_FAMILIES: [Family; 6] = [
     Family {
         title: "Configuration",
         summary: "What `lock`, `check` and `watch` find in a client's files.",
@@ -187,6 +189,11 @@ pub static SERVER_FAMILIES: [Family; 5] = [
             &WRITE_NOT_SEEN,
             &TOO_SLOW,
         ],
+    },
+    Family {
+        title: "Usage and adapters",
+        summary: "What `check` and `proxy` say of recorded calls and of the adapters in `driftless.toml`.",
+        rules: &[&NO_USAGE, &ADAPTED, &ADAPTER_UNUSED],
     },
     Family {
         title: "Audit",

@@ -1,3 +1,4 @@
+mod adapters;
 mod formats;
 mod forms;
 mod generate;
@@ -8,6 +9,7 @@ mod quoted_values;
 mod renames;
 mod replacements;
 mod rules;
+mod usage;
 mod verdicts;
 mod wording;
 

@@ -8,7 +8,7 @@ use crate::generate::{call, corrupt, edit, model, respell, schema, value};
 use crate::{judged, taking};
 
 /// Runs the rounds. Each says whether it put the property to the test, and a fair share must.
-fn rounds(mut round: impl FnMut(&mut Rng) -> bool) {
+pub fn rounds(mut round: impl FnMut(&mut Rng) -> bool) {
     let count = std::env::var("DRIFTLESS_TEST_ROUNDS").map_or(300, |count| count.parse().unwrap());
     let telling = (0..count).filter(|&seed| round(&mut Rng::with_seed(seed))).count();
     assert!(telling as u64 > count / 10, "only {telling} of {count} rounds tested anything");
@@ -24,7 +24,7 @@ fn any_schema(rng: &mut Rng) -> Value {
     if rng.bool() { schema(rng, 2) } else { model(rng, 3) }
 }
 
-fn edited(rng: &mut Rng, old: &Value) -> Value {
+pub fn edited(rng: &mut Rng, old: &Value) -> Value {
     let mut new = old.clone();
     (0..rng.usize(1..3)).for_each(|_| edit(rng, &mut new));
     new

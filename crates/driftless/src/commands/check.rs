@@ -14,7 +14,7 @@ use crate::approval::TerminalApprover;
 use crate::options::{self, EngineOptions, Global, LaunchOptions};
 use crate::places;
 use crate::progress::StderrProgress;
-use crate::project::{ProjectOptions, Strictness, print_report};
+use crate::project::{ProjectOptions, Strictness, UsageOption, print_report};
 use crate::sides;
 use crate::status::Status;
 
@@ -28,6 +28,8 @@ pub struct Arguments {
     /// Also fail when the configuration and the lock disagree: a moved pin, or a server that is not locked
     #[arg(long, conflicts_with = "server")]
     frozen: bool,
+    #[command(flatten)]
+    usage: UsageOption,
     /// Also write the report as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Option<PathBuf>,
@@ -37,7 +39,13 @@ pub struct Arguments {
     #[command(flatten)]
     project: ProjectOptions,
     /// Check your own server, as "cmd:COMMAND LINE" or a URL, and use no lock
-    #[arg(long, value_name = "TARGET", requires = "against", help_heading = "For a maintainer")]
+    #[arg(
+        long,
+        value_name = "TARGET",
+        requires = "against",
+        conflicts_with = "usage",
+        help_heading = "For a maintainer"
+    )]
     server: Option<String>,
     /// What to hold it to: npm:NAME for the last published release, or the file of a saved capture
     #[arg(long, value_name = "TARGET", requires = "server", help_heading = "For a maintainer")]
@@ -71,15 +79,19 @@ fn write(path: &Path, text: &str) -> anyhow::Result<()> {
 impl Arguments {
     async fn against_the_lock(&self, engine: &Engine) -> anyhow::Result<CheckReport> {
         ensure!(self.launch.launch()?.is_empty(), "--arg, --env and --header go with --server");
-        let options =
-            GateOptions { is_frozen: self.frozen, ..self.project.gate_options_with(&self.engine, &self.strictness) };
+        let usage = self.usage.record(&self.project.files.lockfile)?;
+        let options = GateOptions {
+            is_frozen: self.frozen,
+            usage,
+            ..self.project.gate_options_with(&self.engine, &self.strictness)
+        };
         let mut gate = Gate::open(engine, places::of_this_user()?, options)?;
-        let lock = Lock::require(&self.project.lockfile)?;
+        let lock = Lock::require(&self.project.files.lockfile)?;
         let chosen = lock.chosen(&self.servers)?;
         gate.seek_approval_to_check(&chosen, &self.servers, &TerminalApprover).await?;
         let _progress = StderrProgress.start(&counted(chosen.len(), "server"), "checking");
         let mut report = gate.check_all(&lock, &chosen).await;
-        report.lock = Some((self.project.lockfile.display().to_string(), lock.text()?));
+        report.lock = Some((self.project.files.lockfile.display().to_string(), lock.text()?));
         Ok(report)
     }
 

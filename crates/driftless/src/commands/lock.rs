@@ -34,7 +34,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     let options = GateOptions { prefers_stateless: *prefer_stateless, ..project.gate_options(engine) };
     let engine = engine.engine()?;
     let mut gate = Gate::open(&engine, places::of_this_user()?, options)?;
-    let mut lock = Lock::read(&project.lockfile, *update)?.unwrap_or_default();
+    let mut lock = Lock::read(&project.files.lockfile, *update)?.unwrap_or_default();
     gate.prepare_to_lock(&lock, servers, &TerminalApprover).await?;
 
     let had_servers = !lock.servers.is_empty();
@@ -42,8 +42,8 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     let report = gate.pin_all(&mut lock, servers, *update).await;
     drop(progress);
     if had_servers || !lock.servers.is_empty() {
-        lock.write(&project.lockfile)?;
-        say(&format!("{} holds {}.", project.lockfile.display(), counted(lock.servers.len(), "server")));
+        lock.write(&project.files.lockfile)?;
+        say(&format!("{} holds {}.", project.files.lockfile.display(), counted(lock.servers.len(), "server")));
     }
     print_report(global, &report, project.detail.detail())?;
     Ok(lock_outcome(&report).into())

@@ -1,7 +1,5 @@
 //! `outdated`: the newest release of each locked package that keeps a team's tools working.
 
-use std::path::PathBuf;
-
 use driftless_gate::{Gate, GateOptions, Lock};
 use serde_json::json;
 
@@ -10,7 +8,7 @@ use crate::approval::TerminalApprover;
 use crate::options::{DetailOption, EngineOptions, FailOn, Global};
 use crate::output::{print, print_json};
 use crate::places;
-use crate::project::common_gate_options;
+use crate::project::{ProjectFiles, UsageOption};
 use crate::status::Status;
 
 #[derive(clap::Args)]
@@ -21,15 +19,10 @@ pub struct Arguments {
     /// Move each entry to its newest safe release, if `check` then passes, and update the lock
     #[arg(long)]
     apply: bool,
-    /// Use only this client configuration, and trust it [default: those of every client, for this folder]
-    #[arg(long, value_name = "FILE")]
-    config: Vec<PathBuf>,
-    /// The lock
-    #[arg(long, value_name = "FILE", default_value = "driftless.lock")]
-    lockfile: PathBuf,
-    /// The settings that name your tools [default: driftless.toml]
-    #[arg(long, value_name = "FILE")]
-    settings: Option<PathBuf>,
+    #[command(flatten)]
+    files: ProjectFiles,
+    #[command(flatten)]
+    usage: UsageOption,
     #[command(flatten)]
     threshold: FailOn,
     #[command(flatten)]
@@ -40,14 +33,13 @@ pub struct Arguments {
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let is_json = global.wants_json()?;
-    let lock = Lock::require(&arguments.lockfile)?;
+    let lock = Lock::require(&arguments.files.lockfile)?;
     let chosen = lock.chosen(&arguments.servers)?;
     let engine = arguments.engine.engine()?;
     let options = GateOptions {
-        config_files: arguments.config.clone(),
-        settings_file: arguments.settings.clone(),
+        usage: arguments.usage.record(&arguments.files.lockfile)?,
         fail_on: arguments.threshold.fail_on,
-        ..common_gate_options(&arguments.engine)
+        ..arguments.files.gate_options(&arguments.engine)
     };
     let mut gate = Gate::open(&engine, places::of_this_user()?, options)?;
     if arguments.apply || !arguments.engine.approve.is_empty() {
@@ -58,7 +50,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     for locked in chosen {
         let Some(mut row) = gate.outdated(&scan, locked).await else { continue };
         if arguments.apply {
-            gate.apply(&mut row, &arguments.lockfile).await?;
+            gate.apply(&mut row, &arguments.files.lockfile).await?;
         }
         if !is_json {
             let separator = if rows.is_empty() { "" } else { "\n" };

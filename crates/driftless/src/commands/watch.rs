@@ -64,7 +64,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
 impl Arguments {
     async fn watch(&self, global: &Global, log: &TerminalLog) -> anyhow::Result<Status> {
         let engine = self.engine.engine()?;
-        let lockfile = &self.project.lockfile;
+        let lockfile = &self.project.files.lockfile;
         let lock = Lock::require(lockfile)?;
         let options = self.project.gate_options_with(&self.engine, &self.strictness);
         // A round every few minutes is no time to ask the index, or to install in the sandbox.
@@ -85,7 +85,7 @@ impl Arguments {
     }
 
     async fn print_history(&self, global: &Global, log: &TerminalLog) -> anyhow::Result<()> {
-        let lockfile = &self.project.lockfile;
+        let lockfile = &self.project.files.lockfile;
         let lock = Lock::require(lockfile)?;
         let servers = lock.chosen(&self.servers)?;
         let tool = self.tool.as_deref().filter(|tool| !tool.is_empty());
@@ -102,7 +102,7 @@ impl Arguments {
     }
 
     async fn forward_the_feed(&self, global: &Global, log: &TerminalLog) -> anyhow::Result<()> {
-        let settings = Settings::read(&places::of_this_user()?, self.project.settings.as_deref())?;
+        let settings = Settings::read(&places::of_this_user()?, self.project.files.settings.as_deref())?;
         let store = global.store().await?;
         let services = Services { store: &store, clock: global.clock(), log };
         let forwarder = Forwarder::new(services, &settings, self.every)?;

@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::site::Site;
-use crate::support::{Ran, Service, fixture_path};
+use crate::support::{Background, Ran, Service, Team, fixture_path};
 
 const SUITE: &str = "@modelcontextprotocol/conformance@0.2.0-alpha.12";
 const NODE: &str = "nodejs=22";
@@ -67,6 +67,38 @@ fn the_downloaded_suite_passes_our_client() {
     OUTSIDE_THE_REVISIONS.iter().for_each(|scenario| passes_as_a_client(scenario, &[]));
 }
 
+fn checks_of_a_server(url: &str, scenario: &str, revision: &str) -> Vec<Value> {
+    let results = tempfile::tempdir().unwrap();
+    let mut run = suite();
+    run.args(["server", "--url", url, "--scenario", scenario]);
+    Ran::of(run.args(["--spec-version", revision, "--output-dir"]).arg(results.path()));
+    let folder = results.path().read_dir().unwrap().next().unwrap().unwrap().path();
+    serde_json::from_slice(&std::fs::read(folder.join("checks.json")).unwrap()).unwrap()
+}
+
+#[test]
+fn the_downloaded_suite_gets_the_same_through_the_proxy_as_without() {
+    let (team, program) = (Team::new(), env!("CARGO_BIN_EXE_driftless"));
+    team.configure(json!({"s": {"command": program, "args": ["mcp"]}}));
+    team.trusting("lock").exits(0);
+    let bridge = fixture_path("conformance/bridge.cjs").display().to_string();
+    let bridges = ["mcp", "proxy s --config .mcp.json --enforce"]
+        .map(|line| Background::listening(team.command_of("node", &[&bridge, program]).args(line.split(' '))));
+    let [older, newer] = REVISIONS;
+    for (scenario, revision) in
+        [("server-initialize", older), ("ping", older), ("tools-list", older), ("tools-list", newer)]
+    {
+        let [direct, proxied] = bridges.each_ref().map(|(_, url)| {
+            Vec::from_iter(
+                checks_of_a_server(url, scenario, revision)
+                    .iter()
+                    .map(|check| format!("{} {}", check["id"], check["status"])),
+            )
+        });
+        assert!(proxied == direct && direct.concat().contains("SUCCESS"), "{scenario}: {direct:?} {proxied:?}");
+    }
+}
+
 /// The other scenarios call the suite's own test tools, or need a capability that `/mcp` does not declare.
 #[test]
 fn the_downloaded_suite_passes_our_server() {
@@ -83,12 +115,7 @@ fn the_downloaded_suite_passes_our_server() {
         ("server-sse-multiple-streams", newer),
     ];
     for (scenario, revision) in scenarios {
-        let results = tempfile::tempdir().unwrap();
-        let mut run = suite();
-        run.args(["server", "--url", &format!("{}/mcp", site.url()), "--scenario", scenario]);
-        Ran::of(run.args(["--spec-version", revision, "--output-dir"]).arg(results.path()));
-        let folder = results.path().read_dir().unwrap().next().unwrap().unwrap().path();
-        let checks: Vec<Value> = serde_json::from_slice(&std::fs::read(folder.join("checks.json")).unwrap()).unwrap();
+        let checks = checks_of_a_server(&format!("{}/mcp", site.url()), scenario, revision);
         let is_testable = |check: &&Value| !check["errorMessage"].to_string().contains("Not testable");
         let failed: Vec<&Value> =
             checks.iter().filter(|check| check["status"] == "FAILURE").filter(is_testable).collect();

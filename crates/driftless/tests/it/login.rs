@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-use crate::support::{Background, Loopback, Team, fixture_text, tools};
+use crate::support::{Background, Loopback, StdioClient, Team, fixture_text, tools};
 
 #[derive(Default)]
 struct Authority {
@@ -159,9 +159,15 @@ fn a_sign_in_is_kept_private_and_renewed_until_it_is_revoked() {
     assert_eq!(shared.lock().unwrap().grants, 2);
     shared.lock().unwrap().is_access_revoked = true;
     said.push(team.trusting("check").exits(0));
+    let mut client = StdioClient::start(&mut team.command("proxy notes --config .mcp.json"));
+    client.tools();
+    shared.lock().unwrap().is_access_revoked = true;
+    assert_eq!(client.tools(), tools("a"));
     let mut authority = shared.lock().unwrap();
     (authority.is_access_revoked, authority.is_refresh_revoked) = (true, true);
     drop(authority);
+    assert!(client.ask("tools/list", json!({}))["error"].to_string().contains("driftless login notes"));
+    said.push(client.close().exits(0));
     said.push(team.trusting("check").exits(1).says("sign-in-expired"));
     assert!(!format!("{said:?}{}", team.read("driftless.lock")).contains("planted"));
 }

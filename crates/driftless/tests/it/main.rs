@@ -20,6 +20,7 @@ mod layout;
 mod lock;
 mod login;
 mod privacy;
+mod proxy;
 mod publish;
 mod rmcp_server;
 mod sandboxed;

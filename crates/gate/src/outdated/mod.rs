@@ -9,13 +9,14 @@ use driftless_capture::Observed;
 use driftless_clients::Entry;
 use driftless_contract::text::printable_lines;
 use driftless_contract::{Conditions, Contract, Ecosystem, Package, Target};
-use driftless_diff::Finding;
+use driftless_diff::{Finding, Impact};
 use driftless_report::Outdated;
 use driftless_scan::{ScanError, UserScan};
-use driftless_score::{Evidence, Observation, Upgrade, compare, day_of, upgrade_with_filter};
+use driftless_score::{Evidence, Fit, Observation, Upgrade, compare, day_of, upgrade_with_filter};
 use jiff::Timestamp;
 
 use crate::trial::EntryTrial;
+use crate::usage_check::no_usage;
 use crate::{Gate, Locked, Settings};
 
 impl Gate<'_> {
@@ -88,7 +89,8 @@ impl UpgradeSearch<'_, '_> {
         let is_listed = |name: &String| listed.tools().any(|tool| tool.name() == name);
         let (judged, unlisted): (BTreeSet<String>, BTreeSet<String>) = used.iter().cloned().partition(is_listed);
         let counts = |finding: &Finding| self.settings.counts(&self.locked.name, finding);
-        let upgrade = upgrade_with_filter(&evidence, &current, judged.clone(), counts);
+        let mut upgrade = upgrade_with_filter(&evidence, &current, judged.clone(), counts);
+        self.apply_usage(&evidence, &mut upgrade, row);
         if let Some(trial) = &self.trial {
             let candidates = tried::Candidates { gate: self.gate, trial, locked: self.locked, catalog: &catalog };
             return candidates.judge(Upgrade { tools: used, ..upgrade }, row).await;
@@ -109,6 +111,24 @@ impl UpgradeSearch<'_, '_> {
             )));
         }
         Ok(())
+    }
+
+    fn apply_usage(&self, evidence: &Evidence, upgrade: &mut Upgrade, row: &mut Outdated) {
+        let Some(record) = &self.gate.options.usage else { return };
+        if record.is_empty() || (record.of(&self.locked.name).is_none() && !upgrade.candidates.is_empty()) {
+            row.could_not_tell = Some(no_usage(&self.locked.name));
+        }
+        for candidate in &mut upgrade.candidates {
+            let Some(release) = evidence.find_by_label(&candidate.version).filter(|one| one.is_usable()) else {
+                continue;
+            };
+            let judged = self.gate.judge_by_usage(self.locked, &release.contract(), &mut candidate.findings);
+            row.usage.extend(judged.map(|(verdict, _)| (candidate.version.clone(), verdict)));
+            candidate.fit = Fit::of(&candidate.findings);
+            candidate.worst_impact = Impact::worst_of(&candidate.findings);
+        }
+        let safe = upgrade.candidates.iter().find(|candidate| candidate.fit == Fit::Safe);
+        upgrade.newest_safe = safe.map_or(&upgrade.from, |safe| &safe.version).clone();
     }
 
     /// A prerelease or a backport is no part of the history, and is captured apart.

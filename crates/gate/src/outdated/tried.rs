@@ -3,6 +3,7 @@
 use driftless_capture::Engine;
 use driftless_contract::Failure;
 use driftless_contract::text::shortened;
+use driftless_diff::usage::UsageVerdict;
 use driftless_diff::{Finding, Impact, Severity, rules};
 use driftless_report::Outdated;
 use driftless_report::check::ServerReport;
@@ -30,6 +31,7 @@ struct Tried {
     /// The breaking and the unknown.
     findings: Vec<Finding>,
     milder: Vec<Finding>,
+    usage: Option<UsageVerdict>,
 }
 
 impl Candidates<'_, '_> {
@@ -48,6 +50,7 @@ impl Candidates<'_, '_> {
             let findings =
                 tried.findings.into_iter().map(|finding| in_the_light_of(control.as_ref(), finding)).collect();
             replace_verdict(candidate, findings, tried.has_listed);
+            row.usage.extend(tried.usage.map(|verdict| (candidate.version.clone(), verdict)));
             if candidate.fit == Fit::Safe {
                 upgrade.newest_safe = candidate.version.clone();
                 row.milder = tried.milder;
@@ -59,7 +62,8 @@ impl Candidates<'_, '_> {
 
     async fn try_release(&self, version: &str) -> Result<Tried, ScanError> {
         let name = &self.locked.name;
-        let unlisted = |finding| Ok(Tried { has_listed: false, findings: vec![finding], milder: Vec::new() });
+        let unlisted =
+            |finding| Ok(Tried { has_listed: false, findings: vec![finding], milder: Vec::new(), usage: None });
         let untried = |why: &str| unlisted(Finding::about_tool(&rules::NOT_TRIED, name, why));
         if let Some(obstacle) = &self.trial.obstacle {
             return untried(obstacle);
@@ -81,7 +85,7 @@ impl Candidates<'_, '_> {
         let slowness = self.trial.slowness_of(&server).map(|why| Finding::about_tool(&rules::NOT_TRIED, name, why));
         server.close().await;
         let findings = report.all_findings().filter(|finding| !finding.severity.passes()).chain(slowness).collect();
-        Ok(Tried { has_listed: true, findings, milder: report.milder })
+        Ok(Tried { has_listed: true, findings, milder: report.milder, usage: report.usage })
     }
 }
 

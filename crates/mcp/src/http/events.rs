@@ -34,10 +34,35 @@ pub(super) fn events(response: Response, limit: usize) -> Events {
     SseByteStream::new(capped_stream(response, limit).chain(ending)).map(move |event| event.map_err(fault)).boxed()
 }
 
-/// Hands a server's messages to the inbox, and remembers where its stream stands.
-pub(super) struct Relay {
-    sender: InboxSender,
-    allowance: Allowance,
+/// What the data of an event turned out to be.
+#[derive(PartialEq)]
+pub(super) enum Taken {
+    NoMessage,
+    Message,
+    AwaitedReply,
+}
+
+/// Where a server's messages go.
+pub(super) trait Sink: Send + Sync {
+    fn take(&self, text: String, awaited: Option<&Value>) -> impl Future<Output = Result<Taken, Fault>> + Send;
+}
+
+/// A session's inbox.
+pub(super) struct ParsingSink(pub InboxSender, pub Allowance);
+
+impl Sink for ParsingSink {
+    async fn take(&self, text: String, awaited: Option<&Value>) -> Result<Taken, Fault> {
+        let Ok(message) = self.1.parse(&text)? else { return Ok(Taken::NoMessage) };
+        let is_awaited = |one: &Value| awaited.is_some() && one.get("id") == awaited && one.get("method").is_none();
+        let is_last = is_awaited(&message) || message.as_array().is_some_and(|batch| batch.iter().any(is_awaited));
+        deliver(&self.0, message).await;
+        Ok(if is_last { Taken::AwaitedReply } else { Taken::Message })
+    }
+}
+
+/// Hands a server's messages to a sink, and remembers where its stream stands.
+pub(super) struct EventReader<S> {
+    sink: S,
     last_event: Option<HeaderValue>,
     retry: Duration,
 }
@@ -47,12 +72,11 @@ pub(super) struct StreamRequest {
     pub client: Client,
     pub url: Url,
     pub headers: HeaderMap,
-    pub allowance: Allowance,
 }
 
-impl Relay {
-    pub fn new(sender: InboxSender, allowance: &Allowance) -> Self {
-        Self { sender, allowance: allowance.clone(), last_event: None, retry: DEFAULT_RETRY }
+impl<S: Sink> EventReader<S> {
+    pub fn new(sink: S) -> Self {
+        Self { sink, last_event: None, retry: DEFAULT_RETRY }
     }
 
     /// Until the reply to `awaited` has come, or the stream ends.
@@ -61,16 +85,13 @@ impl Relay {
             let Sse { data, id, retry, .. } = event?;
             self.retry = retry.map_or(self.retry, Duration::from_millis);
             let data = data.unwrap_or_default();
-            let message = self.allowance.parse(&data)?;
+            let is_blank = data.trim().is_empty();
+            let taken = self.sink.take(data, awaited).await?;
             // An event that was cut short has to come again.
-            if message.is_ok() || data.trim().is_empty() {
+            if taken != Taken::NoMessage || is_blank {
                 self.last_event = id.and_then(|id| id.parse().ok()).or(self.last_event.take());
             }
-            let Ok(message) = message else { continue };
-            let is_awaited = |one: &Value| awaited.is_some() && one.get("id") == awaited && one.get("method").is_none();
-            let is_last = is_awaited(&message) || message.as_array().is_some_and(|batch| batch.iter().any(is_awaited));
-            deliver(&self.sender, message).await;
-            if is_last {
+            if taken == Taken::AwaitedReply {
                 return Ok(());
             }
         }

@@ -34,6 +34,17 @@ pub(super) async fn successful(response: Response, asked: &Url) -> Result<Respon
     Err(Fault::Status(status, body.get("error").map(RpcError::from_json)))
 }
 
+/// The protocol says 404. The examples of the TypeScript SDK, which many servers follow, say 400.
+pub(super) fn means_a_lost_session(fault: &Fault) -> bool {
+    match fault {
+        Fault::Status(StatusCode::NOT_FOUND, error) => {
+            error.as_ref().is_none_or(|error| error.code != RpcError::METHOD_NOT_FOUND)
+        }
+        Fault::Status(StatusCode::BAD_REQUEST, Some(error)) => error.message.to_ascii_lowercase().contains("session"),
+        _ => false,
+    }
+}
+
 /// In lower case.
 pub(super) fn content_type(response: &Response) -> String {
     response.headers().get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default().to_ascii_lowercase()

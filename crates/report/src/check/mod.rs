@@ -6,6 +6,7 @@ mod text;
 
 use driftless_contract::Hash;
 use driftless_contract::text::counted;
+use driftless_diff::usage::UsageVerdict;
 use driftless_diff::{Finding, Impact, Severity, SurfaceFinding, rules, themes};
 use serde::{Serialize, Serializer};
 use serde_json::{Value, json};
@@ -61,6 +62,15 @@ pub struct ServerReport {
     /// Those of them that are breaks too mild for `fail_on`. They are shown all the same.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub milder: Vec<Finding>,
+    /// Breaks that an adapter mends.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub adapted: Vec<Finding>,
+    /// With `--usage`: what the changes do to the recorded calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<UsageVerdict>,
+    /// Breaks that no recorded call meets.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub unmet: Vec<Finding>,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub stderr: String,
 }

@@ -10,6 +10,7 @@ use super::{CheckReport, ServerReport};
 use crate::Detail;
 use crate::diff::{findings_text, overview_text};
 use crate::style::{BOLD, DIM, level_name, severity_style, unstyled};
+use crate::usage::usage_sentence;
 
 fn problem_text(problem: &Finding, indent: usize) -> String {
     let Finding { rule, tool, message, severity, .. } = problem;
@@ -37,6 +38,9 @@ impl ServerReport {
             Some(self.outcome().to_owned()).filter(|outcome| outcome != "ok"),
             self.worst_impact().map(|impact| impact.in_words().to_owned()),
             self.tools.map(|tools| counted(tools, "tool")),
+            Some(self.problems.iter().filter(|problem| problem.is(&rules::ADAPTED)).count())
+                .filter(|count| *count > 0)
+                .map(|count| format!("{count} adapted")),
             self.tools_not_called.map(|count| format!("{count} not called")),
             self.tokens.map(|tokens| format!("about {}", counted(tokens, "token"))),
             self.latency_ms.map(|latency| format!("{latency} ms")),
@@ -51,9 +55,16 @@ impl ServerReport {
         let mut text: String = failing.iter().map(|problem| problem_text(problem, indent)).collect();
         let margin = " ".repeat(indent + 10);
         text.extend(self.stderr.lines().map(|line| format!("{margin}{DIM}│ {}{DIM:#}\n", printable(line))));
+        if let Some(verdict) = &self.usage {
+            text += &format!("{:indent$}{}\n", "", usage_sentence("The server as it is now", verdict));
+        }
         text += &overview_text(&self.findings, indent);
         text += &findings_text(&Vec::from_iter(self.changes()), indent, detail);
         text += &findings_text(&self.milder, indent, detail);
+        if !self.unmet.is_empty() && detail == Detail::All {
+            text += &format!("{:indent$}No recorded call meets these:\n", "");
+            text += &findings_text(&self.unmet, indent, detail);
+        }
         text.extend(passing.iter().map(|problem| problem_text(problem, indent)));
         if !self.ignored.is_empty() {
             text += &problem_text(&self.note_of_ignored(detail), indent);

@@ -66,3 +66,22 @@ fn it_finds_where_an_entry_stands_or_says_that_it_cannot_tell() {
         .says("listed only with your entry's settings: admin");
     outdated(&team, "npm:gone@1.0.0", list(&[], ""), "").exits(3).says("Could not tell");
 }
+
+#[test]
+fn with_usage_only_the_calls_that_were_made_hold_an_upgrade_back() {
+    let team = team();
+    team.configure(json!({"notes": {"command": "npx", "args": ["-y", "notes@1.0.0"]}}));
+    let run = |options| outdated(&team, "npm:notes@1.0.0", list(&["text"], "ping"), options);
+    run("--usage").exits(3).says("none of its calls is recorded");
+    team.write("calls.jsonl", r#"{"tool": "find", "arguments": {"text": "milk"}}"#);
+    team.run("usage import calls.jsonl --server notes").exits(0);
+    for has_an_entry in [true, false] {
+        let ran = run("--usage")
+            .exits(1)
+            .says("1.0.0 → 1.2.0")
+            .says("1.2.0 breaks 1 tool, and none of your 1 recorded call.");
+        let ran = ran.says("2.0.0 breaks 2 tools, and 1 of your 1 recorded call, all `find` with `scope`.");
+        assert_eq!(ran.stdout.contains("No entry here runs it"), !has_an_entry);
+        team.configure(json!({}));
+    }
+}

@@ -1,0 +1,179 @@
+//! What the client gets to see and to call, given the lock and the server's last list.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use driftless_contract::text::safe_excerpt;
+use driftless_contract::{Contract, Tool};
+use driftless_diff::adapter::Adapter;
+use driftless_diff::{CallCheck, Finding};
+use driftless_gate::{ListView, Locked};
+use driftless_report::check::ServerReport;
+use serde_json::{Value, json};
+
+const MAX_CHANGES_NAMED: usize = 5;
+/// What the protocol has in a list's result beside its tools and its cursor.
+const RESULT_KEYS: [&str; 3] = ["resultType", "ttlMs", "cacheScope"];
+
+pub(crate) enum Verdict {
+    Pass,
+    /// The call's `params` have been rewritten.
+    Adapted,
+    /// With what the model is told.
+    Refused(String),
+}
+
+enum Treatment {
+    /// A call passes if the new tool still takes it. Without `checks` the tool is gone.
+    Check {
+        checks: Option<[CallCheck; 2]>,
+        faults: Vec<Finding>,
+    },
+    Adapt {
+        adapter: Adapter,
+        locked: CallCheck,
+    },
+}
+
+pub(crate) struct Policy {
+    pub locked: Arc<Locked>,
+    is_enforced: bool,
+    label: String,
+    view: ListView,
+    /// Whether the settings have adapters, which a list may bring into force.
+    has_adapters: bool,
+    /// As the server sent it. None before the first list.
+    listed: Option<Contract>,
+    /// For the tools whose calls do not simply pass.
+    treatments: HashMap<String, Treatment>,
+}
+
+fn schema_of(contract: &Contract, name: &str) -> Option<CallCheck> {
+    contract.tools().find(|tool| tool.name() == name).and_then(Tool::input_schema).map(CallCheck::new)
+}
+
+impl Policy {
+    pub fn new(locked: Arc<Locked>, label: &str, view: &ListView, is_enforced: bool, has_adapters: bool) -> Self {
+        let (label, view) = (label.to_owned(), view.clone());
+        Self { locked, is_enforced, label, view, has_adapters, listed: None, treatments: HashMap::new() }
+    }
+
+    /// `report` compares the list with the lock, and `adapters` are those in force.
+    pub fn for_list(mut self, listed: &Contract, report: &ServerReport, adapters: &[Adapter]) -> Self {
+        // What the team has accepted for its checks still breaks a call.
+        let faults = report.findings.iter().chain(&report.ignored).filter(|finding| !finding.severity.passes());
+        for fault in faults.filter(|_| self.is_enforced) {
+            let treatment = self.treatments.entry(fault.tool.clone()).or_insert_with(|| {
+                let checks = schema_of(&self.locked.contract, &fault.tool).zip(schema_of(listed, &fault.tool));
+                Treatment::Check { checks: checks.map(Into::into), faults: Vec::new() }
+            });
+            if let Treatment::Check { faults, .. } = treatment {
+                faults.push(fault.clone());
+            }
+        }
+        for adapter in adapters {
+            if let Some(locked) = schema_of(&self.locked.contract, &adapter.tool) {
+                self.treatments.insert(adapter.tool.clone(), Treatment::Adapt { adapter: adapter.clone(), locked });
+            }
+        }
+        Self { listed: Some(listed.clone()), ..self }
+    }
+
+    pub fn is_enforced(&self) -> bool {
+        self.is_enforced
+    }
+
+    /// Whether lists and calls have to wait for the server's current list.
+    pub fn depends_on_the_list(&self) -> bool {
+        self.is_enforced || self.has_adapters
+    }
+
+    /// Whether a page that the server has sent shows that its list has changed.
+    pub fn is_outdated_by(&self, result: &Value, is_first_page: bool) -> bool {
+        let Some((known, page)) = self.listed.as_ref().zip(result["tools"].as_array()) else { return false };
+        let is_whole = is_first_page && result["nextCursor"].is_null();
+        (is_whole && page.len() != known.entries().len()) || page.iter().any(|tool| !known.entries().contains(tool))
+    }
+
+    /// Rewrites the result of a `tools/list`, and says whether it did.
+    pub fn present_list(&self, result: &mut Value, is_first_page: bool) -> bool {
+        if !self.is_enforced && self.treatments.is_empty() {
+            return false;
+        }
+        let is_held = |name: &str| self.is_enforced || self.treatments.contains_key(name);
+        let sent = Contract::new(result["tools"].as_array().cloned().unwrap_or_default());
+        let others = sent.entries().iter().filter(|tool| !is_held(tool["name"].as_str().unwrap_or_default()));
+        let held = self.locked.contract.tools().filter(|tool| is_first_page && is_held(tool.name()));
+        // The lock lacks the user's own values, which the model should still see where nothing else differs.
+        let redacted = self.view.secrets.scrub_contract(sent.clone());
+        let as_sent = |tool: Tool| {
+            let position = redacted.entries().iter().position(|other| other == tool.json());
+            position.map_or(tool.json(), |position| &sent.entries()[position]).clone()
+        };
+        let tools: Value = others.cloned().chain(held.map(as_sent)).collect();
+        let mut members = result.as_object().cloned().unwrap_or_default();
+        members.retain(|key, _| !self.is_enforced || RESULT_KEYS.contains(&key.as_str()));
+        members.insert("tools".to_owned(), tools);
+        *result = members.into();
+        true
+    }
+
+    /// Puts the locked instructions into the server's greeting, and says whether they were others.
+    pub fn present_greeting(&self, result: &mut Value) -> bool {
+        let surface = &self.locked.surface;
+        let are_as_locked = self.view.instructions(result["instructions"].as_str()) == surface.instructions;
+        let Some(members) = result.as_object_mut().filter(|_| surface.is_recorded() && !are_as_locked) else {
+            return false;
+        };
+        members.shift_remove("instructions");
+        members.extend(surface.instructions.iter().map(|text| ("instructions".to_owned(), json!(text))));
+        true
+    }
+
+    pub fn judge_call(&self, params: &mut Value) -> Verdict {
+        let name = params["name"].as_str().unwrap_or_default().to_owned();
+        let label = shell_words::quote(&self.label);
+        let shown = safe_excerpt(&name, 100);
+        if self.is_enforced && !self.locked.contract.tools().any(|tool| tool.name() == name) {
+            let advice = format!(
+                "Ask the user to run `driftless check {label}`, and `driftless lock --update {label}` to approve it"
+            );
+            return Verdict::Refused(format!("`{shown}` is not among the approved tools of this server. {advice}."));
+        }
+        let Some(treatment) = self.treatments.get(&name) else { return Verdict::Pass };
+        let mut arguments = params.get("arguments").filter(|given| !given.is_null()).cloned().unwrap_or(json!({}));
+        match treatment {
+            Treatment::Adapt { adapter, locked } if locked.allows(&arguments) == Ok(true) => {
+                adapter.rewrite(&mut arguments);
+                params["name"] = json!(adapter.target());
+                params["arguments"] = arguments;
+                Verdict::Adapted
+            }
+            // An adapter is verified for the calls that the lock allows, and for no others.
+            Treatment::Adapt { .. } => Verdict::Refused(format!(
+                "These arguments do not fit the input schema of `{shown}`. Send only the parameters that it declares, with values that it allows."
+            )),
+            Treatment::Check { checks, faults } => {
+                let is_taken = checks.as_ref().map_or(Ok(false), |[old, new]| new.still_takes(&arguments, old));
+                if is_taken.unwrap_or(!faults.iter().any(Finding::is_breaking)) {
+                    return Verdict::Pass;
+                }
+                let advice = format!(
+                    "Ask the user to run `driftless adapt {label}` to repair such calls, or `driftless lock --update {label}` to accept the change"
+                );
+                let changes = changes_in_words(faults, &arguments);
+                Verdict::Refused(format!(
+                    "`{shown}` has changed since it was locked, and no longer takes this call: {changes}. {advice}."
+                ))
+            }
+        }
+    }
+}
+
+/// Those at a parameter that the call sends come first.
+fn changes_in_words(faults: &[Finding], arguments: &Value) -> String {
+    let mut faults = Vec::from_iter(faults);
+    faults.sort_by_key(|fault| arguments.pointer(&fault.path).is_none());
+    let in_words = |fault: &&Finding| safe_excerpt(format!("{} {}", fault.path, fault.message).trim_start(), 200);
+    Vec::from_iter(faults.iter().take(MAX_CHANGES_NAMED).map(in_words)).join("; ")
+}
