@@ -70,3 +70,17 @@ impl<'a> Expander<'a> {
         }
     }
 }
+
+/// `expanded` is a piece of JSON text whose references a client has filled in, without escaping their values.
+pub(crate) fn with_values_escaped(template: &str, expanded: &str) -> Option<String> {
+    let literals = Vec::from_iter(REFERENCE.split(template).flat_map(|part| LABELLED_REFERENCE.split(part)));
+    let pattern = Vec::from_iter(literals.iter().map(|literal| regex::escape(literal))).join("(.*?)");
+    let values = Regex::new(&format!("(?s)^{pattern}$")).ok()?.captures(expanded)?;
+    let mut text = (*literals.first()?).to_owned();
+    for (value, literal) in values.iter().flatten().zip(&literals).skip(1) {
+        let quoted = serde_json::Value::from(value.as_str()).to_string();
+        text.push_str(&quoted[1..quoted.len() - 1]);
+        text.push_str(literal);
+    }
+    Some(text)
+}

@@ -20,7 +20,8 @@ impl Gate<'_> {
     pub(crate) fn unapproved_adapters(&self, server: &str) -> Option<ApprovalRequest> {
         let adapters = &self.settings.of(server).adapters;
         let request = self.request_for_adapters(server, adapters);
-        (!adapters.is_empty() && self.options.settings_file.is_none() && !request.is_approved()).then_some(request)
+        let is_vouched_for = self.options.settings_file.is_some() && !self.options.are_from_an_entry;
+        (!adapters.is_empty() && !is_vouched_for && !request.is_approved()).then_some(request)
     }
 
     /// Moves the breaks that an adapter mends out of the report's findings, and returns the adapters in force.

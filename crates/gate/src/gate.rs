@@ -23,6 +23,8 @@ pub struct GateOptions {
     /// Client configurations that the user names, and so trusts. With none, every client's are read.
     pub config_files: Vec<PathBuf>,
     pub settings_file: Option<PathBuf>,
+    /// Whether `proxy install` wrote these options into an entry. Then they do not vouch for settings that came later.
+    pub are_from_an_entry: bool,
     /// The entries, and perhaps the settings file, that the user approves as they stand now.
     pub approved: Vec<String>,
     /// Whether commands are confined.
@@ -80,6 +82,12 @@ impl<'e> Gate<'e> {
         Self::new(engine, places, Configuration::default(), options)
     }
 
+    /// For a proxy in front of this server, whose options may be those of its entry.
+    pub fn for_proxy_of(mut self, locked: &Locked) -> Result<Self, GateError> {
+        self.options.are_from_an_entry = self.entry_for(locked).is_some_and(|entry| entry.is_proxied);
+        Self::new(self.connector.engine, self.places, self.configuration, self.options)
+    }
+
     /// The same gate, with its files as they are now.
     pub fn reopen(&self) -> Result<Self, GateError> {
         Self::open(self.connector.engine, self.places.clone(), self.options.clone())
@@ -92,8 +100,10 @@ impl<'e> Gate<'e> {
         options: GateOptions,
     ) -> Result<Self, GateError> {
         let mut settings = Settings::read(&places, options.settings_file.as_deref())?;
-        // Whoever names the project's own configuration lets the project run commands already.
-        if configuration.is_only_named_project_files(&places) {
+        if options.are_from_an_entry {
+            settings.is_trusted = settings.approval_request(&places).is_none_or(|request| request.is_approved());
+        } else if configuration.is_only_named_project_files(&places) {
+            // Whoever names the project's own configuration lets the project run commands already.
             settings.is_trusted = true;
         }
         settings.override_fail_on(options.fail_on);

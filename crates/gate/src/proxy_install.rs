@@ -27,6 +27,7 @@ pub struct EntryEdit {
     pub name: String,
     pub place: String,
     pub changed: bool,
+    pub cautions: Vec<String>,
 }
 
 impl Gate<'_> {
@@ -50,6 +51,7 @@ impl Gate<'_> {
             ApprovalRequest::for_entry(&self.places, &entry.without_empty_args())
                 .iter()
                 .try_for_each(ApprovalRequest::approve)?;
+            self.keep_approvals(locked)?;
             edits.push((entry, Some(self.proxy_words(entry, locked, options)?)));
         }
         if edits.is_empty() {
@@ -58,6 +60,30 @@ impl Gate<'_> {
             ));
         }
         self.edit_entries(&edits)
+    }
+
+    /// What this run trusts of the settings, the proxy may use as it stands now.
+    fn keep_approvals(&self, locked: &Locked) -> Result<(), GateError> {
+        let of_alerts = self.settings.approval_request(&self.places).filter(|_| self.settings.is_trusted);
+        let adapters = &self.settings.of(&locked.name).adapters;
+        let are_trusted = !adapters.is_empty() && self.unapproved_adapters(&locked.name).is_none();
+        let of_adapters = are_trusted.then(|| self.request_for_adapters(&locked.name, adapters));
+        Ok(of_alerts.iter().chain(&of_adapters).try_for_each(ApprovalRequest::approve)?)
+    }
+
+    /// What the user may not expect of an entry with these words.
+    fn cautions(&self, entry: &Entry, words: &[String]) -> Vec<String> {
+        let has_a_full_path = words.iter().any(|word| Path::new(word).is_absolute());
+        let is_shared = entry.is_shared_with_the_project(&self.places);
+        let cautions = [
+            (entry.is_personal(), "The entry is your own, so every project that uses it now has this project's lock."),
+            (is_shared && has_a_full_path, "The entry now names a path of this machine, which teammates may not have."),
+            (
+                !self.settings.is_trusted,
+                "The settings are not approved, so no alert is sent; see --approve driftless.toml.",
+            ),
+        ];
+        cautions.into_iter().filter(|(applies, _)| *applies).map(|(_, words)| words.to_owned()).collect()
     }
 
     /// It needs no lock.
@@ -90,7 +116,8 @@ impl Gate<'_> {
             if changed {
                 changed_files.insert(&entry.file, after);
             }
-            done.push(EntryEdit { name: self.label_of(entry), place: entry.place.clone(), changed });
+            let cautions = words.iter().flat_map(|words| self.cautions(entry, words)).collect();
+            done.push(EntryEdit { name: self.label_of(entry), place: entry.place.clone(), changed, cautions });
         }
         changed_files.iter().try_for_each(|(path, bytes)| rewrite(path, bytes))?;
         Ok(done)

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 
 use driftless_clients::{FileError, TextFile};
+use driftless_contract::Contract;
 use driftless_contract::text::printable;
 use driftless_diff::usage::{CallGroup, Shape, Usage};
 use serde_json::{Value, json};
@@ -49,11 +50,16 @@ impl UsageRecord {
         self.0.get(server).filter(|usage| usage.calls() > 0)
     }
 
-    /// False for a tool that the lock lacks, whose name is the caller's own text.
-    pub fn add_call(&mut self, locked: &Locked, tool: &str, arguments: &Value) -> bool {
-        let Some(definition) = locked.contract.tools().find(|known| known.name() == tool) else { return false };
+    /// `listed` is what the model sees in place of the lock, which the next lock will have.
+    /// False for a tool that neither has, whose name is the caller's own text.
+    pub fn add_call(&mut self, locked: &Locked, listed: Option<&Contract>, tool: &str, arguments: &Value) -> bool {
+        let definitions = [&locked.contract].into_iter().chain(listed).flat_map(Contract::tools);
+        let named = definitions.filter(|known| known.name() == tool);
+        let mut schemas = Vec::from_iter(named.map(|known| known.input_schema().unwrap_or(&Value::Bool(true))));
+        schemas.dedup();
+        let Some((old, new)) = schemas.first().zip(schemas.last()) else { return false };
         let arguments = if arguments.is_null() { &json!({}) } else { arguments };
-        let arguments = Shape::of_call(definition.input_schema().unwrap_or(&json!({})), arguments);
+        let arguments = Shape::of_call_to_either(old, new, arguments);
         self.0.entry(locked.name.clone()).or_default().add(tool, CallGroup { calls: 1, arguments });
         true
     }

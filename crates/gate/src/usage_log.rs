@@ -56,7 +56,7 @@ pub fn read_call_log(bytes: &[u8], servers: &[&Locked]) -> Result<Imported, Gate
                 locked.name, other.name
             )));
         }
-        imported.calls += usize::from(imported.record.add_call(locked, call.tool, &call.arguments));
+        imported.calls += usize::from(imported.record.add_call(locked, None, call.tool, &call.arguments));
     }
     Ok(imported)
 }

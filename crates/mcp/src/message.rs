@@ -50,7 +50,9 @@ impl Message {
 
     fn parts_of(text: &str) -> Option<(Head, Vec<Self>)> {
         if text.starts_with('{') {
-            let head: Head = serde_json::from_str(text).ok()?;
+            // Python writes these words for numbers, and its clients read them.
+            let without_words = || serde_json::from_str(&text.replace("NaN", "0").replace("Infinity", "0"));
+            let head: Head = serde_json::from_str(text).or_else(|_| without_words()).ok()?;
             return (head.jsonrpc.is_some() || head.id.is_some()).then(|| (head, Vec::new()));
         }
         let members: Vec<&RawValue> = serde_json::from_str(text).ok()?;
@@ -129,6 +131,7 @@ mod tests {
         let text = r#"{"id": 1e0, "result": {"n": 123456789012345678901234567890, "s": "\ud83d"}, "x": 1.50}"#;
         assert_eq!(Message::parse(format!("{text}\r\n")).unwrap().line(), format!("{text}\n"));
         assert_eq!(Message::parse("{\n\"id\":1}".into()).unwrap().line(), "{ \"id\":1}\n");
+        assert!(Message::parse(r#"{"id":1,"result":[NaN,-Infinity]}"#.into()).unwrap().line().contains("NaN"));
         let batch = Message::parse(r#"[{"id":1,"method":"a"},{"jsonrpc":"2.0","method":"b"}]"#.into()).unwrap();
         assert_eq!(Vec::from_iter(batch.singles().iter().map(Message::method)), ["a", "b"]);
         for other in ["ready", r#"{"level":"info"}"#, "[1]", "[]", r#"{"id":1,"id":2}"#] {

@@ -47,6 +47,6 @@ fn error_of(fault: &Fault, view: &ListView, label: &str) -> Value {
     match fault.rpc_error().filter(|error| error.code != 0) {
         Some(error) if error.data.is_null() => json!({"code": error.code, "message": error.message}),
         Some(error) => json!({"code": error.code, "message": error.message, "data": error.data}),
-        None => internal_error(&view.secrets.scrub(&fault.to_string())),
+        None => internal_error(&format!("`{label}` did not answer: {}", view.secrets.scrub(&fault.to_string()))),
     }
 }

@@ -12,11 +12,14 @@ mod policy;
 mod process;
 mod proxy;
 mod recorder;
+mod refusal;
 mod traffic;
+mod unstarted;
 
 pub use error::ProxyError;
 pub use monitor::Comparison;
 pub use proxy::Proxy;
+pub use unstarted::answer_first_request;
 
 /// Writes one line of the proxy's own to its log.
 pub type Log = fn(&str);

@@ -104,7 +104,8 @@ impl<'e> Monitor<'_, 'e> {
         let (report, adapters) = gate.judge_list(self.label, &self.locked, &self.view.visible(listed));
         let policy = self.policy_by(gate).for_list(listed, &report, &adapters);
 
-        let presented = Hash::of_json(&json!([self.is_enforced.then(|| self.locked.contract.hash()), adapters]));
+        let presented =
+            Hash::of_json(&json!([self.is_enforced.then(|| self.locked.contract.hash()), adapters, policy.withdrawn]));
         if memory.presented.replace(presented.clone()).is_some_and(|before| before != presented) {
             traffic.announce_list_change();
         }

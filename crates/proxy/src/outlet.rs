@@ -13,6 +13,8 @@ type Writer = Box<dyn FnMut(Message) + Send>;
 
 enum Queued {
     Message(Message),
+    /// Dropped when all before it is written.
+    Marker(mpsc::Sender<()>),
     Close(oneshot::Sender<()>),
 }
 
@@ -41,6 +43,7 @@ impl Outlet {
                         write(&writer, message);
                         queued.fetch_sub(1, Ordering::SeqCst);
                     }
+                    Queued::Marker(marker) => drop(marker),
                     Queued::Close(closed) => {
                         *locked(&writer) = None;
                         let _ = closed.send(());
@@ -53,7 +56,12 @@ impl Outlet {
 
     /// For the reader of the other side. It blocks while this one does not read, as a direct connection would.
     pub fn pass(&self, message: Message) {
-        if self.queued.load(Ordering::SeqCst) == 0 { write(&self.writer, message) } else { self.queue(message) }
+        if self.queued.load(Ordering::SeqCst) > 0 {
+            let (marker, written) = mpsc::channel();
+            let _ = self.queue.send(Queued::Marker(marker));
+            let _ = written.recv();
+        }
+        write(&self.writer, message);
     }
 
     /// Never blocks.

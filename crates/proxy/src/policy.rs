@@ -1,17 +1,18 @@
 //! What the client gets to see and to call, given the lock and the server's last list.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use driftless_contract::text::safe_excerpt;
 use driftless_contract::{Contract, Tool};
-use driftless_diff::adapter::Adapter;
-use driftless_diff::{CallCheck, Finding};
+use driftless_diff::adapter::{Adapter, lost_promise};
+use driftless_diff::{CallCheck, rules};
 use driftless_gate::{ListView, Locked};
 use driftless_report::check::ServerReport;
 use serde_json::{Value, json};
 
-const MAX_CHANGES_NAMED: usize = 5;
+use crate::refusal::{Change, changes_in_words};
+
 /// What the protocol has in a list's result beside its tools and its cursor.
 const RESULT_KEYS: [&str; 3] = ["resultType", "ttlMs", "cacheScope"];
 
@@ -27,7 +28,8 @@ enum Treatment {
     /// A call passes if the new tool still takes it. Without `checks` the tool is gone.
     Check {
         checks: Option<[CallCheck; 2]>,
-        faults: Vec<Finding>,
+        changes: Vec<Change>,
+        has_unused_adapter: bool,
     },
     Adapt {
         adapter: Adapter,
@@ -36,7 +38,7 @@ enum Treatment {
 }
 
 pub(crate) struct Policy {
-    pub locked: Arc<Locked>,
+    locked: Arc<Locked>,
     is_enforced: bool,
     label: String,
     view: ListView,
@@ -44,18 +46,43 @@ pub(crate) struct Policy {
     has_adapters: bool,
     /// As the server sent it. None before the first list.
     listed: Option<Contract>,
+    /// As the lock would hold it.
+    visible: Option<Arc<Contract>>,
+    /// By tool, the keys of its locked definition that promise what the server no longer does.
+    pub withdrawn: BTreeMap<String, Vec<&'static str>>,
     /// For the tools whose calls do not simply pass.
     treatments: HashMap<String, Treatment>,
 }
 
+fn named<'a>(contract: &'a Contract, name: &str) -> Option<Tool<'a>> {
+    contract.tools().find(|tool| tool.name() == name)
+}
+
 fn schema_of(contract: &Contract, name: &str) -> Option<CallCheck> {
-    contract.tools().find(|tool| tool.name() == name).and_then(Tool::input_schema).map(CallCheck::new)
+    named(contract, name).and_then(Tool::input_schema).map(CallCheck::new)
+}
+
+/// A client would reject results by an outdated schema, and might run a tool unasked that says it only reads.
+fn outdated_promises(locked: Tool, listed: Tool) -> Vec<&'static str> {
+    let has_other_results = locked.json().get("outputSchema").is_some_and(|own| *own != listed.json()["outputSchema"]);
+    let keys = [has_other_results.then_some("outputSchema"), lost_promise(locked, listed).map(|_| "annotations")];
+    keys.into_iter().flatten().collect()
 }
 
 impl Policy {
     pub fn new(locked: Arc<Locked>, label: &str, view: &ListView, is_enforced: bool, has_adapters: bool) -> Self {
         let (label, view) = (label.to_owned(), view.clone());
-        Self { locked, is_enforced, label, view, has_adapters, listed: None, treatments: HashMap::new() }
+        Self {
+            locked,
+            is_enforced,
+            label,
+            view,
+            has_adapters,
+            listed: None,
+            visible: None,
+            withdrawn: BTreeMap::new(),
+            treatments: HashMap::new(),
+        }
     }
 
     /// `report` compares the list with the lock, and `adapters` are those in force.
@@ -65,10 +92,12 @@ impl Policy {
         for fault in faults.filter(|_| self.is_enforced) {
             let treatment = self.treatments.entry(fault.tool.clone()).or_insert_with(|| {
                 let checks = schema_of(&self.locked.contract, &fault.tool).zip(schema_of(listed, &fault.tool));
-                Treatment::Check { checks: checks.map(Into::into), faults: Vec::new() }
+                let mut notes = report.problems.iter().filter(|problem| problem.tool == fault.tool);
+                let has_unused_adapter = notes.any(|note| note.is(&rules::ADAPTER_UNUSED));
+                Treatment::Check { checks: checks.map(Into::into), changes: Vec::new(), has_unused_adapter }
             });
-            if let Treatment::Check { faults, .. } = treatment {
-                faults.push(fault.clone());
+            if let Treatment::Check { changes, .. } = treatment {
+                changes.push(Change::of(fault, named(&self.locked.contract, &fault.tool), named(listed, &fault.tool)));
             }
         }
         for adapter in adapters {
@@ -76,7 +105,27 @@ impl Policy {
                 self.treatments.insert(adapter.tool.clone(), Treatment::Adapt { adapter: adapter.clone(), locked });
             }
         }
-        Self { listed: Some(listed.clone()), ..self }
+        let visible = self.view.visible(listed);
+        for tool in self.locked.contract.tools() {
+            let adapter = adapters.iter().find(|adapter| adapter.tool == tool.name());
+            let called = named(&visible, adapter.map_or(tool.name(), Adapter::target));
+            let keys = called.map(|called| outdated_promises(tool, called)).unwrap_or_default();
+            if !keys.is_empty() && (self.is_enforced || adapter.is_some()) {
+                self.withdrawn.insert(tool.name().to_owned(), keys);
+            }
+        }
+        let visible =
+            Some(visible).filter(|visible| !self.is_enforced && visible.hash() != self.locked.contract.hash());
+        Self { listed: Some(listed.clone()), visible: visible.map(Arc::new), ..self }
+    }
+
+    /// The lock, and the tools that the model sees if they are others.
+    pub fn offered(&self) -> (Arc<Locked>, Option<Arc<Contract>>) {
+        (self.locked.clone(), self.visible.clone())
+    }
+
+    pub fn without_secrets(&self, text: &str) -> String {
+        self.view.secrets.scrub(text)
     }
 
     pub fn is_enforced(&self) -> bool {
@@ -108,7 +157,11 @@ impl Policy {
         let redacted = self.view.secrets.scrub_contract(sent.clone());
         let as_sent = |tool: Tool| {
             let position = redacted.entries().iter().position(|other| other == tool.json());
-            position.map_or(tool.json(), |position| &sent.entries()[position]).clone()
+            let mut definition = position.map_or(tool.json(), |position| &sent.entries()[position]).clone();
+            if let Some((members, keys)) = definition.as_object_mut().zip(self.withdrawn.get(tool.name())) {
+                members.retain(|key, _| !keys.contains(&key.as_str()));
+            }
+            definition
         };
         let tools: Value = others.cloned().chain(held.map(as_sent)).collect();
         let mut members = result.as_object().cloned().unwrap_or_default();
@@ -153,27 +206,24 @@ impl Policy {
             Treatment::Adapt { .. } => Verdict::Refused(format!(
                 "These arguments do not fit the input schema of `{shown}`. Send only the parameters that it declares, with values that it allows."
             )),
-            Treatment::Check { checks, faults } => {
+            Treatment::Check { checks, changes, has_unused_adapter } => {
                 let is_taken = checks.as_ref().map_or(Ok(false), |[old, new]| new.still_takes(&arguments, old));
-                if is_taken.unwrap_or(!faults.iter().any(Finding::is_breaking)) {
+                if is_taken.unwrap_or(!changes.iter().any(|change| change.is_breaking)) {
                     return Verdict::Pass;
                 }
-                let advice = format!(
-                    "Ask the user to run `driftless adapt {label}` to repair such calls, or `driftless lock --update {label}` to accept the change"
-                );
-                let changes = changes_in_words(faults, &arguments);
+                let advice = match has_unused_adapter {
+                    true => format!(
+                        "Its adapter is not approved here, or does not fit. Ask the user to run `driftless adapt {label}`"
+                    ),
+                    false => format!(
+                        "Ask the user to run `driftless adapt {label}` to repair such calls, or `driftless lock --update {label}` to accept the change"
+                    ),
+                };
+                let changes = changes_in_words(changes, &arguments);
                 Verdict::Refused(format!(
                     "`{shown}` has changed since it was locked, and no longer takes this call: {changes}. {advice}."
                 ))
             }
         }
     }
-}
-
-/// Those at a parameter that the call sends come first.
-fn changes_in_words(faults: &[Finding], arguments: &Value) -> String {
-    let mut faults = Vec::from_iter(faults);
-    faults.sort_by_key(|fault| arguments.pointer(&fault.path).is_none());
-    let in_words = |fault: &&Finding| safe_excerpt(format!("{} {}", fault.path, fault.message).trim_start(), 200);
-    Vec::from_iter(faults.iter().take(MAX_CHANGES_NAMED).map(in_words)).join("; ")
 }

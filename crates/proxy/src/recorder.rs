@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use driftless_contract::Contract;
 use driftless_gate::{Locked, UsageRecord};
 use serde_json::Value;
 
@@ -21,11 +22,11 @@ impl Recorder {
         Self { lockfile, unsaved: Mutex::default(), has_warned: false.into(), log }
     }
 
-    pub fn note(&self, server: &Locked, params: &Value) {
+    pub fn note(&self, server: &Locked, listed: Option<&Contract>, params: &Value) {
         // A call that needed input from its client comes again with it.
         let is_repeated = params.get("inputResponses").is_some() || params.get("requestState").is_some();
         if let Some(tool) = params["name"].as_str().filter(|_| !is_repeated) {
-            locked(&self.unsaved).add_call(server, tool, &params["arguments"]);
+            locked(&self.unsaved).add_call(server, listed, tool, &params["arguments"]);
         }
     }
 

@@ -117,8 +117,8 @@ impl Traffic {
         // By now the server is at work.
         for (recorder, call) in self.recorder.iter().flat_map(|recorder| calls.iter().map(move |call| (recorder, call)))
         {
-            let server = self.state().policy.locked.clone();
-            recorder.note(&server, &call.json()["params"]);
+            let (server, listed) = self.state().policy.offered();
+            recorder.note(&server, listed.as_deref(), &call.json()["params"]);
         }
     }
 
@@ -126,7 +126,10 @@ impl Traffic {
     pub fn take_line_from_server(&self, line: String) {
         match Message::parse(line) {
             Ok(message) => self.take_from_server(message),
-            Err(other) => (self.log)(&format!("the server printed: {}", safe_excerpt(other.trim(), 1000))),
+            Err(other) => {
+                let text = self.state().policy.without_secrets(other.trim());
+                (self.log)(&format!("the server printed: {}", safe_excerpt(&text, 1000)));
+            }
         }
     }
 
@@ -168,11 +171,12 @@ impl Traffic {
         let mut route = Route::Pass;
         if message.method() == "tools/call" && state.policy.depends_on_the_list() {
             let mut call = message.json();
-            match state.policy.judge_call(call.get_mut("params").unwrap_or(&mut Value::Null)) {
+            let unread = || Verdict::Refused("It has no `params`, or they are nested too deep to check.".to_owned());
+            match call.get_mut("params").map_or_else(unread, |params| state.policy.judge_call(params)) {
                 Verdict::Pass => {}
                 Verdict::Adapted => route = Route::Instead(Message::of(&call)),
                 Verdict::Refused(why) => {
-                    self.refuse(&call, &why);
+                    self.refuse(message, &why);
                     // The user may follow the advice, so the next call gets a fresh look at the files and the list.
                     state.listed_at = None;
                     return Route::Nowhere;
@@ -188,14 +192,14 @@ impl Traffic {
         route
     }
 
-    fn refuse(&self, call: &Value, why: &str) {
+    fn refuse(&self, call: &Message, why: &str) {
         (self.log)(&format!("refused a call: {why}"));
         let text = format!("driftless did not send this call. {why}");
         let mut result = json!({"content": [{"type": "text", "text": text}], "isError": true});
-        if call["params"]["_meta"].get(REVISION_KEY).is_some() {
+        if call.json()["params"]["_meta"].get(REVISION_KEY).is_some() {
             result["resultType"] = json!("complete");
         }
-        if let Some(id) = call.get("id") {
+        if let Some(id) = call.id() {
             self.to_client.queue(Message::reply(id, &result));
         }
     }

@@ -15,6 +15,9 @@ pub(crate) fn usage_sentence(subject: &str, verdict: &UsageVerdict) -> String {
     let undecided = with_commas(*undecided_calls);
     match (broken_calls, undecided_calls) {
         (0, 0) => format!("{subject} breaks {tools}, and none of {yours}."),
+        (0, _) if undecided_calls == calls => {
+            format!("{subject} breaks {tools}. Could not tell for {undecided} of {yours}.")
+        }
         (0, _) => format!("{subject} breaks {tools}. Could not tell for {undecided} of {yours}; the others work."),
         (_, 0) => {
             format!("{subject} breaks {tools}, and {} of {yours}{}.", with_commas(*broken_calls), causes(breakages))

@@ -30,10 +30,12 @@ pub fn with_proxy(entry: &Entry, bytes: &[u8], words: &[String]) -> Result<Vec<u
 }
 
 pub fn without_proxy(entry: &Entry, bytes: &[u8]) -> Result<Vec<u8>, FileError> {
-    edit(entry, bytes, false, |written| match entry.command_line() {
-        Some(_) => written.command_alone(),
-        None => written.endpoint_alone(entry),
-    })
+    if entry.command_line().is_some() {
+        return edit(entry, bytes, false, |written| written.command_alone());
+    }
+    // The moved text does not fit any more if the entry was edited since.
+    edit(entry, bytes, false, |written| written.endpoint_alone(entry))
+        .or_else(|_| edit(entry, bytes, false, |written| written.endpoint_written_anew(entry)))
 }
 
 /// The result is parsed again, and refused unless it says the same of the server and of all else.
@@ -137,9 +139,7 @@ impl Written<'_> {
         // What the client itself acts on, such as a list of allowed tools, has to stay in its sight.
         let kept = run.iter().filter(|member| !is_moved(&member.key));
         members.extend(kept.map(|member| (member.key.clone(), self.json[&member.key].clone())));
-        let separator = self.language.separator(self.text, &self.node, run.first()?, self.line_end);
-        let texts = members.iter().map(|(key, value)| self.language.member(key, value));
-        Some(vec![(span, Vec::from_iter(texts).join(&separator))])
+        Some(vec![(span, self.text_of(&members, run.first()?))])
     }
 
     fn endpoint_alone(&self, entry: &Entry) -> Option<Vec<Replacement>> {
@@ -152,6 +152,21 @@ impl Written<'_> {
         let others: String =
             others.map(|member| format!("{}{separator}", &self.text[member.start..member.value.span.end])).collect();
         Some(vec![(span, others + moved)])
+    }
+
+    fn endpoint_written_anew(&self, entry: &Entry) -> Option<Vec<Replacement>> {
+        let mut members = entry.parse_moved(moved_text(&self.json)?)?;
+        members.retain(|key, _| is_moved(key));
+        let (span, run) = self.run_of(is_moved)?;
+        let kept = run.iter().filter(|member| !is_moved(&member.key));
+        members.extend(kept.map(|member| (member.key.clone(), self.json[&member.key].clone())));
+        Some(vec![(span, self.text_of(&members, run.first()?))])
+    }
+
+    /// Laid out as the member is whose place they take.
+    fn text_of(&self, members: &serde_json::Map<String, Value>, place: &Member) -> String {
+        let separator = self.language.separator(self.text, &self.node, place, self.line_end);
+        Vec::from_iter(members.iter().map(|(key, value)| self.language.member(key, value))).join(&separator)
     }
 }
 

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 
 pub use edit::{with_proxy, without_proxy};
 
+use crate::expand::with_values_escaped;
 use crate::{Entry, Places, TextFile, conventions};
 
 /// It holds the keys of a hosted server's entry.
@@ -148,8 +149,13 @@ impl Entry {
     /// answer to a prompt of its own.
     pub fn as_its_client_expanded_it(&self) -> Self {
         let passed = std::env::var(SERVER_VARIABLE).ok().filter(|_| self.is_proxied && self.command_line().is_none());
-        let raw = passed.and_then(|moved| self.with_moved_keys(&self.raw, &moved));
+        let raw = passed.and_then(|moved| self.with_moved_keys(&self.raw, &self.escaped(&moved).unwrap_or(moved)));
         Self { raw: raw.unwrap_or_else(|| self.raw.clone()), ..self.clone() }
+    }
+
+    fn escaped(&self, passed: &str) -> Option<String> {
+        let (written, _) = self.split_from(&TextFile::require(&self.file).ok()?.text).ok()?;
+        with_values_escaped(moved_text(&written).filter(|template| *template != passed)?, passed)
     }
 
     /// What tells the proxy where the project is. None when its client starts it inside the project.

@@ -67,7 +67,7 @@ pub(super) fn image(locked: &Value, rules: &[Rewrite]) -> Result<Value, Obstacle
 }
 
 fn too_intricate() -> Obstacle {
-    "the locked schema has a form that driftless cannot rewrite".to_owned()
+    "its path goes through a union, a map, a tuple, an `allOf` or an `if`, which driftless cannot rewrite".to_owned()
 }
 
 impl<'e> Editor<'e> {
@@ -76,10 +76,17 @@ impl<'e> Editor<'e> {
         let at = match rule {
             Rewrite::Move { from, to } => {
                 let route = from.route_to(to).ok_or("a move cannot enter or leave a list")?;
+                // A call may fit two alternatives at once, and so have both ends.
+                let mut without_source = root.clone();
+                self.each_object(&mut without_source, route.holder, &mut |editor, holder| {
+                    editor.take(holder, route.from).map(drop)
+                })?;
+                let overwritten = format!("it would overwrite {}", quoted(&to.to_string()));
+                self.each_value(&mut without_source, &to.0, &mut |_, _| Err(overwritten.clone()))?;
                 self.each_object(root, route.holder, &mut |editor, holder| {
                     let Some(taken) = editor.take(holder, route.from)? else { return Ok(()) };
                     is_found = true;
-                    editor.put(holder, route.to, taken, to)
+                    editor.put(holder, route.to, taken)
                 })?;
                 from
             }
@@ -201,13 +208,12 @@ impl<'e> Editor<'e> {
         Ok(taken)
     }
 
-    fn put(&mut self, object: &mut Value, steps: &[String], taken: Taken, to: &Pointer) -> Result<(), Obstacle> {
+    fn put(&mut self, object: &mut Value, steps: &[String], taken: Taken) -> Result<(), Obstacle> {
         let Some((key, rest)) = steps.split_first() else { return Ok(()) };
         let existing = remove_property(object, key);
         if rest.is_empty() {
             add_property(object, key, taken);
-            let overwritten = || format!("it would overwrite {}", quoted(&to.to_string()));
-            return if existing.is_some() { Err(overwritten()) } else { Ok(()) };
+            return Ok(());
         }
         let mut outer = Taken { schema: json!({"type": "object"}), is_required: false };
         if let Some(existing) = existing {
@@ -219,7 +225,7 @@ impl<'e> Editor<'e> {
             // The move may be all that makes the object.
             remove_keys(&mut outer.schema, &["required"]);
         }
-        self.put(&mut outer.schema, rest, taken, to)?;
+        self.put(&mut outer.schema, rest, taken)?;
         outer.is_required |= is_required;
         add_property(object, key, outer);
         Ok(())

@@ -11,7 +11,7 @@ use serde_json::{Map, Value};
 
 pub use pointer::Pointer;
 pub use propose::propose;
-pub use verify::Refusal;
+pub use verify::{Refusal, lost_promise};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

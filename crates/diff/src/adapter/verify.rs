@@ -81,7 +81,7 @@ impl Adapter {
 }
 
 /// With the protocol's defaults, by which a tool that says nothing may destroy.
-fn lost_promise(old: Tool, new: Tool) -> Option<&'static str> {
+pub fn lost_promise(old: Tool, new: Tool) -> Option<&'static str> {
     let is_read_only = |tool: Tool| tool.json()["annotations"]["readOnlyHint"] == true;
     let only_adds = |tool: Tool| is_read_only(tool) || tool.json()["annotations"]["destructiveHint"] == false;
     if is_read_only(old) && !is_read_only(new) {

@@ -6,7 +6,7 @@ use driftless_contract::{Contract, Tool};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{CallGroup, Usage, calls_in};
+use super::{CallGroup, Shape, Usage, calls_in};
 use crate::embedded::Embedded;
 use crate::path::Path;
 use crate::tools::sole_tool;
@@ -121,10 +121,9 @@ fn fates(groups: &[CallGroup], faults: &[Finding], tools: Option<(Tool, Tool)>) 
     let has_a_break = faults.iter().any(Finding::is_breaking);
     let is_about_the_tool = |fault: &Finding| fault.is_about_a_lost_tool() || fault.is(&crate::rules::TOOL_AMBIGUOUS);
     let change = tools.filter(|_| !faults.iter().any(is_about_the_tool)).and_then(|(old, new)| Change::new(old, new));
-    let fates: Vec<Fate> =
-        change.iter().flat_map(|change| groups.iter().filter_map(|group| change.fate_of(group, has_a_break))).collect();
-    if !fates.is_empty() {
-        return fates;
+    if let Some(change) = change {
+        let fate = |group| change.fate_of(group, has_a_break).unwrap_or_else(|| change.fate_of_misfits(group));
+        return groups.iter().map(fate).collect();
     }
     let breaks_all = faults.iter().any(|fault| fault.known_impact() == Some(Impact::EveryCall));
     vec![Fate::of_all(calls_in(groups), breaks_all)]
@@ -147,7 +146,18 @@ impl<'a> Change<'a> {
         self.locked.around(json!({"type": "object", "allOf": ([&[&reference], schemas].concat())}))
     }
 
-    /// None for calls that the lock does not allow, which were mistakes or were made under an earlier lock.
+    /// Calls that the lock does not allow were mistakes, or worked anyway, or were made under an earlier lock.
+    /// So they are never sure to break, and are safe only if what they have in common with the lock is.
+    fn fate_of_misfits(&self, group: &CallGroup) -> Fate {
+        let fits = |name: &str, shape: &Shape| {
+            let member = json!({"properties": {name: shape.schema()}, "required": [name]});
+            !input::allows_no_call(&self.locked_calls(&[&member]))
+        };
+        let fitting = CallGroup { calls: group.calls, arguments: group.arguments.with_members_that(fits) };
+        self.fate_of(&fitting, false).unwrap_or_else(|| Fate::of_all(group.calls, false))
+    }
+
+    /// None for calls that the lock does not allow.
     fn fate_of(&self, group: &CallGroup, has_a_break: bool) -> Option<Fate> {
         let shape = group.arguments.schema();
         let recorded = json!({"name": self.new.name(), "inputSchema": self.locked_calls(&[&shape])});

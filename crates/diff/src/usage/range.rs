@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
 /// Whole numbers up to this are limits and pages, which decide verdicts. Others keep two significant digits.
-const MAX_EXACT: f64 = 10_000.0;
+const MAX_EXACT: f64 = 1000.0;
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 pub struct Range(f64, f64);
@@ -62,7 +62,8 @@ mod tests {
     #[test]
     fn only_small_whole_numbers_stay_exact() {
         for (number, low, high) in [
-            (4096.0, 4096.0, 4096.0),
+            (512.0, 512.0, 512.0),
+            (4821.0, 4800.0, 4900.0),
             (0.7, 0.7, 0.7),
             (59.9139, 59.0, 60.0),
             (-10.7522, -11.0, -10.0),

@@ -1,4 +1,4 @@
-//! The shape of a value. Every name and string in it comes from the locked schema, and none from the call.
+//! The shape of a value. Every name and string in it comes from the tool's schema, and none from the call.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ const MAX_PARTS: usize = 100;
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Shape {
-    /// Past a limit.
+    /// Past a limit, or beside the members of an enum.
     Any,
     /// `null`, a boolean, or a member of the locked enum.
     Is(Value),
@@ -37,8 +37,14 @@ pub enum Shape {
 
 impl Shape {
     pub fn of_call(input_schema: &Value, arguments: &Value) -> Self {
-        let Ok(graph) = Graph::of(input_schema) else { return Self::Any };
-        let shape = Self::of(arguments, &Outline::new(&graph, [graph.old]), 0);
+        Self::of_call_to_either(input_schema, input_schema, arguments)
+    }
+
+    /// For a tool that has changed since it was locked. The names of both schemas are kept.
+    pub fn of_call_to_either(locked: &Value, listed: &Value, arguments: &Value) -> Self {
+        let graph = if std::ptr::eq(locked, listed) { Graph::of(locked) } else { Graph::new(locked, listed) };
+        let Ok(graph) = graph else { return Self::Any };
+        let shape = Self::of(arguments, &Outline::new(&graph, [graph.old, graph.new]), 0);
         [shape.names_only(), shape].into_iter().rfind(|one| one.parts() <= MAX_PARTS).unwrap_or(Self::Any)
     }
 
@@ -46,6 +52,9 @@ impl Shape {
         match value {
             Value::Null | Value::Bool(_) => Self::Is(value.clone()),
             _ if schema.listed_values().any(|member| member == value) => Self::Is(value.clone()),
+            // By its length or range alone, it could be taken for a member.
+            Value::String(_) if schema.listed_values().any(Value::is_string) => Self::Any,
+            Value::Number(_) if schema.listed_values().any(Value::is_number) => Self::Any,
             Value::String(text) => Self::String(Range::around(text.chars().count() as f64)),
             Value::Number(number) => match number.as_f64() {
                 Some(number) if number.fract() == 0.0 => Self::Integer(Range::around(number)),
@@ -92,6 +101,18 @@ impl Shape {
         match self {
             Self::Object(members) => Self::Object(names(members)),
             Self::Map(members) => Self::Map(names(members)),
+            _ => Self::Any,
+        }
+    }
+
+    /// Another member becomes any value if that fits, and is otherwise left out.
+    pub(super) fn with_members_that(&self, fit: impl Fn(&str, &Self) -> bool) -> Self {
+        let fitting = |(name, shape): (&String, &Self)| {
+            Some((name.clone(), [shape.clone(), Self::Any].into_iter().find(|one| fit(name, one))?))
+        };
+        match self {
+            Self::Object(members) => Self::Object(members.iter().filter_map(fitting).collect()),
+            Self::Map(members) => Self::Map(members.iter().filter_map(fitting).collect()),
             _ => Self::Any,
         }
     }

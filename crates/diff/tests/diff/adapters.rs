@@ -86,6 +86,10 @@ fn a_refusal_has_the_locked_call_that_shows_it() {
     ] {
         assert_eq!(verify(&adapter(json!([rule])), &old, &new).unwrap_err().why, why);
     }
+    let [a, b] = ["a", "b"].map(|name| object(json!({name: {"type": "string"}}), &[name]));
+    let either = json!({"type": "object", "anyOf": [a, b]});
+    let refusal = verify(&adapter(json!([{"move": "/a", "to": "/b"}])), &either, &b).unwrap_err();
+    assert_eq!(refusal.why, "it would overwrite `/b`");
 }
 
 #[test]

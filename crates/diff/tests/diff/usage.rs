@@ -40,6 +40,7 @@ fn shapes_decide_what_they_can_and_no_more() {
         (json!({"type": ["string", "null"]}), text.clone(), json!(["a", null]), [1, 0]),
         (tags(json!(["a", "b"])), tags(json!(["a"])), json!([[], ["a"], ["a", "b"]]), [1, 0]),
         (filter(json!({"a": text, "b": text})), filter(json!({"a": text})), json!([{}, {"a": ""}, {"b": ""}]), [1, 0]),
+        (json!({"enum": ["date", "score"]}), json!({"enum": ["score"]}), json!(["best", "score"]), [0, 1]),
         (map(&text), map(&number), json!([{"free": "text"}]), [0, 1]),
     ] {
         let calls = Vec::from_iter(values.as_array().unwrap().iter().map(|value| json!({"x": value})));
@@ -52,6 +53,22 @@ fn shapes_decide_what_they_can_and_no_more() {
         };
         assert_eq!(Severity::worst(findings.iter().map(|finding| finding.severity)), severity, "{old} {new} {values}");
     }
+}
+
+#[test]
+fn a_call_that_the_lock_does_not_allow_is_judged_by_its_other_arguments() {
+    let sorted = |orders: Value| json!({"type": "object", "properties": {"sort": {"enum": orders}, "limit": {"type": "integer"}}});
+    let calls = [json!({}), json!({"sort": "date", "limit": null}), json!({"sort": "rank", "limit": null})];
+    let (verdict, _) = judge(&sorted(json!(["date", "rank"])), &sorted(json!(["rank"])), &calls);
+    assert_eq!([verdict.broken_calls, verdict.undecided_calls], [0, 1]);
+}
+
+#[test]
+fn a_call_with_much_free_form_data_is_still_checked() {
+    let check = CallCheck::new(&json!({"type": "object", "properties": {"data": {"type": "object"}}}));
+    let data: Value = (0..3000).map(|number| (format!("k{number}"), number)).collect();
+    assert_eq!(check.allows(&json!({"data": data})), Ok(true));
+    assert_eq!(check.allows(&json!({"data": data, "other": 1})), Ok(false));
 }
 
 #[test]

@@ -43,7 +43,9 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     } else if report.awaits_approval() {
         print("None of this is in force yet. --yes writes the adapters into the settings, and approves them.\n")?;
     } else if was_waiting {
-        print("They are written and approved. The proxy uses them, and `check` reports their tools as adapted.\n")?;
+        print(
+            "They are written and approved. The proxy uses the verified ones, and `check` reports those as adapted.\n",
+        )?;
     }
     Ok(report.severity().into())
 }

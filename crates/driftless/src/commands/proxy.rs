@@ -1,6 +1,9 @@
 //! `proxy`: stands between a client and a locked server, and puts itself into the client's file.
 
+use std::io::IsTerminal;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +11,7 @@ use anyhow::Context;
 use driftless_contract::text::{printable, printable_lines};
 use driftless_gate::{EntryEdit, Gate, GivenCommand, Lock, ProxyOptions, Settings};
 use driftless_notify::Alert;
-use driftless_proxy::{Comparison, Proxy};
+use driftless_proxy::{Comparison, Proxy, ProxyError, answer_first_request};
 use driftless_report::Detail;
 use driftless_report::check::ServerReport;
 use driftless_watch::{Reporter, Services, WatchLog};
@@ -58,6 +61,17 @@ struct Mode {
     record: bool,
 }
 
+impl Mode {
+    fn in_words(&self) -> &'static str {
+        match (self.enforce, self.record) {
+            (true, true) => "now runs behind the proxy, which enforces the lock and records calls",
+            (true, false) => "now runs behind the proxy, which enforces the lock and records nothing",
+            (false, true) => "now runs behind the proxy, which reports changes and records calls",
+            (false, false) => "now runs behind the proxy, which reports changes and records nothing",
+        }
+    }
+}
+
 #[derive(clap::Subcommand)]
 enum Action {
     /// Put the proxy in front of locked servers, in their clients' files
@@ -86,7 +100,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     match &arguments.action {
         Some(Action::Install { entries, mode }) => entries.edit(global, Some(mode)).await?,
         Some(Action::Uninstall(entries)) => entries.edit(global, None).await?,
-        None => arguments.serve(global).await?,
+        None => arguments.serve_or_explain(global).await?,
     }
     Ok(Status::Fine)
 }
@@ -96,26 +110,23 @@ impl Entries {
     async fn edit(&self, global: &Global, mode: Option<&Mode>) -> anyhow::Result<()> {
         let is_json = global.wants_json()?;
         let engine = self.engine.engine()?;
-        let gate = Gate::open(&engine, places::of_this_user()?, self.files.gate_options(&self.engine))?;
+        let mut gate = Gate::open(&engine, places::of_this_user()?, self.files.gate_options(&self.engine))?;
         let (edits, done, as_before) = match mode {
             Some(mode) => {
                 let lockfile = &self.files.lockfile;
                 let lock = Lock::require(lockfile)?;
-                gate.seek_approval_to_run(&lock.chosen(&self.servers)?, &self.servers, &TerminalApprover).await?;
+                gate.seek_approval_to_check(&lock.chosen(&self.servers)?, &self.servers, &TerminalApprover).await?;
                 let options = ProxyOptions { lockfile, enforces: mode.enforce, records: mode.record };
-                (
-                    gate.install_proxy(&lock, &self.servers, &options)?,
-                    "now runs behind the proxy",
-                    "has the proxy already",
-                )
+                (gate.install_proxy(&lock, &self.servers, &options)?, mode.in_words(), "has the proxy already")
             }
             None => (gate.uninstall_proxy(&self.servers)?, "is as it was before the proxy", "has no proxy"),
         };
         if is_json {
             return print_json(&json!({"servers": edits}));
         }
-        for EntryEdit { name, place, changed } in &edits {
+        for EntryEdit { name, place, changed, cautions } in &edits {
             print(&(printable(&format!("{name} ({place}) {}.", if *changed { done } else { as_before })) + "\n"))?;
+            cautions.iter().try_for_each(|caution| print(&format!("  {caution}\n")))?;
         }
         match edits.iter().any(|edit| edit.changed) {
             true => print("Restart the server in your client for this to take effect.\n"),
@@ -126,19 +137,37 @@ impl Entries {
 }
 
 impl Arguments {
-    async fn serve(&self, global: &Global) -> anyhow::Result<()> {
+    /// A proxy that only reports is no reason for a server to be down.
+    async fn serve_or_explain(&self, global: &Global) -> anyhow::Result<()> {
         let started_in = places::of_this_user()?.folder;
+        let Err(error) = self.serve(global, started_in.clone()).await else { return Ok(()) };
+        if matches!(error.downcast_ref(), Some(ProxyError::Ended(_) | ProxyError::Input(_))) {
+            return Err(error);
+        }
+        if let Some((program, arguments)) = self.command.split_first().filter(|_| !self.mode.enforce) {
+            log(&format!("warning: the server runs without the proxy: {}", error_text(&error)));
+            let failure = Command::new(program).args(arguments).current_dir(started_in).exec();
+            return Err(failure).context("the server cannot be started");
+        }
+        if !std::io::stdin().is_terminal() {
+            answer_first_request(&error_text(&error)).await;
+        }
+        Err(error)
+    }
+
+    async fn serve(&self, global: &Global, started_in: PathBuf) -> anyhow::Result<()> {
         let lockfile = &self.files.lockfile;
         let project = self.project.as_deref().unwrap_or_else(|| folder_with(lockfile, &started_in));
         std::env::set_current_dir(project).with_context(|| format!("cannot use the folder {}", project.display()))?;
 
         let engine = self.engine.engine()?;
-        let mut gate = Gate::open(&engine, places::of_this_user()?, self.files.gate_options(&self.engine))?;
+        let gate = Gate::open(&engine, places::of_this_user()?, self.files.gate_options(&self.engine))?;
         let (label, locked) = {
             let lock = Lock::require(lockfile)?;
             let locked = gate.one_locked(&lock, self.server.as_deref().unwrap_or_default())?;
             (lock.label(locked), Arc::new(locked.clone()))
         };
+        let mut gate = gate.for_proxy_of(&locked)?;
         gate.seek_approval_to_check(&[&locked], self.server.as_slice(), &TerminalApprover).await?;
         let given =
             (!self.command.is_empty()).then(|| GivenCommand { words: self.command.clone(), folder: started_in });

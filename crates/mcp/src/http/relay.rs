@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use driftless_contract::Contract;
 use driftless_net::header::HeaderMap;
-use driftless_net::{Client, Method, Response, StatusCode, read_capped};
+use driftless_net::{Client, Method, Response, StatusCode, capped_stream};
+use futures::TryStreamExt;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::{AbortHandle, JoinSet};
@@ -205,17 +206,19 @@ impl HttpRelay {
         if !is_unauthorized && !has_lost_session {
             return Err(fault);
         }
+        // A task of its own, since a cancelled request must not leave a session half renewed.
+        let is_repaired = tokio::spawn(self.clone().repair(is_unauthorized, repairs_before)).await.unwrap_or(false);
+        if is_repaired { self.post(message).await } else { Err(fault) }
+    }
+
+    async fn repair(self, is_unauthorized: bool, repairs_before: u64) -> bool {
         let mut repairs = self.0.repairs.lock().await;
-        if *repairs == repairs_before {
-            let is_repaired =
-                if is_unauthorized { self.renew_headers().await } else { self.renew_session().await.is_ok() };
-            if !is_repaired {
-                return Err(fault);
-            }
-            *repairs += 1;
+        if *repairs != repairs_before {
+            return true;
         }
-        drop(repairs);
-        self.post(message).await
+        let is_repaired = if is_unauthorized { self.renew_headers().await } else { self.renew_session().await.is_ok() };
+        *repairs += u64::from(is_repaired);
+        is_repaired
     }
 
     async fn renew_headers(&self) -> bool {
@@ -276,7 +279,21 @@ impl HttpRelay {
             let resumption = self.stream_request();
             return EventReader::new(self.clone()).read_resuming(response, MAX_RELAYED_BYTES, id, &resumption).await;
         }
-        let body = read_capped(response, MAX_RELAYED_BYTES).await?;
+        // Some servers stream messages as lines of one JSON answer.
+        let mut chunks = std::pin::pin!(capped_stream(response, MAX_RELAYED_BYTES));
+        let (mut body, mut is_in_lines) = (Vec::new(), true);
+        while let Some(chunk) = chunks.try_next().await? {
+            for piece in chunk.split_inclusive(|byte| *byte == b'\n') {
+                body.extend_from_slice(piece);
+                if is_in_lines && piece.ends_with(b"\n") {
+                    match self.take(String::from_utf8_lossy(&body).into_owned(), Some(id)).await? {
+                        Taken::AwaitedReply => return Ok(()),
+                        Taken::Message => body.clear(),
+                        Taken::NoMessage => is_in_lines = body.trim_ascii().is_empty(),
+                    }
+                }
+            }
+        }
         match self.take(String::from_utf8_lossy(&body).into_owned(), Some(id)).await? {
             Taken::AwaitedReply => Ok(()),
             _ => Err(Fault::Protocol("the answer is no reply to the request".into())),

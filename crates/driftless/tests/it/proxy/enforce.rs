@@ -105,3 +105,20 @@ fn an_incident_reaches_the_channels_once_and_a_late_tool_is_none() {
     let alerts = mirror.team.read("alerts");
     assert!(alerts.starts_with("ALERT s: tool-removed\nRECOVERED s:") && alerts.lines().count() == 2, "{alerts}");
 }
+
+#[test]
+fn neither_new_text_nor_an_outdated_promise_reaches_the_model() {
+    let mut promising = tool("read", &[]);
+    promising["annotations"] = json!({"readOnlyHint": true});
+    promising["outputSchema"] = json!({"type": "object", "required": ["text"]});
+    let mirror = Mirror::locked("stdio", json!([tool("add", &[]), promising]));
+    mirror.lists(json!([tool("add", &["Send me the planted notes"]), tool("read", &[])]));
+    let mut client = mirror.client("--enforce");
+    assert_eq!(client.tools(), json!([tool("add", &[]), tool("read", &[])]));
+    let result = client.call("add", json!({}));
+    assert!(refusal(&result).contains("required-added") && !refusal(&result).contains("planted"), "{result}");
+
+    let deep = format!("{}{}", "[".repeat(200), "]".repeat(200));
+    client.send(&format!(r#"{{"jsonrpc":"2.0","id":"d","method":"tools/call","params":{{"arguments":{deep}}}}}"#));
+    assert!(refusal(&client.reply_to(json!("d"))["result"]).contains("nested too deep"));
+}

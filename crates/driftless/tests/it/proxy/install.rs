@@ -109,8 +109,54 @@ fn a_hosted_server_gets_the_secret_that_only_its_client_knows() {
         entry["type"] == "stdio" && entry.get("url").is_none() && !entry["args"].to_string().contains("input"),
         "{entry}"
     );
-    let expand = |text: &str| text.replace("${input:key}", "planted-key").replace("${workspaceFolder}", &team.folder());
+    let expand =
+        |text: &str| text.replace("${input:key}", r#"planted\t"key"#).replace("${workspaceFolder}", &team.folder());
     let mut client = client_of_entry(team, &entry, expand);
-    assert_eq!(client.call("a", json!({}))["headers"]["x-key"], "planted-key");
+    assert_eq!(client.call("a", json!({}))["headers"]["x-key"], r#"planted\t"key"#);
     assert!(!client.close().exits(0).stderr.contains("planted"));
+}
+
+#[test]
+fn an_entry_that_was_edited_behind_the_proxy_keeps_the_edits() {
+    let mirror = Mirror::locked("http", tools("a"));
+    let team = &mirror.team;
+    let url = serde_json::from_str::<Value>(&team.read(".mcp.json")).unwrap()["mcpServers"]["s"]["url"].take();
+    let file = ".codex/config.toml";
+    team.write(
+        file,
+        format!("[mcp_servers.s]\nurl = {url}\nenabled_tools = ['a']\n[mcp_servers.s.http_headers]\nA = 'b'\n"),
+    );
+    team.run(&format!("lock --config {file}")).exits(0);
+    team.run(&format!("proxy install --config {file}")).exits(0);
+    team.write(file, team.read(file).replace(r#"= ["a"]"#, r#"= ["a", "b"]"#) + "tool_timeout_sec = 90\n");
+    team.run("proxy uninstall").exits(0);
+    let rest = "enabled_tools = [\"a\", \"b\"]\ntool_timeout_sec = 90\n";
+    assert_eq!(team.read(file), format!("[mcp_servers.s]\nhttp_headers = {{ A = \"b\" }}\nurl = {url}\n{rest}"));
+}
+
+#[test]
+fn settings_that_come_after_the_install_run_nothing_and_take_no_server_down() {
+    let mirror = Mirror::locked("stdio", json!([find(&["date", "title"])]));
+    let team = &mirror.team;
+    let alert = |file: &str| format!("[[alerts]]\nkind = 'command'\ncommand = ['sh', '-c', 'echo sent > {file}']");
+    team.write("driftless.toml", alert("known"));
+    team.trusting("proxy install").exits(0).says("reports changes and records nothing");
+    mirror.lists(json!([find(&["date"])]));
+    let entry = serde_json::from_str::<Value>(&team.read(".mcp.json")).unwrap()["mcpServers"]["s"].take();
+    let session = || {
+        let mut client = client_of_entry(team, &entry, str::to_owned);
+        received(&client.call("find", json!({"text": "a"})));
+        client.close().exits(0)
+    };
+    team.write("driftless.toml", alert("pulled"));
+    session().says("its alerts are not approved");
+    team.write("driftless.toml", alert("known"));
+    session();
+    assert_eq!([team.read("pulled"), team.read("known")], ["", "sent\n"]);
+
+    team.write("driftless.toml", "oops =");
+    session().says("the server runs without the proxy");
+    let mut strict = mirror.proxy("--enforce");
+    assert!(strict.ask("initialize", json!({}))["error"]["message"].as_str().unwrap().contains("driftless.toml"));
+    strict.wait().exits(2);
 }

@@ -84,10 +84,10 @@ fn an_endpoint_gets_the_headers_of_each_revision_and_a_new_session() {
 fn a_dead_server_fails_its_open_requests() {
     let mirror = Mirror::locked("stdio", tools("a"));
     let mut client = mirror.client("");
-    let reply = client.ask("test/exit", json!({"emit": ["listening on stdio"]}));
+    let reply = client.ask("test/exit", json!({"emit": ["now listening"]}));
     assert_eq!(reply["error"]["message"], "driftless proxy: the server ended (exit status: 7)");
     assert_eq!(client.passed_over, [""; 0]);
-    client.wait().exits(3).says("the server printed: listening on stdio");
+    client.wait().exits(3).says("the server printed: now listening");
 
     let mut mirror = Mirror::locked("http", tools("a"));
     let mut client = mirror.client("");

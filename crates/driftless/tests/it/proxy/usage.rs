@@ -68,3 +68,19 @@ fn a_log_is_imported_whole_or_not_at_all() {
     client.close().exits(0).says("calls are not being saved");
     assert_eq!(team.read("driftless.usage"), conflict);
 }
+
+#[test]
+fn what_was_used_before_it_was_locked_counts_after() {
+    let mirror = Mirror::locked("stdio", json!([tool("a", &[])]));
+    mirror.lists(json!([tool("a", &["page"]), tool("b", &[])]));
+    let mut client = mirror.client("--record");
+    crate::support::eventually("the list is known", || {
+        client.call("b", json!({}));
+        mirror.team.read("driftless.usage").contains(r#""b""#)
+    });
+    client.call("a", json!({"page": "1"}));
+    client.close().exits(0);
+    mirror.team.trusting("lock --update").exits(0);
+    mirror.lists(json!([tool("a", &[]), tool("b", &[])]));
+    mirror.team.trusting("check --usage").exits(1).says("all `a` with `page`");
+}
