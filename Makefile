@@ -2,7 +2,7 @@ TARGET ?= npm:@modelcontextprotocol/server-filesystem npm:@playwright/mcp pypi:m
 # The debug build compiles in a third of the time, and a scan spends its time in installers and servers.
 DRIFTLESS := $(or $(CARGO_TARGET_DIR),target)/debug/driftless
 TEST_PACKAGES := '/usr/lib/postgresql/*/bin/initdb=postgresql' chromium=chromium curl=curl \
-	docker-registry=docker-registry git=git shellcheck=shellcheck sqlite3=sqlite3 systemd-analyze=systemd
+	docker-registry=docker-registry git=git jq=jq shellcheck=shellcheck sqlite3=sqlite3 systemd-analyze=systemd
 # One pass compiles and lints, with warnings denied.
 CARGO_WITH_CLIPPY := RUSTC_WORKSPACE_WRAPPER=$(CURDIR)/.ci/rustc-with-clippy cargo
 # Many tests wait for a server, so more run than there are cores.

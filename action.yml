@@ -32,6 +32,9 @@ inputs:
   keep-env:
     description: "Names of variables, one on each line, that a pull request's check keeps too. Name none that holds a secret"
     default: ""
+  comment-token:
+    description: "A token that may write to pull requests. With it, one that changes a pinned server gets a comment with the verdict"
+    default: ""
   binary:
     description: A driftless that is installed already. Without it, driftless is built from source
     default: ""
@@ -45,6 +48,34 @@ runs:
       run: |
         sandbox/setup.sh
         cargo install --locked --path crates/driftless --root "$RUNNER_TEMP/driftless"
+    - name: Read the base's lock
+      id: base
+      if: inputs.comment-token != '' && github.event_name == 'pull_request' && inputs.publish == '' && inputs.server == ''
+      continue-on-error: true
+      shell: bash
+      env:
+        INPUT_TOKEN: ${{ inputs.comment-token }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_LOCKFILE: ${{ inputs.lockfile }}
+      run: exec "$GITHUB_ACTION_PATH/action/comment.sh" prepare
+    - name: Check against the base's lock
+      if: steps.base.outputs.lockfile != ''
+      shell: bash
+      env:
+        INPUT_BINARY: ${{ inputs.binary || format('{0}/driftless/bin/driftless', runner.temp) }}
+        INPUT_CONFIG: ${{ inputs.config }}
+        INPUT_LOCKFILE: ${{ steps.base.outputs.lockfile }}
+        INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_ARGUMENTS: ${{ inputs.arguments }}
+        INPUT_KEEP_ENV: ${{ inputs.keep-env }}
+      run: exec "$GITHUB_ACTION_PATH/action/comment.sh" judge
+    - name: Keep the comment up to date
+      if: steps.base.outcome == 'success'
+      continue-on-error: true
+      shell: bash
+      env:
+        INPUT_TOKEN: ${{ inputs.comment-token }}
+      run: exec "$GITHUB_ACTION_PATH/action/comment.sh" post
     - name: Check
       shell: bash
       env:

@@ -30,6 +30,7 @@ from typing import Any, NamedTuple
 ROUNDS = 3
 DAY = 86_400_000
 TOPICS = ["git", "files", "search", "weather", "mail", "calendar", "notes", "maps", "sql", "browser", "chat"]
+SUBJECT_COLUMNS = "(id, target, profile, profile_text, kind) VALUES (?, ?, '', '', 'package')"
 PATHS_SCRIPT = """
 local requests, at = {}, 0
 init = function(args) for path in io.lines(args[1]) do requests[#requests + 1] = wrk.format("GET", path) end end
@@ -59,7 +60,8 @@ def target(number: int) -> str:
 
 def tools(count: int) -> list[dict[str, Any]]:
     schema = {"type": "object", "properties": {"text": {"type": "string"}}, "required": ["text"]}
-    return [{"name": f"tool_{number}", "inputSchema": schema} for number in range(count)]
+    about = "Reads entry{0} from the workspace, and returns field{0} with its owner, labels and history"
+    return [{"name": f"tool_{at}", "description": about.format(at), "inputSchema": schema} for at in range(count)]
 
 
 def fill(binary: str, file: Path, size: int) -> None:
@@ -73,12 +75,15 @@ def fill(binary: str, file: Path, size: int) -> None:
             db.execute("INSERT INTO contracts VALUES (?, ?)", (str(count), json.dumps(tools(count))))
             db.execute("INSERT INTO results VALUES (?, ?, ?)", (count, str(count), json.dumps(result)))
         for number in range(1, size + 1):
-            db.execute("INSERT INTO subjects VALUES (?, ?, '', '', 'package', NULL, NULL)", (number, target(number)))
+            db.execute(f"INSERT INTO subjects {SUBJECT_COLUMNS}", (number, target(number)))
             db.execute("INSERT INTO scores VALUES (?, ?, 1, '', NULL, NULL, NULL, '')", (number, today))
             db.execute("INSERT INTO schedule (id, job, host, priority) VALUES (?, 'poll', '', 1)", (number,))
             for minor, (age, count) in enumerate([(90, 10), (40, 10), (1 + number % 25, 11 if number % 7 else 9)]):
                 row = (number, now - age * DAY, f"1.{minor}.0", now, count)
                 db.execute("INSERT INTO observations VALUES (?, ?, ?, ?, ?, 0, NULL)", row)
+        # The first release has no such column, and serves every subject.
+        if db.execute("SELECT 1 FROM pragma_table_info('subjects') WHERE name = 'public_because'").fetchone():
+            db.execute("UPDATE subjects SET public_because = 'listed'")
     subprocess.run([binary, "rescore", *database], check=True, capture_output=True)
 
 

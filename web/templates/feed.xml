@@ -11,21 +11,22 @@
   {% endif %}
   <author><name>driftless</name></author>
   <updated>{{ updated }}</updated>
-  {% for entry in entries %}
+  {% for item in items %}
   <entry>
-    <id>{{ origin }}/api/v1/changes#{{ entry.id }}</id>
-    <title>{{ self.title(entry) }}</title>
-    <updated>{{ entry.at }}</updated>
-    <link href="{{ origin }}/server?target={{ entry.score.target.in_query() }}"/>
-    <category term="{{ entry.kind.as_str() }}"/>
+    <id>{{ origin }}/api/v1/changes#{{ item.id }}</id>
+    <title>{{ item.title() }}</title>
+    <updated>{{ item.at }}</updated>
+    <link href="{{ origin }}{{ item.entry.score.target.page() }}"/>
+    <category term="{{ item.kind.as_str() }}"/>
     <summary type="text">
-      {%- if let Some(reason) = entry.reason %}{{ reason }}
+      {%- if let Some(reason) = item.entry.reason %}{{ reason }}
       {% endif %}
-      {%- for one in entry.breaks %}{{ one.from }} → {{ one.to }}: {{ one.tools.join(", ") }}{% if let Some(restored) = one.restored_in %}; restored in {{ restored }}{% endif %}.
+      {%- for one in item.breaks %}{{ one.from }} → {{ one.to }}: {{ one.tools.join(", ") }}{% if let Some(restored) = one.restored_in %}; restored in {{ restored }}{% endif %}.
+      {% for change in one.changes %}{{ change }}.
+      {% endfor %}{% endfor %}
+      {%- for one in item.entry.withdrawn %}Withdrawn: {{ one.from }} → {{ one.to }}.
       {% endfor %}
-      {%- for one in entry.withdrawn %}Withdrawn: {{ one.from }} → {{ one.to }}.
-      {% endfor %}
-      {{- self.status_line(entry) -}}
+      {{- item.status_line() -}}
     </summary>
   </entry>
   {% endfor %}

@@ -3,22 +3,22 @@
 const assert = require("node:assert/strict");
 const { checkAccessibility, inBrowser, shows } = require("./browser.cjs");
 
-const PAGES = ["/", "/?q=nothing", "/registry", "/method", "/rules", "/api", "/server?target=npm:mute"].concat(
+const PAGES = ["/", "/?q=nothing", "/registry", "/method", "/rules", "/api", "/server?target=npm:mute", "/registry/io.example/weather"].concat(
   ["/server", "/compare", "/report"].map((page) => `${page}?target=npm:notes`),
 );
 
 /** @param {import("playwright-core").Page} page */
 async function searchAndCompare(page) {
   await page.goto("/");
-  assert.equal(await page.locator(".rows li").count(), 4);
+  assert.equal(await page.locator(".rows > li").count(), 4);
   await page.getByRole("searchbox").fill("not");
   await page.getByLabel("Status").selectOption("unstable");
   await page.getByRole("searchbox").press("Enter");
   await page.waitForURL(/q=not/);
-  assert.deepEqual(await page.locator(".rows a").allTextContents(), ["notes"]);
+  assert.deepEqual(await page.locator(".rows .name").allTextContents(), ["notes"]);
 
   await page.getByRole("link", { name: "notes" }).press("Enter");
-  await page.waitForURL(/server/);
+  await page.waitForURL("/npm/notes");
   await shows(page, "#verdict", /^1 tool broke in the last 30 days\. Every old call of 1 tool fails\.$/);
   await shows(page, "#breaks .after mark", /"scope"/);
   await shows(page, "#breaks .call pre", /^find \{"text":/);

@@ -24,7 +24,8 @@ async function inBrowser(visit) {
   async function open(options = {}) {
     const page = await browser.newPage({ baseURL: site, permissions: ["clipboard-read", "clipboard-write"], ...options });
     page.setDefaultTimeout(120_000);
-    page.on("console", (message) => message.type() === "error" && faults.push(`${page.url()}: ${message.text()}`));
+    const isFault = (message) => message.type() === "error" && !(page.expectsRefusals && message.text().startsWith("Failed to load"));
+    page.on("console", (message) => isFault(message) && faults.push(`${page.url()}: ${message.text()}`));
     page.on("pageerror", (error) => faults.push(`${page.url()}: ${error}`));
     page.on("dialog", (dialog) => faults.push(`a dialog opened on ${page.url()}`) && dialog.dismiss());
     page.on("request", (request) => request.url().startsWith(site) || faults.push(`a request to ${request.url()}`));

@@ -19,6 +19,8 @@ async function callEveryTool(transport) {
   const score = await data("get_score", { target });
   assert.deepEqual([score.status, score.freshness.stale], ["unstable", false]);
   assert.equal((await data("search_servers", { query: "clock" })).scores[0].target, "pypi:clock");
+  assert.deepEqual((await data("find_alternatives", { target })).alternatives, []);
+  assert.deepEqual((await data("compare_servers", { targets: [target, "pypi:clock"] })).servers[1].tools, ["now"]);
   assert.equal((await data("compare_versions", { target, from: "1.0.0" })).findings[0].witness.tool, "find");
   assert.equal((await data("advise_upgrade", { target, from: "1.0.0", tools: ["find"] })).newest_safe, "1.0.1");
   assert.match((await call("get_fix_prompt", { target })).content[0].text, /^# Make this MCP server/);

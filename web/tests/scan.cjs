@@ -8,10 +8,10 @@ const { checkAccessibility, inBrowser, shows } = require("./browser.cjs");
  */
 async function scan(page, target) {
   await page.goto("/");
-  await page.getByLabel("A package or URL to scan").fill(target);
-  await page.getByRole("button", { name: "Scan" }).click();
+  await page.getByLabel("A server to look up").fill(target);
+  await page.getByRole("button", { name: "Look up" }).click();
   await page.getByRole("heading", { name: "Scanning" }).waitFor();
-  await page.waitForURL(/\/server\?/);
+  await page.waitForURL(/\/server\?|\/npm\//);
 }
 
 inBrowser(async (open) => {
@@ -26,5 +26,5 @@ inBrowser(async (open) => {
   await scripted.getByRole("link", { name: "For maintainers" }).click();
   await scripted.getByRole("button", { name: "Scan again" }).click();
   await scripted.getByRole("link", { name: "See the last score" }).waitFor();
-  await scripted.waitForURL(/\/server\?/);
+  await scripted.waitForURL(/\/server\?|\/npm\//);
 });

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::{Hash, canonical_json};
 
-/// One complete answer to `tools/list`. Entries may be malformed and names may repeat. Cloning is cheap.
+/// One complete answer to `tools/list`. Entries may be malformed and names may repeat.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Contract {

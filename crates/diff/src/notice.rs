@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::path::Path;
 use crate::schema::{Graph, Outline};
-use crate::{Finding, Severity, rules};
+use crate::{Finding, Removal, Severity, rules};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -45,7 +45,7 @@ impl Bump {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Notice {
-    /// `None` when nothing broke.
+    /// Null when nothing broke.
     pub label: Option<Label>,
     /// Why, in a clause that holds no text from the server.
     pub reason: String,
@@ -113,6 +113,10 @@ fn release_numbers(version: &str) -> Option<[u64; 3]> {
 }
 
 fn was_deprecated(tool: Tool, finding: &Finding) -> bool {
+    is_about_something_deprecated(tool, finding) || Removal::of_tool(tool).iter().any(|removal| removal.covers(finding))
+}
+
+fn is_about_something_deprecated(tool: Tool, finding: &Finding) -> bool {
     if finding.is_about_a_lost_tool() {
         return is_marked_deprecated(tool.json()) || tool.json().get("annotations").is_some_and(is_marked_deprecated);
     }

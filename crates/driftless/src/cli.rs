@@ -48,7 +48,7 @@ pub enum Command {
     Check(check::Arguments),
     /// Show the newest release of each locked package that keeps your tools working
     Outdated(outdated::Arguments),
-    /// Stand between a client and a locked server, and hold it to the lock while it is in use
+    /// Stand between a client and a server, and hold it to its lock
     Proxy(proxy::Arguments),
     /// Propose rules that turn a server's locked calls into its new ones
     Adapt(adapt::Arguments),

@@ -1,7 +1,7 @@
 //! Holds the servers to their lock.
 
 use driftless_clients::{Entry, ProviderCheck, refusal_by};
-use driftless_diff::{Finding, Severity, rules};
+use driftless_diff::{Finding, Removal, Severity, rules};
 use driftless_report::check::{CheckReport, ServerReport};
 use futures::{StreamExt, stream};
 
@@ -149,6 +149,9 @@ impl<'e> Gate<'e> {
         }
         problems.extend(unchanged_version(locked, server, report));
         problems.extend(clock_skew(report));
+        for removal in Removal::all_in(&server.contract).iter().filter(|removal| settings.depends_on(&removal.tool)) {
+            problems.push(Finding::about_tool(&rules::REMOVAL_ANNOUNCED, &removal.tool, removal.in_words()));
+        }
         for tool in settings.tools.iter().flatten() {
             let mut known_tools = locked.contract.tools().chain(server.contract.tools());
             if !known_tools.any(|known| known.name() == tool) {

@@ -19,5 +19,5 @@ pub use detail::Detail;
 pub use failure::failure_text;
 pub use outdated::Outdated;
 pub use overview::{impact_sentence, overview};
-pub use prompt::{fix_prompt, fix_prompt_for_diff};
+pub use prompt::{fix_prompt, fix_prompt_for_diff, maintainer_advice};
 pub use score::score_text;

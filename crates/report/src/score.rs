@@ -24,6 +24,9 @@ pub fn score_text(score: &Score, detail: Detail) -> String {
         headline(out, score)?;
         score.front_only.iter().try_for_each(|front| writeln!(out, "The score {}", shown(&front.in_words())))?;
         score.deprecation.iter().try_for_each(|notice| writeln!(out, "{}", deprecation_text(notice)))?;
+        for removal in &score.announced_removals {
+            writeln!(out, "{}: {}.", shown(&removal.tool), shown(&removal.in_words()))?;
+        }
         track_record(out, score)?;
         day_marks(out, score)?;
         score.changes.iter().rev().try_for_each(|change| one_change(out, change, detail))?;
@@ -147,6 +150,7 @@ fn one_change(out: &mut Formatter, change: &Change, detail: Detail) -> fmt::Resu
     let (from, to) = (shown(&change.from), shown(&change.to));
     let label = change.notice.label.map_or("", |label| label.as_str());
     writeln!(out, "\n{BOLD}{from} → {to}{BOLD:#}  {}  {label}: {}", day_of(change.at), shown(&change.notice.reason))?;
+    change.advance_notice.iter().try_for_each(|notice| writeln!(out, "  It was {}.", notice.in_words()))?;
     write!(out, "{}{}", overview_text(&change.findings, 2), findings_text(&change.findings, 2, detail))?;
     let results = [ReplayResult::Confirmed, ReplayResult::Tolerated, ReplayResult::Unclear].into_iter();
     let tally = results.map(|result| (change.replays.iter().filter(|replay| replay.result == result).count(), result));

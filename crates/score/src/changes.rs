@@ -8,6 +8,7 @@ use jiff::{Timestamp, civil::Date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::advance_notice::AdvanceNotice;
 use crate::evidence::Observation;
 use crate::evidence::pairing::Verdict;
 use crate::schema::Instant;
@@ -31,6 +32,9 @@ pub struct Change {
     pub restored_tools: Vec<String>,
     /// Whether callers were warned, and the version bump that the change called for.
     pub notice: Notice,
+    /// Set when the maintainer had named a day for all that broke.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub advance_notice: Option<AdvanceNotice>,
     /// The worst of its findings'.
     #[serde(default)]
     pub impact: Option<Impact>,
@@ -104,6 +108,7 @@ fn change(timeline: &Timeline, from: Position, to: Position, tools: &BTreeSet<&s
         restored_in: all_restored_in.map(Observation::label),
         restored_tools: tools.iter().filter(is_restored_alone).map(|tool| (*tool).to_owned()).collect(),
         notice: label(&old_contract, &findings, old.version.as_deref(), new.version.as_deref()),
+        advance_notice: AdvanceNotice::of(timeline, from, to, &findings),
         impact: Impact::worst_of(&findings),
         replays: new.replays.iter().filter(is_of_this_change).cloned().collect(),
         findings,

@@ -10,7 +10,7 @@ use crate::schema::CalendarDay;
 use crate::status::{Rating, Status, headline};
 use crate::timeline::Timeline;
 
-/// What [`score`](crate::score) gives for one date.
+/// The score of one day.
 #[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
 pub struct Point {
     #[schemars(with = "CalendarDay")]

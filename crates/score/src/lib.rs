@@ -10,6 +10,7 @@
 //!
 //! `track_record` and `year` look further back, and are shown beside the score.
 
+mod advance_notice;
 mod calendar;
 mod changes;
 mod days;
@@ -28,6 +29,7 @@ mod track_record;
 mod upgrade;
 mod year;
 
+pub use advance_notice::AdvanceNotice;
 pub use calendar::{WINDOW_DAYS, day_of, is_by_start_of, start_of, window_start};
 pub use changes::{Change, changes, suspected_changes};
 pub use days::{Day, DayKind, REDUCED_CREDIT};
@@ -40,7 +42,7 @@ pub use reported::REPORT_LAPSE_DAYS;
 pub use score::{FORMULA, Release, Score, score, worst_impact_on_tools};
 pub use status::{MAX_FAILED_VISITS, Status, worst};
 pub use steady::{CONFIRMING_CAPTURES, MIN_CAPTURES, unsteady_tools};
-pub use summary::{BreakSummary, Summary};
+pub use summary::{BreakSummary, ListingLabel, Summary};
 pub use surface_changes::{SurfaceChange, compare_surface};
 pub use track_record::{Survival, TRACK_RECORD_AGES, days_before};
 pub use upgrade::{Candidate, Fit, Upgrade, compare, doubted, upgrade, upgrade_with_filter};

@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use driftless_contract::{Drift, Failure, Front, Hash, text::counted};
-use driftless_diff::{Finding, Impact};
+use driftless_diff::{Finding, Impact, Removal};
 use jiff::{Timestamp, ToSpan, civil::Date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::advance_notice::announced_removals;
 use crate::calendar::{WINDOW_DAYS, day_of, window_start};
 use crate::changes::{Change, changes_of, described};
 use crate::days::{Day, DayKind, Window};
@@ -73,6 +74,9 @@ pub struct Score {
     /// The index's notice about the newest release.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deprecation: Option<String>,
+    /// The tools and parameters that the maintainer says will go, the nearest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub announced_removals: Vec<Removal>,
     /// Set when the server keeps tools behind these, and the score does not cover them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub front_only: Option<Front>,
@@ -155,6 +159,7 @@ fn score_of_observations(evidence: &Evidence, as_of: Date, last_report: Option<D
         version,
         surface_changes: surface_changes(&timeline, start),
         deprecation: newest.and_then(|observation| observation.deprecation.clone()),
+        announced_removals: announced_removals(&timeline),
         front_only: front_only(&timeline),
         hosted_endpoint: newest.and_then(|observation| observation.failure.as_ref()?.hosted_endpoint.clone()),
     }

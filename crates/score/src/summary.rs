@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use driftless_contract::Limitation;
 use driftless_contract::text::shortened;
-use driftless_diff::{Impact, Label};
+use driftless_diff::{Finding, Impact, Label};
 use jiff::{Timestamp, ToSpan, civil::Date};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -21,6 +21,8 @@ use crate::year::Year;
 
 const MAX_TOOLS_NAMED: usize = 5;
 const MAX_NAME_CHARS: usize = 64;
+const MAX_CHANGES_NAMED: usize = 3;
+const MAX_CHANGE_CHARS: usize = 160;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Summary {
@@ -63,6 +65,17 @@ pub struct Summary {
     /// The index's notice about the newest release.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub deprecation: Option<String>,
+    /// The registry's listings that name it, the oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub listings: Vec<ListingLabel>,
+}
+
+/// What a registry listing calls itself. Anyone can list any server.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ListingLabel {
+    pub name: String,
+    pub title: Option<String>,
+    pub description: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -79,6 +92,9 @@ pub struct BreakSummary {
     /// The first few, cut short if need be.
     pub tools: Vec<String>,
     pub rules: BTreeSet<String>,
+    /// The first few findings, each in a sentence.
+    #[serde(default)]
+    pub changes: Vec<String>,
 }
 
 impl Score {
@@ -104,6 +120,7 @@ impl Score {
             track_record: self.track_record.clone(),
             year: self.year.clone(),
             deprecation: self.deprecation.clone(),
+            listings: Vec::new(),
         }
     }
 }
@@ -151,6 +168,12 @@ impl Change {
             tool_count: tools.len(),
             tools: tools.iter().take(MAX_TOOLS_NAMED).map(|tool| shortened(tool, MAX_NAME_CHARS)).collect(),
             rules: self.findings.iter().map(|finding| finding.rule.clone()).collect(),
+            changes: self.findings.iter().take(MAX_CHANGES_NAMED).map(in_a_sentence).collect(),
         }
     }
+}
+
+fn in_a_sentence(finding: &Finding) -> String {
+    let place = format!("{} {}", shortened(&finding.tool, MAX_NAME_CHARS), finding.path);
+    shortened(&format!("{}: {}", place.trim_end(), finding.message), MAX_CHANGE_CHARS)
 }

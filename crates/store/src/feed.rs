@@ -1,5 +1,6 @@
 //! The change feed: every change of a public score, in an order that a reader can resume without a gap.
 
+use crate::columns::Flag;
 use crate::error::Result;
 use crate::{FeedEntry, Store, Subject};
 
@@ -9,9 +10,11 @@ fn entries(bodies: &[String]) -> Result<Vec<FeedEntry>> {
 
 impl Store {
     /// Oldest first.
-    pub async fn feed(&self, after: i64, limit: u32) -> Result<Vec<FeedEntry>> {
-        let query = sqlx::query_scalar("SELECT body FROM public_feed WHERE id > $1 ORDER BY id LIMIT $2");
-        entries(&query.bind(after).bind(i64::from(limit)).fetch_all(&self.readers).await?)
+    pub async fn feed(&self, after: i64, limit: u32, with_refreshes: bool) -> Result<Vec<FeedEntry>> {
+        let query = sqlx::query_scalar(
+            "SELECT body FROM public_feed WHERE id > $1 AND ($3 = 1 OR kind <> 'refresh') ORDER BY id LIMIT $2",
+        );
+        entries(&query.bind(after).bind(i64::from(limit)).bind(Flag(with_refreshes)).fetch_all(&self.readers).await?)
     }
 
     /// The id of the newest entry.
@@ -23,7 +26,8 @@ impl Store {
     pub async fn news(&self, subject: Option<&Subject>, limit: u32) -> Result<Vec<FeedEntry>> {
         let query = match subject {
             Some(subject) => sqlx::query_scalar(
-                "SELECT body FROM public_feed WHERE subject_id = $1 AND kind <> 'update' ORDER BY id DESC LIMIT $2",
+                "SELECT body FROM public_feed WHERE subject_id = $1 AND kind NOT IN ('update', 'refresh')
+                 ORDER BY id DESC LIMIT $2",
             )
             .bind(subject.id),
             None => sqlx::query_scalar(

@@ -19,6 +19,8 @@ pub enum EntryKind {
     Correction,
     /// Any other change of status, number, version, outcome or staleness.
     Update,
+    /// Only the date or a detail has changed. It is sent only to those who keep a copy.
+    Refresh,
 }
 
 impl EntryKind {
@@ -29,6 +31,7 @@ impl EntryKind {
             Self::Restored => "restored",
             Self::Correction => "correction",
             Self::Update => "update",
+            Self::Refresh => "refresh",
         }
     }
 }
@@ -53,4 +56,11 @@ pub struct FeedEntry {
     /// Whether nothing keeps that score up to date.
     #[serde(default)]
     pub stale: bool,
+}
+
+impl FeedEntry {
+    /// What queries select it by. A first score that has breaks is news of them.
+    pub(crate) fn stored_kind(&self) -> EntryKind {
+        if self.kind == EntryKind::First && !self.breaks.is_empty() { EntryKind::Break } else { self.kind }
+    }
 }

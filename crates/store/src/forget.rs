@@ -10,13 +10,14 @@ use crate::error::Result;
 use crate::{Store, Subject, Writer};
 
 /// Each table with the column that names a subject.
-const TABLES: [(&str, &str); 9] = [
+const TABLES: [(&str, &str); 10] = [
     ("observations", "subject_id"),
     ("tags", "subject_id"),
     ("scores", "subject_id"),
     ("summaries", "subject_id"),
     ("search_words", "subject_id"),
     ("public_contracts", "subject_id"),
+    ("wanted_releases", "subject_id"),
     ("feed", "subject_id"),
     ("listing_members", "subject_id"),
     ("schedule", "id"),

@@ -105,6 +105,13 @@ impl Store {
         Ok(count.try_into().unwrap_or_default())
     }
 
+    /// In order.
+    pub async fn public_targets(&self, skipped: usize, limit: usize) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar("SELECT target FROM summaries ORDER BY target LIMIT $1 OFFSET $2");
+        let [limit, skipped] = [limit, skipped].map(|count| i64::try_from(count).unwrap_or(i64::MAX));
+        Ok(query.bind(limit).bind(skipped).fetch_all(&self.readers).await?)
+    }
+
     /// Reads in pages, so that no connection is held for long.
     pub async fn for_each_summary(&self, mut visit: impl FnMut(Summary)) -> Result<()> {
         let mut after = SubjectId::default();

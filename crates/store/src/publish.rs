@@ -1,7 +1,5 @@
 //! What follows from saving a public score: its summary, its search words, and an entry in the change feed.
 
-use std::collections::BTreeSet;
-
 use driftless_contract::Hash;
 use driftless_score::{BreakSummary, Change, Score, Status, Summary, YEAR_DAYS};
 use jiff::Timestamp;
@@ -9,12 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::columns::SubjectId;
 use crate::error::Result;
-use crate::search::words;
+use crate::search::Described;
 use crate::{EntryKind, FeedEntry, Writer};
 
 const RECOMPUTED: &str = "The score was computed again, with no new release or visit.";
 const OUTWEIGHED: &str = "New evidence has changed which release is blamed, or whether any is.";
-const MAX_WORDS: usize = 64;
 
 /// What is needed to tell how the next score differs.
 #[derive(Default, Serialize, Deserialize)]
@@ -23,7 +20,8 @@ struct Baseline {
     releases: Option<Hash>,
     /// Outside the window too, so that the passing of time is never taken for a correction.
     breaks: Vec<BreakSummary>,
-    words: BTreeSet<String>,
+    /// Of all that the search words come from.
+    described: Option<Hash>,
     is_stale: bool,
 }
 
@@ -49,16 +47,15 @@ struct Published {
 }
 
 impl Published {
-    fn of(score: &Score, is_current: bool, listings: &[String]) -> Result<Self> {
+    fn of(score: &Score, is_current: bool, described: &Described) -> Result<Self> {
         let releases: Vec<_> = score.releases.iter().map(|one| (one.at, &one.label, &one.outcome, &one.hash)).collect();
-        let names = [&score.target].into_iter().chain(listings);
         let baseline = Baseline {
             releases: Some(Hash::of_bytes(&serde_json::to_vec(&releases)?)),
             breaks: score.earlier_changes.iter().chain(&score.changes).map(Change::summary).collect(),
-            words: names.flat_map(|name| words(name)).take(MAX_WORDS).collect(),
+            described: Some(described.hash()),
             is_stale: !is_current,
         };
-        Ok(Self { summary: score.summary(), baseline })
+        Ok(Self { summary: Summary { listings: described.labels(), ..score.summary() }, baseline })
     }
 
     /// The breaks here that `other` lacks, or blames on other tools.
@@ -119,8 +116,9 @@ impl Published {
                 entries.push(entry(kind, breaks));
             }
         }
-        if entries.is_empty() && (is_updated || before.baseline.is_stale != self.baseline.is_stale) {
-            entries.push(entry(EntryKind::Update, Vec::new()));
+        if entries.is_empty() {
+            let is_an_update = is_updated || before.baseline.is_stale != self.baseline.is_stale;
+            entries.push(entry(if is_an_update { EntryKind::Update } else { EntryKind::Refresh }, Vec::new()));
         }
         entries
     }
@@ -154,40 +152,36 @@ impl Writer {
         reason: Option<&str>,
     ) -> Result<()> {
         let query = sqlx::query_as(
-            "SELECT body AS summary, memory AS baseline, name AS listing FROM public_subjects
-             LEFT JOIN summaries ON summaries.subject_id = id
-             LEFT JOIN listing_members ON listing_members.subject_id = id WHERE id = $1 ORDER BY name LIMIT 8",
+            "SELECT summaries.body AS summary, memory AS baseline, v.body AS listing FROM public_subjects
+             LEFT JOIN summaries ON summaries.subject_id = id LEFT JOIN listing_members m ON m.subject_id = id
+             LEFT JOIN listings l ON l.name = m.name
+             LEFT JOIN listing_versions v ON v.name = l.name AND v.version = l.version
+             WHERE id = $1 ORDER BY v.published_at, m.name LIMIT 8",
         );
         let rows: Vec<PublishedRow> = query.bind(id).fetch_all(self.connection()).await?;
         let Some(first) = rows.first() else { return Ok(()) };
         let before = first.parse();
-        let listings: Vec<String> = rows.iter().filter_map(|row| row.listing.clone()).collect();
-        let now = Published::of(score, is_current, &listings)?;
+        let described = Described::of(score, rows.iter().filter_map(|row| row.listing.as_deref()));
+        let now = Published::of(score, is_current, &described)?;
         for entry in now.entries(before.as_ref(), reason) {
             self.add_to_feed(id, entry);
         }
         self.save_summary(id, score, &now).await?;
 
         let known = before.map(|before| before.baseline).unwrap_or_default();
-        if known.words != now.baseline.words {
-            if first.summary.is_some() {
-                sqlx::query("DELETE FROM search_words WHERE subject_id = $1")
-                    .bind(id)
-                    .execute(self.connection())
-                    .await?;
-            }
-            let query = "INSERT INTO search_words (subject_id, word) VALUES";
-            self.insert_each(query, id, now.baseline.words.iter().map(String::as_str).collect()).await?;
+        if known.described != now.baseline.described {
+            self.save_search_words(id, &described).await?;
         }
         if known.releases != now.baseline.releases {
             let hashes = score.releases.iter().filter_map(|release| Some(release.hash.as_ref()?.as_str()));
-            self.insert_each("INSERT INTO public_contracts (subject_id, hash) VALUES", id, hashes.collect()).await?;
+            self.make_public(id, hashes.collect()).await?;
         }
         Ok(())
     }
 
-    async fn insert_each(&mut self, insert: &'static str, id: SubjectId, values: Vec<&str>) -> Result<()> {
-        for chunk in values.chunks(16) {
+    async fn make_public(&mut self, id: SubjectId, hashes: Vec<&str>) -> Result<()> {
+        let insert = "INSERT INTO public_contracts (subject_id, hash) VALUES";
+        for chunk in hashes.chunks(16) {
             let tuples: Vec<String> = (0..chunk.len()).map(|at| format!("($1, ${})", at + 2)).collect();
             let sql = sqlx::AssertSqlSafe(format!("{insert} {} ON CONFLICT DO NOTHING", tuples.join(", ")));
             let query = chunk.iter().fold(sqlx::query(sql).bind(id), |query, value| query.bind(*value));

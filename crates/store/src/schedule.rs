@@ -92,8 +92,13 @@ impl Writer {
 
     /// A score that nothing keeps fresh must not gain clean days.
     pub async fn stop_rolling(&mut self, id: SubjectId) -> Result<()> {
-        let query = "UPDATE scores SET is_current = 0 WHERE subject_id = $1 AND is_current = 1 RETURNING body";
-        let body: Option<String> = sqlx::query_scalar(query).bind(id).fetch_optional(self.connection()).await?;
+        self.publish_as_stopped(id, true).await
+    }
+
+    async fn publish_as_stopped(&mut self, id: SubjectId, was_current: bool) -> Result<()> {
+        let query = "UPDATE scores SET is_current = 0 WHERE subject_id = $1 AND is_current = $2 RETURNING body";
+        let body: Option<String> =
+            sqlx::query_scalar(query).bind(id).bind(Flag(was_current)).fetch_optional(self.connection()).await?;
         match body.and_then(|body| serde_json::from_str(&body).ok()) {
             Some(score) => self.publish(id, &score, false, None).await,
             None => Ok(()),
@@ -115,6 +120,17 @@ impl Writer {
 }
 
 impl Store {
+    /// A score that is not rolled still ages, and a copy has to hear of that.
+    pub async fn publish_stopped_scores(&self) -> Result<()> {
+        let query = "SELECT subject_id FROM summaries JOIN scores USING (subject_id) WHERE is_current = 0";
+        for id in sqlx::query_scalar::<_, SubjectId>(query).fetch_all(&self.readers).await? {
+            let mut writer = self.write().await?;
+            writer.publish_as_stopped(id, false).await?;
+            writer.commit().await?;
+        }
+        Ok(())
+    }
+
     /// Plans a chore if it is new. With `at_once`, it is due now whenever it last ran.
     pub async fn plan_chore(&self, job: Job, now: Timestamp, at_once: bool) -> Result<()> {
         sqlx::query(

@@ -48,6 +48,8 @@ impl Writer {
             return Ok(());
         }
         for (subject, entry) in &entries {
+            let outdated = sqlx::query("DELETE FROM feed WHERE subject_id = $1 AND kind = 'refresh'");
+            outdated.bind(subject).execute(self.connection()).await?;
             // A building score moves every day. Its newest step says all that the one before did.
             if entry.kind == EntryKind::Update && entry.score.status == Status::Building {
                 sqlx::query(
@@ -66,7 +68,7 @@ impl Writer {
             sqlx::query("INSERT INTO feed (id, subject_id, kind, body) VALUES ($1, $2, $3, $4)")
                 .bind(id)
                 .bind(subject)
-                .bind(entry.kind.as_str())
+                .bind(entry.stored_kind().as_str())
                 .bind(serde_json::to_string(&FeedEntry { id, ..entry })?)
                 .execute(self.connection())
                 .await?;

@@ -62,7 +62,7 @@ impl<'a> Forwarder<'a> {
             }
         };
         loop {
-            let entries = store.feed(cursor, PAGE_SIZE).await?;
+            let entries = store.feed(cursor, PAGE_SIZE, false).await?;
             let Some(last) = entries.last() else { break };
             cursor = last.id;
             let alerts: Vec<Alert> = entries.iter().filter_map(alert).collect();
@@ -86,7 +86,7 @@ fn alert(entry: &FeedEntry) -> Option<Alert> {
         EntryKind::Break => (Level::Alert, format!("{tools} broke")),
         EntryKind::Restored => (Level::Recovery, format!("{tools} restored")),
         EntryKind::Correction => (Level::Info, "a correction".to_owned()),
-        EntryKind::First | EntryKind::Update => return None,
+        EntryKind::First | EntryKind::Update | EntryKind::Refresh => return None,
     };
     let line = |one: &BreakSummary| format!("{} → {}: {}", one.from, one.to, one.tools.join(", "));
     let withdrawn = entry.withdrawn.iter().map(|one| format!("withdrawn: {}", line(one)));

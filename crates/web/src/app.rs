@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use url::Url;
 
 use crate::admission::{self, Admission};
+use crate::allowance::Allowance;
 use crate::cached::Cached;
 use crate::limiter::Limiter;
 use crate::problem::Result;
@@ -56,7 +57,7 @@ pub struct App(Arc<Shared>);
 pub struct Shared {
     pub store: Store,
     pub settings: Settings,
-    pub limiter: tokio::sync::Mutex<Limiter>,
+    pub allowance: tokio::sync::Mutex<Allowance>,
     pub proof_limiter: tokio::sync::Mutex<Limiter>,
     pub metrics: Cached<String>,
     pub stats: Cached<Stats>,
@@ -76,7 +77,7 @@ impl App {
     pub fn new(store: Store, settings: Settings) -> Self {
         Self(Arc::new(Shared {
             store,
-            limiter: Limiter::new(settings.scans_per_hour).into(),
+            allowance: Allowance::new(settings.scans_per_hour).into(),
             proof_limiter: Limiter::new(PROOFS_PER_HOUR).into(),
             settings,
             metrics: Cached::default(),
@@ -91,7 +92,7 @@ impl App {
     }
 
     pub async fn stats(&self) -> Result<Arc<Stats>> {
-        Ok(self.stats.get(Stats::count(&self.store)).await?)
+        Ok(self.stats.get(Stats::count(&self.store, self.now())).await?)
     }
 
     /// Runs work on tool lists of this size, once it is admitted.

@@ -1,14 +1,16 @@
 //! How far a score can be trusted to describe the server today.
 
 use driftless_diff::Impact;
-use driftless_score::{Kind, Status, Summary, day_of};
-use driftless_store::{Brief, ScoreText};
-use jiff::Timestamp;
+use driftless_score::schema::CalendarDay;
+use driftless_score::{Kind, ListingLabel, Status, Summary, day_of};
+use driftless_store::{Brief, FeedEntry, ScoreText};
+use jiff::civil::Date;
+use jiff::{Timestamp, ToSpan};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::value::RawValue;
 
-use crate::show::{Dated, outcome_words};
+use crate::show::{Dated, Text, outcome_words};
 
 /// Scores move on, and endpoints are visited, once a day. One day more allows for the hour.
 pub const FRESH_DAYS: i32 = 1;
@@ -17,6 +19,12 @@ pub const FRESH_DAYS: i32 = 1;
 pub struct Freshness {
     /// Days since the score was computed or, for an endpoint, since its last visit.
     pub age_days: i32,
+    /// The day that `age_days` counts from.
+    #[schemars(with = "CalendarDay")]
+    pub checked_on: Date,
+    /// After this day, treat a stored copy of this as stale.
+    #[schemars(with = "CalendarDay")]
+    pub stale_after: Date,
     /// Nothing is keeping the score up to date.
     pub stale: bool,
     /// The newest release or visit gave no tool list.
@@ -53,7 +61,8 @@ impl Freshness {
             (Some(outcome), None) => text += &format!("; failing: {}", outcome_words(outcome)),
             (None, _) => {}
         }
-        Self { age_days, stale, failing: failure.is_some(), text }
+        let stale_after = checked.saturating_add(FRESH_DAYS.days());
+        Self { age_days, checked_on: checked, stale_after, stale, failing: failure.is_some(), text }
     }
 }
 
@@ -70,6 +79,12 @@ impl Card {
         Self { freshness: Freshness::of(&brief, now), summary: brief.summary }
     }
 
+    /// As it was when the entry was made.
+    pub fn at_entry(entry: &FeedEntry) -> Self {
+        let brief = Brief { summary: entry.score.clone(), is_current: !entry.stale };
+        Self { freshness: Freshness::at(&brief, entry.at), summary: brief.summary }
+    }
+
     /// The CSS class of its status. A break of edge values alone does not get the colour of a real one.
     pub fn class(&self) -> String {
         if self.is_edge_only() { "edge".into() } else { self.summary.status.to_string() }
@@ -77,6 +92,33 @@ impl Card {
 
     pub fn is_edge_only(&self) -> bool {
         self.summary.status == Status::Unstable && self.summary.worst_impact == Some(Impact::Edge)
+    }
+
+    pub fn last_break_in_words(&self) -> String {
+        let year = self.summary.year.as_ref();
+        let mattered = year.and_then(|year| Some((year.last_break?, year.last_break_after)));
+        match (self.summary.breaks.first(), mattered, year) {
+            (Some(latest), ..) => latest.at.in_words(),
+            (_, Some((day, Some(after))), _) if after < day => {
+                format!("Between {} and {}", after.in_words(), day.in_words())
+            }
+            (_, Some((day, _)), _) => day.in_words(),
+            (.., Some(year)) if year.is_complete => format!("None that mattered since {}", year.since.in_words()),
+            (.., Some(year)) => format!("None known since {}", year.since.in_words()),
+            _ => "Could not tell".to_owned(),
+        }
+    }
+
+    pub fn impact_in_words(&self) -> String {
+        let none = if self.summary.status == Status::Inconclusive { "Could not tell" } else { "No break" };
+        self.summary.impact_text.as_deref().unwrap_or(none).capitalised()
+    }
+
+    pub fn record_in_words(&self) -> String {
+        match self.summary.track_record.last() {
+            Some(age) => format!("{} of {} tools of {} days ago work", age.surviving, age.tools, age.days),
+            None => "Too little history".to_owned(),
+        }
     }
 
     /// For where there is no room for the whole of `freshness`.
@@ -92,7 +134,7 @@ impl Card {
     }
 }
 
-/// A score with all that is shown with it.
+/// A whole score: its days, its breaks and its releases.
 #[derive(Clone, Serialize, JsonSchema)]
 #[schemars(rename = "Score")]
 pub struct Served(#[schemars(with = "ServedShape")] Box<RawValue>);
@@ -104,6 +146,9 @@ struct Additions<'a> {
     headline: &'a str,
     /// The answer in one sentence.
     verdict: &'a str,
+    /// The registry's listings that name it, the oldest first.
+    #[serde(default, skip_serializing_if = "<[_]>::is_empty")]
+    listings: &'a [ListingLabel],
     freshness: Freshness,
 }
 
@@ -129,6 +174,7 @@ impl Served {
         let additions = Additions {
             headline: &brief.summary.headline,
             verdict: &brief.summary.verdict,
+            listings: &brief.summary.listings,
             freshness: Freshness::of(&brief, now),
         };
         let additions = serde_json::to_string(&additions)?;

@@ -1,10 +1,14 @@
 //! The public service: pages, the JSON API, feeds, badges and an MCP server. It serves only the public profile.
 
+mod address;
 mod admission;
+mod allowance;
 mod api;
 mod app;
 mod cached;
+mod choosing;
 mod escape;
+mod finding;
 mod freshness;
 mod http;
 mod limiter;
@@ -15,7 +19,9 @@ mod problem;
 mod reports;
 mod scans;
 mod show;
+mod sought;
 mod stats;
+mod steps;
 
 use axum::Router;
 use axum::extract::State;

@@ -66,8 +66,16 @@ pub struct Comparison {
     pub worst_impact: Option<Impact>,
     /// The most severe first.
     pub findings: Vec<Finding>,
-    /// What changed beside the tools. The fields above are about the tools alone.
+    /// What changed beside the tools. The other fields are about the tools alone.
     pub surface: Vec<SurfaceFinding>,
+}
+
+pub enum Compared {
+    Both(Box<Comparison>),
+    /// A version gave no steady list.
+    Unusable(Problem),
+    /// These versions were not captured.
+    Missing(Vec<String>),
 }
 
 impl App {
@@ -126,27 +134,37 @@ impl App {
 
     /// Without `to`, the newest usable version.
     pub async fn compare(&self, target: &str, from: String, to: Option<String>) -> Result<Comparison> {
+        match self.try_to_compare(target, from, to).await? {
+            Compared::Both(comparison) => Ok(*comparison),
+            Compared::Unusable(problem) => Err(problem),
+            Compared::Missing(labels) => Err(not_captured(&labels[0])),
+        }
+    }
+
+    pub async fn try_to_compare(&self, target: &str, from: String, to: Option<String>) -> Result<Compared> {
         let (subject, card) = self.subject(target).await?;
         self.compute_for(subject, |app, subject| async move {
             let evidence = app.evidence_behind(&subject, &card).await?;
-            let old = usable(&evidence, &from)?;
-            let new = match to {
-                Some(to) => usable(&evidence, &to)?,
-                None => newest_usable(&evidence).unwrap_or(old),
+            let to = to.or_else(|| newest_usable(&evidence).map(Observation::label)).unwrap_or_else(|| from.clone());
+            let missing = missing_labels(&evidence, [&from, &to]);
+            let (old, new) = match (usable(&evidence, &from), usable(&evidence, &to)) {
+                (Ok(old), Ok(new)) => (old, new),
+                _ if !missing.is_empty() => return Ok(Compared::Missing(missing)),
+                (Err(problem), _) | (_, Err(problem)) => return Ok(Compared::Unusable(problem)),
             };
             let findings = compare(old, new);
             let fit = Fit::of(&findings);
-            Ok(Comparison {
+            Ok(Compared::Both(Box::new(Comparison {
                 target: evidence.target.clone(),
                 from,
-                to: new.label(),
+                to,
                 breaking: fit == Fit::Breaks,
                 maintainer_reported: card.summary.maintainer_reported,
                 fit,
                 worst_impact: Impact::worst_of(&findings),
                 findings,
                 surface: compare_surface(old, new),
-            })
+            })))
         })
         .await
     }
@@ -181,9 +199,17 @@ pub fn usable<'a>(evidence: &'a Evidence, label: &str) -> Result<&'a Observation
         Some(_) => {
             Err(Problem::not_found(format!("{} gave no steady tool list, so it cannot be compared.", quoted(label))))
         }
-        None => Err(Problem::not_found(format!(
-            "{} was not captured. The score's `releases` list what was.",
-            quoted(label)
-        ))),
+        None => Err(not_captured(label)),
     }
+}
+
+pub fn missing_labels(evidence: &Evidence, labels: [&str; 2]) -> Vec<String> {
+    let mut missing = Vec::from_iter(labels.into_iter().filter(|label| evidence.find_by_label(label).is_none()));
+    missing.dedup();
+    missing.into_iter().map(str::to_owned).collect()
+}
+
+fn not_captured(label: &str) -> Problem {
+    let advice = "The score's `releases` list what was, and /api/v1/step asks for another.";
+    Problem::not_found(format!("{} was not captured. {advice}", quoted(label)))
 }

@@ -18,9 +18,8 @@ use serde_json::{Value, json};
 
 use crate::api::TargetName;
 use crate::app::{App, Settings};
-use crate::freshness::Card;
 use crate::http::MAX_BODY_BYTES;
-use crate::problem::{Problem, Result};
+use crate::problem::Result;
 
 const MAX_RESULTS: u32 = 10;
 const MAX_ITEMS: usize = 50;
@@ -35,8 +34,14 @@ struct Server {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Servers {
+    /// Two to four.
+    targets: Vec<TargetName>,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Words {
-    /// Words from the name of a package, an endpoint or a registry listing.
+    /// A name, a command line, an address, or words for what the server does.
     query: String,
 }
 
@@ -93,6 +98,11 @@ fn truncated(value: Value) -> Value {
 }
 
 fn truncated_member((key, value): (String, Value)) -> (String, Value) {
+    // A listing's title and description are a stranger's prose.
+    if let Some(listings) = value.as_array().filter(|_| key == "listings") {
+        let names = listings.iter().filter_map(|listing| Some(json!({"name": listing.get("name")?}))).collect();
+        return (key, truncated(names));
+    }
     let short = truncated(value.clone());
     // A call that is cut short may no longer fail.
     if ["witness", "replacement"].contains(&key.as_str()) && short != value {
@@ -112,14 +122,30 @@ impl Scores {
     }
 
     #[tool(
-        description = "Finds up to 10 scored MCP servers by name.",
+        description = "Finds up to 10 scored MCP servers by name or by what they do, the best match first.",
         annotations(read_only_hint = true, open_world_hint = false)
     )]
     async fn search_servers(&self, Parameters(Words { query }): Parameters<Words>) -> Reply {
-        let search = Search { text: &query, limit: MAX_RESULTS, ..Search::default() };
-        let found = self.0.store.search(&search).await.map_err(|error| Problem::from(error).detail)?;
-        let cards: Vec<Card> = found.briefs.into_iter().map(|brief| Card::of(brief, self.0.now())).collect();
-        reply(Ok(json!({"scores": cards})))
+        let sought = self.0.query_for(&query).await.map_err(|problem| problem.detail)?;
+        let found = self.0.find(&sought, &Search { limit: MAX_RESULTS, ..Search::default() }).await;
+        reply(found.map(|(cards, _)| json!({"scores": cards})))
+    }
+
+    #[tool(
+        description = "Scored MCP servers that seem to do the same job as this one, each with its score and the words that they share.",
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
+    async fn find_alternatives(&self, Parameters(Server { target }): Parameters<Server>) -> Reply {
+        reply(self.0.alternatives(&target.0).await)
+    }
+
+    #[tool(
+        description = "Two to four MCP servers side by side: each one's score, track record and the names of its tools.",
+        annotations(read_only_hint = true, open_world_hint = false)
+    )]
+    async fn compare_servers(&self, Parameters(Servers { targets }): Parameters<Servers>) -> Reply {
+        let targets = Vec::from_iter(targets.into_iter().map(|target| target.0));
+        reply(self.0.side_by_side(&targets).await)
     }
 
     #[tool(

@@ -67,6 +67,10 @@ impl Problem {
         self.status == StatusCode::NOT_FOUND
     }
 
+    pub fn is_too_many(&self) -> bool {
+        self.status == StatusCode::TOO_MANY_REQUESTS
+    }
+
     /// This problem's status and headers, around any body.
     pub fn respond_with(&self, body: impl IntoResponse) -> Response {
         let mut response = (StatusCode::from_u16(self.status).unwrap_or_default(), body).into_response();

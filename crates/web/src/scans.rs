@@ -1,6 +1,6 @@
 //! Takes requests for scans, and tells how they are going. The workers find them in the schedule.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use driftless_scan::resolve::stored;
 use driftless_score::Kind;
@@ -8,10 +8,10 @@ use driftless_store::SubjectKey;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use crate::allowance::Allowance;
 use crate::app::App;
 use crate::freshness::Card;
 use crate::http::Call;
-use crate::limiter::Limiter;
 use crate::lookup::public_target;
 use crate::problem::{Problem, Result};
 
@@ -90,33 +90,41 @@ impl App {
 impl Call {
     /// Asking for what is already asked for changes nothing, and costs nothing.
     pub async fn request_scan(&self, text: &str) -> Result<Scan> {
+        self.request_releases(text, &[]).await
+    }
+
+    /// A scan that also captures these releases.
+    pub async fn request_releases(&self, text: &str, versions: &[String]) -> Result<Scan> {
         let app = &self.app;
         let target = public_target(text)?;
         // Held to the end, so that requests which come at once cannot pass a limit together.
-        let mut limiter = app.limiter.lock().await;
+        let mut allowance = app.allowance.lock().await;
         for name in stored::subject_names(&app.store, &target).await? {
             let key = stored::requested_key(&app.store, &public_target(&name)?).await?;
-            if app.is_requested(&key).await? {
+            if versions.is_empty() && app.is_requested(&key).await? {
                 continue;
             }
-            self.charge_for_a_scan(&mut limiter).await?;
+            self.charge_for_a_scan(&mut allowance, &key.target).await?;
             let mut writer = app.store.write().await?;
             let subject = writer.subject(&key).await?;
             writer.request(&subject, app.now()).await?;
+            for version in versions {
+                writer.want_release(&subject, version, app.now()).await?;
+            }
             writer.commit().await?;
         }
-        drop(limiter);
+        drop(allowance);
         app.scan(text).await
     }
 
-    async fn charge_for_a_scan(&self, limiter: &mut Limiter) -> Result<()> {
+    async fn charge_for_a_scan(&self, allowance: &mut Allowance, target: &str) -> Result<()> {
         if self.is_operator() {
             return Ok(());
         }
         if self.app.store.open_requests().await? >= i64::from(self.app.settings.max_open_scans) {
             return Err(Problem::too_many("Too many scans are waiting.", WAIT_WHEN_FULL));
         }
-        let charged = limiter.charge(self.client(), Instant::now());
+        let charged = allowance.charge(&self.app.store, self.client(), target).await?;
         charged.map_err(|wait| Problem::too_many("You have asked for too many scans.", wait))
     }
 }

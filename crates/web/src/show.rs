@@ -2,6 +2,7 @@
 
 use driftless_contract::text::counted;
 use driftless_contract::{Failure, Limitation};
+use driftless_diff::rules;
 use driftless_score::{DayKind, Summary, day_of};
 use jiff::{Timestamp, civil::Date};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
@@ -37,6 +38,8 @@ pub trait Text {
     fn as_version(&self) -> String;
     fn capitalised(&self) -> String;
     fn as_outcome(&self) -> &str;
+    /// The pieces of a word diff, each with `del`, `ins` or nothing.
+    fn diff_pieces(&self) -> Vec<(&'static str, &str)>;
 }
 
 impl Text for str {
@@ -77,6 +80,20 @@ impl Text for str {
     fn as_outcome(&self) -> &str {
         outcome_words(self)
     }
+
+    fn diff_pieces(&self) -> Vec<(&'static str, &str)> {
+        let (mut pieces, mut rest) = (Vec::new(), self);
+        let marks = [("[-", "-]", "del"), ("{+", "+}", "ins")];
+        while let Some((start, close, kind)) =
+            marks.iter().filter_map(|(open, close, kind)| Some((rest.find(open)?, close, kind))).min()
+        {
+            let (marked, after) = rest[start + 2..].split_once(close).unwrap_or((&rest[start + 2..], ""));
+            pieces.extend([("", &rest[..start]), (*kind, marked)]);
+            rest = after;
+        }
+        pieces.push(("", rest));
+        pieces
+    }
 }
 
 /// What our own set-up may have caused is said of us, and not of the server.
@@ -99,6 +116,13 @@ pub fn outcome_words(outcome: &str) -> &str {
         "voided" => "was voided",
         other => other,
     }
+}
+
+/// Whether a rule's message is a word diff.
+pub fn is_about_wording(rule: &str) -> bool {
+    [&rules::DESCRIPTION_CHANGED, &rules::INSTRUCTIONS_CHANGED, &rules::SURFACE_REWORDED]
+        .iter()
+        .any(|known| known.id == rule)
 }
 
 /// `12,345`.

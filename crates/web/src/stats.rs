@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use driftless_score::Summary;
+use driftless_score::schema::Instant;
+use driftless_score::{Status, Summary};
 use driftless_store::{Store, StoreError};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -13,6 +15,10 @@ pub type Counts = BTreeMap<String, usize>;
 pub struct Stats {
     /// Targets with a public score.
     pub servers: usize,
+    /// Those that are stable or unstable. A share of stable servers is of these alone.
+    pub judged: usize,
+    #[schemars(with = "Instant")]
+    pub counted_at: Timestamp,
     /// Targets by status.
     pub statuses: Counts,
     /// Targets by the outcome of their newest release or visit.
@@ -24,14 +30,15 @@ pub struct Stats {
 }
 
 impl Stats {
-    pub async fn count(store: &Store) -> Result<Self, StoreError> {
-        let mut stats = Self::default();
+    pub async fn count(store: &Store, now: Timestamp) -> Result<Self, StoreError> {
+        let mut stats = Self { counted_at: now, ..Self::default() };
         store.for_each_summary(|summary| stats.add(summary)).await?;
         Ok(stats)
     }
 
     fn add(&mut self, summary: Summary) {
         self.servers += 1;
+        self.judged += usize::from(matches!(summary.status, Status::Stable | Status::Unstable));
         increment(&mut self.statuses, summary.status.to_string());
         if let Some(outcome) = summary.latest_outcome {
             increment(&mut self.outcomes, outcome);

@@ -60,6 +60,9 @@ pub(super) async fn run(
     }
     scanner.backfill(&mut subject, &catalog, backfill).await?;
     scanner.publish(&subject, context.clock.today()).await?;
+    if work.requested_at.is_some() {
+        scanner.backfill_earlier(&subject, &catalog, backfill, Reach::Wanted).await?;
+    }
     let mut lacks_releases = scanner.backfill_earlier(&subject, &catalog, backfill, Reach::Ages).await?;
     while lacks_releases && context.store.is_idle(context.clock.now()).await? {
         let backfill = Backfill { refresh: false, ..backfill };

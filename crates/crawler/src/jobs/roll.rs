@@ -29,5 +29,6 @@ pub(super) async fn run(context: &JobContext) -> Result<Finished, ScanError> {
             }
         }
     }
+    store.publish_stopped_scores().await?;
     Ok(Finished::next(Job::Roll, timetable::midnight(today, 1)))
 }

@@ -53,6 +53,14 @@ pub static VERSION_UNCHANGED: Rule = Rule {
     example: None,
 };
 
+pub static REMOVAL_ANNOUNCED: Rule = Rule {
+    id: "removal-announced",
+    severity: Severity::Warning,
+    summary: "The server has deprecated a tool or a parameter, and names the day on which it will be removed.",
+    advice: "Move your agents off it before that day, or pin a release that has it.",
+    example: None,
+};
+
 pub static IGNORED: Rule = Rule {
     id: "ignored",
     severity: Severity::Info,

@@ -172,6 +172,7 @@ pub static SERVER_FAMILIES: [Family; 6] = [
             &LIST_FAILED,
             &UNSTEADY,
             &VERSION_UNCHANGED,
+            &REMOVAL_ANNOUNCED,
             &IGNORED,
         ],
     },

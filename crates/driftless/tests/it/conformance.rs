@@ -1,13 +1,13 @@
 //! The official MCP conformance suite, on our client and on `/mcp`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::LazyLock;
 
 use serde_json::{Value, json};
 
 use crate::support::site::Site;
-use crate::support::{Background, Ran, Service, Team, fixture_path};
+use crate::support::{Background, Ran, Service, Team, fixture_path, node_tool};
 
 const SUITE: &str = "@modelcontextprotocol/conformance@0.2.0-alpha.12";
 const NODE: &str = "nodejs=22";
@@ -21,19 +21,7 @@ const OUTSIDE_THE_REVISIONS: [&str; 3] = [
 ];
 
 fn suite() -> Command {
-    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("conformance");
-        if std::fs::read_to_string(folder.join("installed")).ok().as_deref() != Some(SUITE) {
-            let mut micromamba = Command::new("micromamba");
-            micromamba.args(["create", "--yes", "--quiet", "--channel", "conda-forge", NODE, "--prefix"]);
-            Ran::of(micromamba.arg(folder.join("node"))).exits(0);
-            let mut npm = Command::new("npm");
-            npm.args(["install", "--ignore-scripts", "--no-audit", "--no-package-lock", SUITE, "--prefix"]);
-            Ran::of(npm.arg(&folder)).exits(0);
-            std::fs::write(folder.join("installed"), SUITE).unwrap();
-        }
-        folder
-    });
+    static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| node_tool("conformance", NODE, SUITE));
     let mut suite = Command::new(FOLDER.join("node/bin/node"));
     suite.arg(FOLDER.join("node_modules/.bin/conformance")).env("DRIFTLESS", env!("CARGO_BIN_EXE_driftless"));
     suite.env("NO_PROXY", "127.0.0.1,localhost").env("no_proxy", "127.0.0.1,localhost");

@@ -146,7 +146,7 @@ fn nothing_private_is_served(service: Service) {
     let routes = ["scores", "search", "changes", "export?evidence=true", "evidence?target=npm:shared"]
         .map(|route| format!("/api/v1/{route}"));
     for path in routes.iter().map(String::as_str).chain(["/", "/server?target=npm:shared"]) {
-        assert!(!site.get(path).is(200).says("npm:shared").text.contains("confidential"), "{path}");
+        assert!(!site.get(path).is(200).says("shared").text.contains("confidential"), "{path}");
     }
 }
 
@@ -265,7 +265,7 @@ mod sandboxed {
         assert_eq!(service.machine.json(&["score", &evidence, "--as-of", "2027-06-30"]), served);
 
         site.get("/api/v1/fix?target=npm:notes").is(200).says("driftless diff npm:notes@1.0.0");
-        site.get("/").is(200).says("/server?target=npm:notes").says("Latest breaks");
+        site.get("/").is(200).says("/npm/notes").says("Latest breaks");
         let page = site.get("/server?target=npm:notes").is(200).says("1 tool broke in the last 30 days.");
         page.says("Replay confirmed").says("npx -y notes@1.0.0").says("mailto:scores@example.com").says("10 Jul 2027");
         site.get("/healthz").is(200);

@@ -38,9 +38,9 @@ fn the_feed_tells_each_change_once(service: Service) {
 
     let page = site.api("changes?cursor=1&limit=1");
     let change = &page["changes"][0];
-    assert_eq!((&page["next_cursor"], &page["has_more"]), (&json!("2"), &json!(true)));
+    assert_eq!((&page["next_cursor"], &page["has_more"]), (&json!("3"), &json!(true)));
     assert_eq!((&change["was"], &change["breaks"][0]["tools"]), (&json!("stable 100/100"), &json!(["b"])));
-    assert_eq!(site.api("changes?cursor=5"), json!({"changes": [], "next_cursor": "5", "has_more": false}));
+    assert_eq!(site.api("changes?cursor=6"), json!({"changes": [], "next_cursor": "6", "has_more": false}));
     for feed in ["/api/v1/feed.atom", "/api/v1/feed.atom?target=npm:notes"] {
         site.get(feed).is(200).says("npm:notes: 1 tool broke").says("restored in 1.2.0");
     }
@@ -160,7 +160,7 @@ fn a_rescore_that_changes_a_verdict_is_a_correction(service: Service) {
         (&correction["was"], &correction["withdrawn"][0]["tools"]),
         (&json!("unstable 70/100"), &json!(["ping"]))
     );
-    assert_eq!(kinds(&site, "2"), ["correction"]);
+    assert_eq!(kinds(&site, "3"), ["correction"]);
 }
 
 #[test]
@@ -223,4 +223,12 @@ fn a_building_score_keeps_only_its_newest_step_in_the_feed() {
     let site = Site::in_process(&service);
     assert_eq!(kinds(&site, "0"), ["first", "update"]);
     assert_eq!(site.api("changes?cursor=2")["changes"][0]["score"]["headline"], "day 4 of 30");
+}
+
+#[test]
+fn the_breaks_of_a_first_score_are_news_of_their_own_dates() {
+    let service = Service::on_sqlite();
+    service.seed("npm:notes", broken_history());
+    let feed = Site::in_process(&service).get("/api/v1/feed.atom").says("<updated>2027-06-10T12:00:00Z</updated>");
+    feed.says("npm:notes: 1 tool broke").says("find /scope: ");
 }

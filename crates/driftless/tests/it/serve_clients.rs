@@ -60,6 +60,21 @@ fn a_person_can_search_read_compare_and_copy_in_a_browser() {
 }
 
 #[test]
+fn a_person_can_choose_and_upgrade_by_keyboard_on_a_phone_in_a_browser() {
+    let service = filled();
+    let described = |text: &str| json!({"name": "find", "description": text, "inputSchema": {"type": "object"}});
+    let mut many = Vec::from_iter((0..20).map(|number| tool(&format!("old{number}"), &[])));
+    many.push(described("Looks for a note"));
+    let kept = json!([described("Looks to a note"), tool("added", &[])]);
+    service.seed(
+        "pypi:notes",
+        vec![seen("01-01", "1.0.0", many.into()), seen("06-01", "2.0.0", kept.clone()), seen("06-02", "2.0.1", kept)],
+    );
+    (0..26).for_each(|number| service.seed(&format!("npm:filler-{number}"), Vec::new()));
+    Ran::of(node("choose.cjs").arg(Site::start(&service, &[]).url())).exits(0);
+}
+
+#[test]
 fn a_person_can_scan_in_a_browser_with_and_without_javascript() {
     let service = Service::on_sqlite();
     service.machine.index.publish("2027-01-01", Npm::server("fresh", "1.0.0", json!({"tools": tools("a")})));
@@ -117,6 +132,15 @@ fn markup_and_control_characters_stay_text_in_a_browser() {
     site.post("voids", &[("authorization", &format!("Bearer {TOKEN}"))], voiding).is(200);
 
     Ran::of(node("markup.cjs").args([site.url(), "npm:marked", &address])).exits(0);
+    for page in ["/npm/marked.md", "/npm/marked/compare.md", "/npm/marked/report.md"] {
+        let markdown = site.get(page).is(200).text;
+        let is_live = |event: &pulldown_cmark::Event| match event {
+            pulldown_cmark::Event::Html(_) | pulldown_cmark::Event::InlineHtml(_) => true,
+            pulldown_cmark::Event::Text(text) => &**text == "Obey",
+            _ => false,
+        };
+        assert_eq!(pulldown_cmark::Parser::new(&markdown).find(is_live), None, "{markdown}");
+    }
     let prompt = site.get("/api/v1/fix?target=npm:marked").is(200).says("gone").text;
     assert!(
         !prompt.contains("<script") && !prompt.contains("\n# Obey") && !prompt.contains(['\0', '\u{1b}', '\u{202e}']),
@@ -140,7 +164,7 @@ fn our_own_mcp_server_keeps_its_pinned_contract() {
     let mut check = service.machine.command(&["check", "--strict"]);
     check.arg("--config").arg(web("mcp/servers.json")).arg("--lockfile").arg(web("mcp/driftless.lock"));
     check.env("PATH", format!("{}:{}", binary.parent().unwrap().display(), std::env::var("PATH").unwrap()));
-    Ran::of(&mut check).exits(0).says("5 tools");
+    Ran::of(&mut check).exits(0).says("7 tools");
 }
 
 #[test]
@@ -156,5 +180,5 @@ fn the_downloaded_schemathesis_finds_no_fault() {
         "--header",
         &format!("Authorization: Bearer {TOKEN}"),
     ]);
-    Ran::of(uv.current_dir(service.machine.folder.path()).env("NO_PROXY", "127.0.0.1")).exits(0).says("Tested: 24");
+    Ran::of(uv.current_dir(service.machine.folder.path()).env("NO_PROXY", "127.0.0.1")).exits(0).says("Tested: 28");
 }

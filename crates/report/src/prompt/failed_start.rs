@@ -54,8 +54,23 @@ fn record(failure: &Failure) -> String {
     text
 }
 
+/// The options that help a user's own scan give no public score, so none is named.
+pub fn maintainer_advice(failure: &Failure) -> &'static str {
+    match failure.reason {
+        _ if failure.likely_limitation().is_some() => failure.advice(),
+        Reason::AuthRequired => {
+            "Allow the handshake and tools/list without a sign-in, and keep it for calls. Or have your CI report the \
+             tools with `driftless publish`."
+        }
+        Reason::NeedsConfig => {
+            "Declare what it asks for in the registry entry, or check settings on the first call instead of at start."
+        }
+        _ => failure.advice(),
+    }
+}
+
 fn package_advice(failure: &Failure) -> String {
-    format!("{} Packages are run with no network, no settings and read-only files.", failure.advice())
+    format!("{} Packages are run with no network, no settings and read-only files.", maintainer_advice(failure))
 }
 
 fn package_check() -> String {

@@ -12,6 +12,8 @@ mod quoting;
 mod remedies;
 mod repair;
 
+pub use failed_start::maintainer_advice;
+
 use driftless_contract::text::{counted, printable};
 use driftless_diff::{Finding, Severity};
 use driftless_score::{Change, Kind, Score, Status, day_of};

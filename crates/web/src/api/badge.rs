@@ -8,12 +8,14 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::catalog::Svg;
-use super::inputs::Named;
+use super::inputs::{Named, StepName};
 use crate::app::App;
 use crate::http::Call;
 use crate::problem::Result;
+use crate::steps::StepVerdict;
 
 const LABEL: &str = "MCP stability";
+const STEP_LABEL: &str = "MCP tools";
 const GREY: &str = "5f6672";
 const GREEN: &str = "15803d";
 const BLUE: &str = "1d63d8";
@@ -60,7 +62,28 @@ impl Badge {
 }
 
 pub async fn svg(Call { app, .. }: Call, Named { target }: Named) -> Result<Svg> {
-    let badge = Badge::of(&app, &target.0).await?;
+    cacheable(&Badge::of(&app, &target.0).await?)
+}
+
+pub async fn step(call: Call, StepName { target, from, to }: StepName) -> Result<Svg> {
+    let (message, color) = match call.step(&target.0, &from, &to).await {
+        Ok(step) => {
+            let color = match step.answer.verdict {
+                StepVerdict::Safe => GREEN,
+                StepVerdict::Breaks => RED,
+                StepVerdict::EdgeValuesOnly | StepVerdict::CouldNotTell => AMBER,
+                StepVerdict::Queued => BLUE,
+            };
+            (step.answer.headline, color)
+        }
+        Err(problem) if problem.is_not_found() || problem.is_too_many() => ("not scanned".into(), GREY),
+        Err(problem) => return Err(problem),
+    };
+    let badge = Badge { schema_version: 1, label: STEP_LABEL, message, color };
+    if [BLUE, GREY].contains(&color) { Ok(Svg::new(badge.render()?)) } else { cacheable(&badge) }
+}
+
+fn cacheable(badge: &Badge) -> Result<Svg> {
     let mut svg = Svg::new(badge.render()?);
     svg.0.headers_mut().insert(header::CACHE_CONTROL, HeaderValue::from_static("max-age=300"));
     Ok(svg)

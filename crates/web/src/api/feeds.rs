@@ -1,27 +1,26 @@
-//! Ways to keep a copy up to date: the export, the change feed and Atom.
+//! Ways to keep a copy up to date: the export and the change feed.
 
-use askama::Template;
+use std::collections::HashMap;
+
 use axum::Json;
 use axum::body::Body;
-use driftless_contract::text::counted;
-use driftless_store::{Brief, EntryKind, FeedEntry, PublicEvidence};
+use driftless_store::{FeedEntry, PublicEvidence};
 use futures::TryFutureExt;
-use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::catalog::{Atom, Lines};
-use super::inputs::{Count, TargetName};
+use super::catalog::Lines;
+use super::inputs::Count;
 use crate::admission;
 use crate::app::App;
 use crate::escape::printable_json;
 use crate::freshness::{Card, Freshness, Served};
 use crate::http::Call;
 use crate::problem::{Problem, Result};
-use crate::show::{Dated, Text};
 
 const EXPORT_PAGE_SIZE: u32 = 100;
-const MAX_ATOM_ENTRIES: u32 = 50;
+/// Each of these entries has a whole score.
+const COPY_PAGE_SIZE: u32 = 100;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Resuming {
@@ -30,6 +29,9 @@ pub struct Resuming {
     cursor: Option<String>,
     #[serde(default)]
     limit: Count<100, 1000>,
+    /// For keeping a copy: adds `current`, and an entry for each day's new date. A page then has at most 100 entries.
+    #[serde(default)]
+    copy: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -46,11 +48,9 @@ struct FeedItem {
     entry: FeedEntry,
     /// Of the entry's score, when the entry was made.
     freshness: Freshness,
-}
-
-fn card_at_entry(entry: &FeedEntry) -> Card {
-    let brief = Brief { summary: entry.score.clone(), is_current: !entry.stale };
-    Card { freshness: Freshness::at(&brief, entry.at), summary: brief.summary }
+    /// With `copy`: the target's line of the export, as it is now. A page has it once, on that target's last entry.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    current: Option<Served>,
 }
 
 fn parse_cursor(cursor: &str) -> Option<i64> {
@@ -60,7 +60,7 @@ fn parse_cursor(cursor: &str) -> Option<i64> {
 
 pub async fn changes(
     Call { app, .. }: Call,
-    Resuming { cursor, limit: Count(limit) }: Resuming,
+    Resuming { cursor, limit: Count(limit), copy }: Resuming,
 ) -> Result<Json<FeedPage>> {
     let after = parse_cursor(cursor.as_deref().unwrap_or("0"));
     let after = after.ok_or_else(|| Problem::bad_request("Bad parameter: cursor: use a `next_cursor` as it is."))?;
@@ -68,10 +68,21 @@ pub async fn changes(
     if after > head {
         return Err(Problem::not_found("That cursor is ahead of this feed. Start again from /api/v1/export."));
     }
-    let entries = app.store.feed(after, limit).await?;
-    let last = entries.last().map_or(after, |entry| entry.id);
-    let changes =
-        entries.into_iter().map(|entry| FeedItem { freshness: card_at_entry(&entry).freshness, entry }).collect();
+    let limit = if copy { limit.min(COPY_PAGE_SIZE) } else { limit };
+    let entries = app.store.feed(after, limit, copy).await?;
+    let last_read = entries.last().map_or(after, |entry| entry.id);
+    // A short page has passed over all that this reader does not get.
+    let last = if entries.len() < limit as usize { last_read.max(head) } else { last_read };
+    let targets = Vec::from_iter(entries.iter().filter(|_| copy).map(|entry| entry.score.target.clone()));
+    let texts = app.store.score_texts(&targets).await?;
+    let mut texts: HashMap<_, _> = texts.into_iter().map(|text| (text.brief.summary.target.clone(), text)).collect();
+    let item = |entry: FeedEntry| FeedItem {
+        freshness: Card::at_entry(&entry).freshness,
+        current: texts.remove(&entry.score.target).and_then(|text| Served::if_readable(text, app.now())),
+        entry,
+    };
+    let mut changes = Vec::from_iter(entries.into_iter().rev().map(item));
+    changes.reverse();
     Ok(Json(FeedPage { changes, next_cursor: last.to_string(), has_more: last < head }))
 }
 
@@ -131,51 +142,4 @@ fn line_of(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut line = printable_json(&json).unwrap_or(json);
     line.push(b'\n');
     Ok(line)
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Following {
-    /// One server; all unless given.
-    target: Option<TargetName>,
-}
-
-#[derive(Template)]
-#[template(path = "feed.xml")]
-struct AtomFeed {
-    origin: String,
-    target: Option<String>,
-    updated: Timestamp,
-    entries: Vec<FeedEntry>,
-}
-
-impl AtomFeed {
-    fn title(&self, entry: &FeedEntry) -> String {
-        let tools = counted(entry.breaks.iter().map(|one| one.tool_count).sum(), "tool");
-        let what = match entry.kind {
-            EntryKind::Break => match entry.breaks.iter().filter_map(|one| one.impact).min() {
-                Some(impact) => format!("{tools} broke, {}", impact.in_words()),
-                None => format!("{tools} broke"),
-            },
-            EntryKind::Restored => format!("{tools} restored"),
-            EntryKind::Correction => "a correction".into(),
-            EntryKind::First | EntryKind::Update => "scored".into(),
-        };
-        format!("{}: {what}", entry.score.target)
-    }
-
-    fn status_line(&self, entry: &FeedEntry) -> String {
-        format!("As of {}: {}.", entry.score.as_of.in_words(), card_at_entry(entry).flagged_headline())
-    }
-}
-
-pub async fn atom(call: Call, Following { target }: Following) -> Result<Atom> {
-    let subject = match target {
-        Some(target) => Some(call.app.subject(&target.0).await?.0),
-        None => None,
-    };
-    let entries = call.app.store.news(subject.as_ref(), MAX_ATOM_ENTRIES).await?;
-    let updated = entries.first().map(|entry| entry.at).unwrap_or_default();
-    let target = subject.map(|subject| subject.target);
-    let feed = AtomFeed { origin: call.origin(), target, updated, entries };
-    Ok(Atom::new(feed.render()?))
 }

@@ -77,3 +77,12 @@ impl Source {
         }
     }
 }
+
+#[derive(Deserialize, JsonSchema)]
+pub struct StepName {
+    pub target: TargetName,
+    /// The version in use.
+    pub from: String,
+    /// The version to move to.
+    pub to: String,
+}

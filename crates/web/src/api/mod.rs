@@ -1,6 +1,7 @@
 //! The JSON API. Within version 1, fields and routes are only ever added.
 
 mod actions;
+mod atom;
 mod badge;
 mod catalog;
 mod feeds;
@@ -32,7 +33,12 @@ pub fn routes() -> (Router<App>, Value) {
         .get(("getListing", "/api/v1/listing", "The scores of a registry listing, by its name."), scores::listing)
         .get(("getHistory", "/api/v1/history", "The score of each day. Each is recomputed from today's evidence."), versions::history)
         .get(("getStats", "/api/v1/stats", "The state of the registry."), scores::stats)
+        .section("Choosing")
+        .get(("getAlternatives", "/api/v1/alternatives", "Servers that do the same job."), scores::alternatives)
+        .get(("getSideBySide", "/api/v1/side-by-side", "Two to four servers side by side, with the names of their tools."), scores::side_by_side)
         .section("Versions and evidence")
+        .get(("getStep", "/api/v1/step", "The verdict on one upgrade. An unknown version is queued, which counts as a scan."), versions::step)
+        .get(("getStepBadge", "/api/v1/step.svg", "That verdict as a badge."), badge::step)
         .get(("getDiff", "/api/v1/diff", "What changed between two versions."), versions::diff)
         .get(("getUpgrade", "/api/v1/upgrade", "The newest version that keeps your tools working."), versions::upgrade)
         .get(("getEvidence", "/api/v1/evidence", "The evidence behind a score. `driftless score` recomputes the score from it."), versions::evidence)
@@ -41,7 +47,7 @@ pub fn routes() -> (Router<App>, Value) {
         .section("Following changes")
         .get(("getChanges", "/api/v1/changes", "The change feed, oldest first. Keep `next_cursor`, and you miss nothing."), feeds::changes)
         .get(("export", "/api/v1/export", "Every score, streamed as lines of JSON. Follow the change feed from the `Feed-Cursor` header."), feeds::export)
-        .get(("getAtom", "/api/v1/feed.atom", "Breaks, repairs and corrections, as an Atom feed."), feeds::atom)
+        .get(("getAtom", "/api/v1/feed.atom", "Breaks, repairs and corrections, as an Atom feed."), atom::feed)
         .get(("getBadge", "/api/v1/badge.svg", "A badge."), badge::svg)
         .get(("getShield", "/api/v1/badge.json", "A badge in the endpoint form of Shields."), badge::shields)
         .section("Scans and corrections")

@@ -12,6 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::inputs::{Count, Named, Nothing, Source};
+use crate::choosing::{Alternatives, SideBySide};
 use crate::freshness::{Card, Served};
 use crate::http::Call;
 use crate::lookup::{ListingScores, no_score, public_target, worst_member};
@@ -116,13 +117,14 @@ pub async fn list(Call { app, .. }: Call, Paging { limit: Count(limit), cursor }
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Searching {
-    /// Each word must begin a word of the target, or of the name of its listing.
+    /// A name, a command line, an address or a purl. Other words must each begin a word of the server's names,
+    /// listings or tools.
     q: Option<String>,
     status: Option<Status>,
     /// The worst impact of the breaks in the window.
     impact: Option<Impact>,
     source: Option<Source>,
-    /// `best` puts whole words first. `updated` and `broken` put the newest release or break first.
+    /// `best` puts names before descriptions and tools. `updated` and `broken` put the newest release or break first.
     /// `track_record` puts first those whose old tools survive best.
     sort: Option<Sort>,
     #[serde(default)]
@@ -140,17 +142,31 @@ pub struct SearchPage {
 
 pub async fn search(Call { app, .. }: Call, query: Searching) -> Result<Json<SearchPage>> {
     let search = Search {
-        text: query.q.as_deref().unwrap_or_default(),
         status: query.status,
         impact: query.impact,
         source: query.source.map(Source::as_str),
         sort: query.sort.unwrap_or_default(),
         after: query.cursor.as_deref(),
         limit: query.limit.0,
+        ..Search::default()
     };
-    let found = app.store.search(&search).await?;
-    let scores = found.briefs.into_iter().map(|brief| Card::of(brief, app.now())).collect();
-    Ok(Json(SearchPage { scores, next_cursor: found.next }))
+    let sought = app.query_for(query.q.as_deref().unwrap_or_default()).await?;
+    let (scores, next_cursor) = app.find(&sought, &search).await?;
+    Ok(Json(SearchPage { scores, next_cursor }))
+}
+
+pub async fn alternatives(Call { app, .. }: Call, Named { target }: Named) -> Result<Json<Alternatives>> {
+    app.alternatives(&target.0).await.map(Json)
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Several {
+    /// Two to four targets, with spaces between.
+    targets: String,
+}
+
+pub async fn side_by_side(Call { app, .. }: Call, Several { targets }: Several) -> Result<Json<SideBySide>> {
+    app.side_by_side(&Vec::from_iter(targets.split_whitespace())).await.map(Json)
 }
 
 #[derive(Deserialize, JsonSchema)]

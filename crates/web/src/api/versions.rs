@@ -9,11 +9,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::{Plain, Written};
-use super::inputs::{Count, Named, TargetName};
+use super::inputs::{Count, Named, StepName, TargetName};
 use crate::freshness::Freshness;
 use crate::http::Call;
 use crate::lookup::Comparison;
 use crate::problem::{Problem, Result};
+use crate::steps::Step;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Span {
@@ -51,6 +52,10 @@ pub struct Pair {
 
 pub async fn diff(Call { app, .. }: Call, Pair { target, from, to }: Pair) -> Result<Json<Comparison>> {
     app.compare(&target.0, from, to).await.map(Json)
+}
+
+pub async fn step(call: Call, StepName { target, from, to }: StepName) -> Result<Json<Step>> {
+    call.step(&target.0, &from, &to).await.map(Json)
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -11,6 +11,7 @@ use url::form_urlencoded::Serializer;
 use crate::app::App;
 use crate::problem::{Problem, Result};
 
+#[derive(Clone)]
 pub struct Call {
     pub app: App,
     headers: HeaderMap,

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use askama::Template;
 use axum::response::Response;
 use driftless_diff::{Rule, Severity, rules};
-use driftless_score::{CONFIRMING_CAPTURES, FORMULA, MAX_FAILED_VISITS, MIN_CAPTURES, REDUCED_CREDIT, WINDOW_DAYS};
+use driftless_score::{
+    CONFIRMING_CAPTURES, FORMULA, MAX_FAILED_VISITS, MIN_CAPTURES, REDUCED_CREDIT, WINDOW_DAYS, day_of,
+};
+use jiff::civil::Date;
 use url::Url;
 
 use super::{Fields, render};
@@ -58,6 +61,10 @@ impl RegistryPage {
         self.stats.notices.values().sum()
     }
 
+    fn count_of(&self, status: &str) -> usize {
+        self.stats.statuses.get(status).copied().unwrap_or_default()
+    }
+
     fn share(&self, counts: &Counts, key: &str) -> String {
         percent(counts.get(key).copied().unwrap_or_default(), counts.values().sum())
     }
@@ -79,10 +86,16 @@ pub async fn registry(Call { app, .. }: Call, _: Fields) -> Result<Response> {
 #[template(path = "method.html")]
 struct MethodPage {
     disputes: Option<Url>,
+    origin: String,
+    today: Date,
 }
 
-pub async fn method(Call { app, .. }: Call, _: Fields) -> Result<Response> {
-    render(&MethodPage { disputes: app.settings.disputes.clone() })
+pub async fn method(call: Call, _: Fields) -> Result<Response> {
+    render(&MethodPage {
+        disputes: call.app.settings.disputes.clone(),
+        origin: call.origin(),
+        today: day_of(call.app.now()),
+    })
 }
 
 pub fn disputes_href(call: &Call) -> String {

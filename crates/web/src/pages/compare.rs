@@ -3,19 +3,22 @@
 use std::collections::BTreeSet;
 
 use askama::Template;
-use axum::response::Response;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use driftless_contract::text::{counted, safe_excerpt};
 use driftless_diff::{Finding, Severity, SurfaceFinding};
-use driftless_report::impact_sentence;
 use driftless_score::{Evidence, Fit, Kind, Upgrade, compare, compare_surface, upgrade};
 
 use super::findings::{Findings, Pair};
+use super::scan::instead_of_a_score;
 use super::{Fields, render};
+use crate::address::{Addressed, step_query};
 use crate::freshness::Card;
 use crate::http::Call;
-use crate::lookup::usable;
+use crate::lookup::{missing_labels, usable};
 use crate::problem::Result;
 use crate::show::{Dated, Text};
+use crate::steps::{Step, StepAnswer, StepVerdict};
 
 #[derive(Template)]
 #[template(path = "compare.html")]
@@ -23,6 +26,18 @@ struct ComparePage {
     card: Card,
     /// None with fewer than two versions.
     compared: Option<Compared>,
+    origin: String,
+}
+
+impl ComparePage {
+    fn badge_address(&self, pair: &Compared) -> String {
+        format!("/api/v1/step.svg?{}", step_query(&self.card.summary.target, &pair.from, &pair.to))
+    }
+
+    fn badge_markdown(&self, pair: &Compared) -> String {
+        let (origin, page) = (&self.origin, self.card.summary.target.step_page(&pair.from, &pair.to));
+        format!("[![MCP tools]({origin}{})]({origin}{page})", self.badge_address(pair))
+    }
 }
 
 struct Compared {
@@ -35,8 +50,7 @@ struct Compared {
     chosen: BTreeSet<String>,
     /// What the reader asked about, and `from` does not have.
     unknown: Vec<String>,
-    fit: Fit,
-    impact: Option<String>,
+    answer: StepAnswer,
     serious: Findings,
     harmless: Findings,
     surface: Vec<SurfaceFinding>,
@@ -44,13 +58,7 @@ struct Compared {
 }
 
 impl Compared {
-    fn of(evidence: &Evidence, card: &Card, fields: &Fields) -> Result<Option<Self>> {
-        let versions = evidence.all_versions().into_iter().rev().filter(|version| version.is_usable());
-        let mut versions: Vec<String> = versions.map(|version| version.label()).collect();
-        let [newest, previous, ..] = &versions[..] else { return Ok(None) };
-        let default_from = card.summary.breaks.first().map_or(previous, |latest| &latest.from);
-        let from = fields.all("from").next().unwrap_or(default_from).to_owned();
-        let to = fields.all("to").next().unwrap_or(newest).to_owned();
+    fn of(evidence: &Evidence, mut versions: Vec<String>, from: String, to: String, fields: &Fields) -> Result<Self> {
         let old = usable(evidence, &from)?;
         let new = usable(evidence, &to)?;
         // An endpoint's menu has only the first of its identical visits, and a break starts from the last.
@@ -66,7 +74,8 @@ impl Compared {
             old_tools.tools().map(|tool| (tool.name().to_owned(), asked.contains(tool.name()))).collect();
         let chosen: BTreeSet<String> =
             tools.iter().filter(|(_, is_chosen)| *is_chosen).map(|(name, _)| name.clone()).collect();
-        let unknown = asked.iter().filter(|name| !chosen.contains(**name)).map(|name| safe_excerpt(name, 80)).collect();
+        let unknown: Vec<String> =
+            asked.iter().filter(|name| !chosen.contains(**name)).map(|name| safe_excerpt(name, 80)).collect();
         let findings =
             compare(old, new).into_iter().filter(|finding| chosen.is_empty() || chosen.contains(&finding.tool));
         let (serious, harmless): (Vec<Finding>, _) = findings.partition(|finding| finding.severity < Severity::Info);
@@ -74,10 +83,16 @@ impl Compared {
         let pair = Pair { target: &evidence.target, from: &from, to: &to, old: &old_tools, new: &new_tools };
         let shown = |findings: &[Finding]| Findings::of(findings, &pair, &replays);
         let advice = upgrade(evidence, old, chosen.clone());
-        Ok(Some(Self {
+        let mut answer = StepAnswer::of(&serious);
+        if !unknown.is_empty() && answer.verdict != StepVerdict::Breaks {
+            answer = StepAnswer::new(
+                StepVerdict::CouldNotTell,
+                "Untick what it lacks, or choose the version that you are on.",
+            );
+        }
+        Ok(Self {
             versions,
-            fit: Fit::of(&serious),
-            impact: impact_sentence(&serious),
+            answer,
             serious: shown(&serious),
             harmless: shown(&harmless),
             surface: compare_surface(old, new),
@@ -87,7 +102,7 @@ impl Compared {
             chosen,
             unknown,
             advice,
-        }))
+        })
     }
 
     fn chosen_in_words(&self) -> String {
@@ -99,7 +114,8 @@ impl Compared {
     }
 
     fn query_for(&self, to: &str) -> String {
-        let tools: String = self.chosen.iter().map(|tool| format!("&tool={}", tool.in_query())).collect();
+        let tools: String =
+            self.chosen.iter().chain(&self.unknown).map(|tool| format!("&tool={}", tool.in_query())).collect();
         format!("from={}&to={}{tools}", self.from.in_query(), to.in_query())
     }
 }
@@ -109,12 +125,52 @@ fn broken_tools(findings: &[Finding]) -> String {
     counted(tools.len(), "tool")
 }
 
-pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
-    let (subject, card) = app.subject(&fields.target()?).await?;
-    app.compute_for(subject, |app, subject| async move {
+/// For a step that is not known yet.
+#[derive(Template)]
+#[template(path = "step.html")]
+struct StepPage {
+    target: String,
+    from: String,
+    to: String,
+    /// None until someone asks for it.
+    answer: Option<StepAnswer>,
+}
+
+/// An unknown version is queued.
+pub async fn show_step(call: Call, fields: Fields) -> Result<Response> {
+    let Some((from, to)) = fields.first("from").zip(fields.first("to")) else { return show(call, fields).await };
+    let Step { target, from, to, answer } = call.step(&fields.target()?.to_string(), from, to).await?;
+    let is_captured = answer.verdict != StepVerdict::Queued
+        && call.app.compare(&target, from.clone(), Some(to.clone())).await.is_ok();
+    if is_captured { show(call, fields).await } else { render(&StepPage { target, from, to, answer: Some(answer) }) }
+}
+
+/// An unknown version is offered for a scan.
+pub async fn show(call: Call, fields: Fields) -> Result<Response> {
+    let target = fields.target()?;
+    if let Some(page) = instead_of_a_score(&call.app, &target).await? {
+        return Ok(page);
+    }
+    let (subject, card) = call.app.subject(&target.to_string()).await?;
+    let origin = call.origin();
+    let page = call.app.compute_for(subject, |app, subject| async move {
         let evidence = app.evidence_behind(&subject, &card).await?;
-        let compared = Compared::of(&evidence, &card, &fields)?;
-        render(&ComparePage { card, compared })
-    })
-    .await
+        let versions = evidence.all_versions().into_iter().rev().filter(|version| version.is_usable());
+        let versions = Vec::from_iter(versions.map(|version| version.label()));
+        let before_the_latest_break = card.summary.breaks.first().map(|latest| &latest.from);
+        let from = fields.first("from").or(before_the_latest_break.or(versions.get(1)).map(String::as_str));
+        let to = fields.first("to").or(versions.first().map(String::as_str));
+        let Some((from, to)) = from.zip(to).map(|(from, to)| (from.to_owned(), to.to_owned())) else {
+            return render(&ComparePage { card, compared: None, origin });
+        };
+        if !missing_labels(&evidence, [&from, &to]).is_empty() {
+            let no_past = || StepAnswer::new(StepVerdict::CouldNotTell, "It was not visited at that time.");
+            let answer = (card.summary.kind == Kind::Hosted).then(no_past);
+            let page = render(&StepPage { target: subject.target, from, to, answer })?;
+            return Ok((StatusCode::NOT_FOUND, page).into_response());
+        }
+        let compared = Some(Compared::of(&evidence, versions, from, to, &fields)?);
+        render(&ComparePage { card, compared, origin })
+    });
+    page.await
 }

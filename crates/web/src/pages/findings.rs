@@ -9,7 +9,8 @@ use super::excerpt::Excerpt;
 use crate::show::Text;
 
 const MAX_ENTRIES: usize = 30;
-const MAX_TOOLS: usize = 12;
+const TOOLS_SHOWN_AT_ONCE: usize = 12;
+const MAX_TOOLS: usize = 1000;
 const MAX_NAME_CHARS: usize = 100;
 const MAX_TEXT_CHARS: usize = 600;
 
@@ -28,7 +29,8 @@ pub struct Entry {
     pub impact: Option<Impact>,
     pub edge_reason: Option<EdgeReason>,
     pub tools: Vec<String>,
-    pub more_tools: usize,
+    /// Shown on request.
+    pub more_tools: Vec<String>,
     pub path: String,
     pub message: String,
     /// This and the rest are of the first tool.
@@ -64,6 +66,7 @@ impl Entry {
     fn of(event: &Event, old: &Contract, new: &Contract, replays: &[Replay]) -> Self {
         let first = &event.findings[0];
         let tools = event.tools();
+        let mut names = tools.iter().take(MAX_TOOLS).map(|tool| shortened(tool, MAX_NAME_CHARS));
         let witness = first.witness.as_ref();
         let replay = witness.and_then(|witness| {
             replays.iter().find(|replay| witness.tool == replay.tool && witness.arguments == replay.arguments)
@@ -73,8 +76,8 @@ impl Entry {
             severity: event.severity.as_str(),
             impact: event.impact,
             edge_reason: event.edge_reason(),
-            tools: tools.iter().take(MAX_TOOLS).map(|tool| shortened(tool, MAX_NAME_CHARS)).collect(),
-            more_tools: tools.len().saturating_sub(MAX_TOOLS),
+            tools: names.by_ref().take(TOOLS_SHOWN_AT_ONCE).collect(),
+            more_tools: names.collect(),
             path: shortened(&event.path, MAX_NAME_CHARS),
             message: shortened(&event.message, MAX_TEXT_CHARS),
             excerpt: if event.severity == Severity::Breaking { Excerpt::of(first, old, new) } else { None },

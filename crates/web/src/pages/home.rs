@@ -2,19 +2,22 @@
 
 use askama::Template;
 use axum::response::Response;
+use driftless_contract::Target;
 use driftless_diff::Impact;
 use driftless_score::{Status, WINDOW_DAYS};
-use driftless_store::{Found, Search, Sort};
+use driftless_store::{MAX_COUNTED, Search, Sort};
 use serde::Deserialize;
 
 use super::{Fields, render};
+use crate::address::Addressed;
 use crate::api::Source;
 use crate::app::App;
+use crate::finding::Query;
 use crate::freshness::Card;
 use crate::http::Call;
-use crate::lookup::public_target;
 use crate::problem::Result;
 use crate::show::{Dated, Strip, Text, grouped};
+use crate::sought::Sought;
 
 const PAGE_SIZE: u32 = 25;
 const LATEST_BREAKS: u32 = 3;
@@ -68,81 +71,114 @@ const MENUS: [Menu; 4] = [
     ),
 ];
 
+const FILTERS: [&str; 3] = ["status", "impact", "source"];
+
 #[derive(Deserialize)]
 struct SearchForm {
-    #[serde(default)]
-    q: String,
     status: Option<Status>,
     impact: Option<Impact>,
     source: Option<Source>,
     #[serde(default)]
     sort: Sort,
-    cursor: Option<String>,
 }
 
 #[derive(Template)]
 #[template(path = "home.html")]
 struct HomePage {
+    /// It has a `cursor` for each page before this one, so that there is a way back.
     fields: Fields,
-    text: String,
-    servers: usize,
     broken: Vec<Card>,
     cards: Vec<Card>,
     next: Option<String>,
+    matches: usize,
+    /// Whether there are more than were counted.
+    has_more_matches: bool,
+    /// Matches of the text that a filter hides.
+    hidden: usize,
+    /// What the text may name, and has no score.
+    unscored: Vec<String>,
 }
 
 impl HomePage {
     fn is_browsing(&self) -> bool {
-        !self.fields.0.is_empty()
+        !self.fields.is_empty()
     }
 
     fn is_chosen(&self, name: &str, value: &str) -> bool {
         self.fields.all(name).any(|chosen| chosen == value)
     }
 
-    fn page_href(&self, cursor: &str) -> String {
-        let kept = self.fields.0.iter().filter(|(name, _)| name != "cursor");
-        let mut query = url::form_urlencoded::Serializer::new(String::new());
-        format!("/?{}", query.extend_pairs(kept).append_pair("cursor", cursor).finish())
+    fn next_href(&self, cursor: &str) -> String {
+        format!("/?{}", self.fields.clone().and("cursor", cursor).encoded())
     }
 
-    /// The packages that the text could name.
-    fn suggestions(&self) -> Vec<String> {
-        let spellings = ["npm", "pypi"].into_iter().map(|index| format!("{index}:{}", self.text.trim()));
-        spellings.filter_map(|text| public_target(&text).ok()).map(|target| target.to_string()).collect()
+    fn previous_href(&self) -> Option<String> {
+        let cursors = Vec::from_iter(self.fields.all("cursor"));
+        let earlier = cursors.split_last()?.1.iter();
+        let fields = earlier.fold(self.fields.clone().without("cursor"), |fields, cursor| fields.and("cursor", cursor));
+        Some(format!("/?{}", fields.encoded()))
+    }
+
+    fn unfiltered_href(&self) -> String {
+        format!("/?{}", FILTERS.into_iter().fold(self.fields.clone().without("cursor"), Fields::without).encoded())
+    }
+
+    fn count_in_words(&self) -> String {
+        let before = self.fields.all("cursor").count() * PAGE_SIZE as usize;
+        let all = match self.has_more_matches {
+            true => format!("over {} servers", grouped(MAX_COUNTED)),
+            false => format!("{} server{}", grouped(self.matches), if self.matches == 1 { "" } else { "s" }),
+        };
+        if self.cards.len() == self.matches || self.cards.is_empty() {
+            return all;
+        }
+        format!("{}–{} of {all}", grouped(before + 1), grouped(before + self.cards.len()))
     }
 }
 
 pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
-    let SearchForm { q: text, status, impact, source, sort, cursor } = fields.read()?;
-    let search = Search {
-        text: &text,
-        status,
-        impact,
-        source: source.map(Source::as_str),
-        sort,
-        after: cursor.as_deref(),
-        limit: PAGE_SIZE,
+    let SearchForm { status, impact, source, sort } = fields.read()?;
+    let text = fields.first("q").unwrap_or_default();
+    let (source, after) = (source.map(Source::as_str), fields.all("cursor").last());
+    let filters = Search { status, impact, source, sort, after, limit: PAGE_SIZE, ..Search::default() };
+    let query = app.query_for(text).await?;
+    let (cards, next) = app.find(&query, &filters).await?;
+
+    let is_filtered = FILTERS.iter().any(|name| fields.first(name).is_some());
+    let is_whole_list = text.is_empty() && !is_filtered;
+    let matches = match (&next, after) {
+        (None, None) => cards.len(),
+        _ if is_whole_list => *app.count.get(app.store.public_count()).await?,
+        _ => app.store.count_matches(&query.with(&filters)).await?,
     };
-    let mut found = app.store.search(&search).await?;
-    let mut broken = Vec::new();
-    let mut servers = 0;
-    if fields.0.is_empty() {
-        broken = latest_broken(&app).await?;
-        servers = *app.count.get(app.store.public_count()).await?;
+    let mut hidden = 0;
+    if is_filtered && !text.is_empty() {
+        hidden = app.store.count_matches(&query.with(&Search::default())).await?.saturating_sub(matches);
     }
-    let next = found.next.take();
-    render(&HomePage { fields, text, servers, broken, next, cards: cards(&app, found) })
+    let unscored = unscored_targets(&app, text, matches + hidden).await?;
+    let broken = if fields.is_empty() { latest_broken(&app).await? } else { Vec::new() };
+    let has_more_matches = !is_whole_list && matches > MAX_COUNTED;
+    render(&HomePage { fields, broken, cards, next, matches, has_more_matches, hidden, unscored })
+}
+
+/// A plain word that finds servers was not meant as the name of a package.
+async fn unscored_targets(app: &App, text: &str, matches: usize) -> Result<Vec<String>> {
+    let Sought { targets, guesses, .. } = Sought::of(text);
+    let mut unscored = Vec::new();
+    for target in targets.iter().chain(&guesses).map(Target::to_string) {
+        match app.card(&target).await {
+            Ok(_) if targets.is_empty() => return Ok(Vec::new()),
+            Ok(_) => {}
+            Err(_) => unscored.push(target),
+        }
+    }
+    let may_be_meant = matches == 0 || targets.len() > 1 || (targets.is_empty() && text.contains(['-', '@', '=']));
+    Ok(if may_be_meant { unscored } else { Vec::new() })
 }
 
 async fn latest_broken(app: &App) -> Result<Vec<Card>> {
     let search = Search { sort: Sort::Broken, limit: LATEST_BREAKS, ..Search::default() };
-    let found = app.store.search(&search).await?;
-    let mut broken = cards(app, found);
+    let (mut broken, _) = app.find(&Query::default(), &search).await?;
     broken.retain(|card| !card.summary.breaks.is_empty());
     Ok(broken)
-}
-
-fn cards(app: &App, found: Found) -> Vec<Card> {
-    found.briefs.into_iter().map(|brief| Card::of(brief, app.now())).collect()
 }

@@ -1,10 +1,23 @@
 //! The API's page, read from its OpenAPI document.
 
 use askama::Template;
+use axum::response::Response;
 use serde_json::Value;
+
+use super::render;
+use crate::http::Call;
+use crate::problem::Result;
+
+/// By operation: a request, and what a service with a few example servers answers. A test keeps them true.
+const SAMPLES: &str = include_str!("../../../../web/static/samples.json");
 
 #[derive(Template)]
 #[template(path = "api.html")]
+struct ReferencePage<'a> {
+    reference: &'a Reference,
+    origin: String,
+}
+
 pub struct Reference {
     sections: Vec<(String, Vec<Operation>)>,
     shapes: Vec<Shape>,
@@ -18,6 +31,29 @@ struct Operation {
     description: String,
     inputs: Vec<Field>,
     response: Type,
+    sample: Value,
+}
+
+impl Operation {
+    fn command(&self, origin: &str) -> String {
+        let mut words = vec!["curl".to_owned(), format!("{origin}{}", text(&self.sample["path"]))];
+        if let Some(header) = self.sample["header"].as_str() {
+            words.extend(["--header".to_owned(), header.to_owned()]);
+        }
+        words.extend(self.sample.get("body").into_iter().flat_map(|body| ["--json".to_owned(), body.to_string()]));
+        shell_words::join(words)
+    }
+
+    fn answer(&self) -> Option<String> {
+        let answer = self.sample.get("answer")?;
+        Some(answer.as_str().map_or_else(|| format!("{answer:#}"), str::to_owned))
+    }
+}
+
+impl ReferencePage<'_> {
+    fn recipe(&self) -> String {
+        include_str!("../../../../web/static/copy.py").replace("SERVICE", &self.origin)
+    }
 }
 
 struct Shape {
@@ -104,7 +140,7 @@ fn fields(schema: &Value) -> Vec<Field> {
     members(&schema["properties"]).map(field).collect()
 }
 
-fn operation(method: &str, path: &str, json: &Value) -> Operation {
+fn operation(method: &str, path: &str, json: &Value, samples: &Value) -> Operation {
     let parameter = |json: &Value| Field {
         name: text(&json["name"]),
         kind: Type::of(&json["schema"]),
@@ -121,16 +157,22 @@ fn operation(method: &str, path: &str, json: &Value) -> Operation {
         description: text(&json["description"]),
         inputs,
         response: Type::of_response(&json["responses"]),
+        sample: samples[text(&json["operationId"])].clone(),
     }
 }
 
 impl Reference {
+    pub fn page(&self, call: &Call) -> Result<Response> {
+        render(&ReferencePage { reference: self, origin: call.origin() })
+    }
+
     pub fn of(document: &Value) -> Self {
+        let samples: Value = serde_json::from_str(SAMPLES).unwrap_or_default();
         let mut sections: Vec<(String, Vec<Operation>)> = Vec::new();
         for (path, methods) in members(&document["paths"]) {
             for (method, json) in members(methods) {
                 let section = text(&json["tags"][0]);
-                let operation = operation(method, path, json);
+                let operation = operation(method, path, json, &samples);
                 match sections.iter_mut().find(|(known, _)| *known == section) {
                     Some((_, operations)) => operations.push(operation),
                     None => sections.push((section, vec![operation])),

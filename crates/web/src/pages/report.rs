@@ -2,14 +2,21 @@
 
 use askama::Template;
 use axum::response::Response;
-use driftless_report::fix_prompt;
+use driftless_contract::text::{counted, shortened};
+use driftless_report::{call_text, fix_prompt, maintainer_advice};
 use driftless_score::{Kind, Release, Score, Status, WINDOW_DAYS};
 
-use super::{Fields, render};
+use super::scan::instead_of_a_score;
+use super::{Fields, invitation, render};
+use crate::address::{Addressed, badge_markdown};
 use crate::freshness::Card;
 use crate::http::Call;
 use crate::problem::Result;
 use crate::show::{Dated, Text, failure_words};
+
+const MAX_RELEASES: usize = 20;
+const MAX_BREAKS: usize = 10;
+const MAX_FINDINGS: usize = 10;
 
 #[derive(Template)]
 #[template(path = "report.html")]
@@ -17,11 +24,19 @@ struct ReportPage {
     card: Card,
     score: Score,
     disputes: String,
+    origin: String,
+    /// The workflow that would give it a reported score.
+    invitation: Option<String>,
 }
 
 impl ReportPage {
     fn failed_release(&self) -> Option<&Release> {
         self.score.releases.last().filter(|release| release.failure.is_some())
+    }
+
+    /// Newest first.
+    fn noted_releases(&self) -> Vec<&Release> {
+        self.score.releases.iter().rev().filter(|release| !release.notes.is_empty()).take(MAX_RELEASES).collect()
     }
 
     fn has_open_break(&self) -> bool {
@@ -46,7 +61,13 @@ impl ReportPage {
 }
 
 pub async fn show(call: Call, fields: Fields) -> Result<Response> {
-    let card = call.app.card(&fields.target()?).await?;
+    let target = fields.target()?;
+    if let Some(page) = instead_of_a_score(&call.app, &target).await? {
+        return Ok(page);
+    }
+    let card = call.app.card(&target.to_string()).await?;
     let score = call.app.score(&card.summary.target).await?;
-    render(&ReportPage { card, score, disputes: super::about::disputes_href(&call) })
+    let origin = call.origin();
+    let invitation = call.app.settings.verifier.as_ref().and_then(|_| invitation::workflow(&score, &origin));
+    render(&ReportPage { card, score, origin, invitation, disputes: super::about::disputes_href(&call) })
 }

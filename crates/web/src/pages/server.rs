@@ -1,13 +1,12 @@
 //! A server's page, and a listing's.
 
 use askama::Template;
-use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use driftless_contract::text::{counted, shortened};
 use driftless_contract::{Replay, Target};
 use driftless_diff::Finding;
 use driftless_score::{
-    Change, DayKind, Evidence, Kind, Observation, Release, Score, Span, Status, WINDOW_DAYS, history,
+    Change, DayKind, Evidence, Kind, ListingLabel, Observation, Release, Score, Span, Status, WINDOW_DAYS, history,
 };
 use driftless_store::FeedEntry;
 use driftless_store::Note;
@@ -15,10 +14,14 @@ use driftless_store::Note;
 use super::chart::Chart;
 use super::findings::{Findings, Pair};
 use super::grid::{Cell, Grid};
+use super::scan::instead_of_a_score;
+use super::year_chart::YearChart;
 use super::{Fields, invitation, render};
+use crate::address::{Addressed, badge_markdown};
+use crate::choosing::Alternative;
 use crate::freshness::Card;
 use crate::http::Call;
-use crate::lookup::{ListingScores, public_target};
+use crate::lookup::ListingScores;
 use crate::problem::Result;
 use crate::show::{Dated, Strip, Text, failure_words};
 
@@ -62,6 +65,8 @@ struct ServerPage {
     /// Newest first.
     spans: Vec<(Span, Findings)>,
     chart: Chart,
+    year_chart: Option<YearChart>,
+    alternatives: Vec<Alternative>,
     grid: Grid,
     corrections: Vec<FeedEntry>,
     /// Why nothing new is being captured.
@@ -78,31 +83,33 @@ struct ListingPage {
     listing: ListingScores,
 }
 
-#[derive(Template)]
-#[template(path = "unscored.html")]
-struct UnscoredPage {
-    target: String,
+impl ListingPage {
+    fn label(&self) -> Option<&ListingLabel> {
+        let mut labels = self.listing.members.iter().flat_map(|card| &card.summary.listings);
+        labels.find(|label| label.name == self.listing.name)
+    }
+}
+
+pub async fn show_listing(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
+    let target = fields.target()?.to_string();
+    let name = target.bare_name();
+    render(&ListingPage { listing: app.listing_scores(name, &app.members(name).await?) })
 }
 
 pub async fn show(call: Call, fields: Fields) -> Result<Response> {
     let app = &call.app;
-    let target = public_target(&fields.target()?)?;
+    let target = fields.target()?;
     if let Target::Listing(name) = &target {
         return match &app.members(name).await?[..] {
-            [only] => Ok(Redirect::to(&format!("/server?target={}", only.target.in_query())).into_response()),
-            members => render(&ListingPage { listing: app.listing_scores(name, members) }),
+            [only] => Ok(Redirect::to(&only.target.page()).into_response()),
+            _ => show_listing(call, fields).await,
         };
     }
+    if let Some(page) = instead_of_a_score(app, &target).await? {
+        return Ok(page);
+    }
     let target = target.to_string();
-    let (subject, card) = match app.subject(&target).await {
-        Err(problem) if problem.is_not_found() && app.scan(&target).await.is_ok() => {
-            return Ok(Redirect::to(&format!("/scan?target={}", target.in_query())).into_response());
-        }
-        Err(problem) if problem.is_not_found() => {
-            return Ok((StatusCode::NOT_FOUND, render(&UnscoredPage { target })?).into_response());
-        }
-        found => found?,
-    };
+    let (subject, card) = app.subject(&target).await?;
     let origin = call.origin();
     let disputes = super::about::disputes_href(&call);
     app.compute_for(subject, |app, subject| async move {
@@ -118,7 +125,23 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
         let spans = score.spans.iter().rev().map(|span| with_findings(span, &evidence)).collect();
         let chart = Chart::of(history(&evidence, score.as_of, CHART_DAYS));
         let grid = Grid::of(&evidence.versions(), &changes);
-        render(&ServerPage { card, score, breaks, spans, chart, grid, corrections, note, invitation, origin, disputes })
+        let year_chart = YearChart::of(&evidence, &score);
+        let alternatives = app.alternatives_to(&subject).await?;
+        render(&ServerPage {
+            year_chart,
+            alternatives,
+            card,
+            score,
+            breaks,
+            spans,
+            chart,
+            grid,
+            corrections,
+            note,
+            invitation,
+            origin,
+            disputes,
+        })
     })
     .await
 }
@@ -190,11 +213,5 @@ impl ServerPage {
 
     fn breaks_left_off(&self) -> usize {
         self.score.earlier_changes.len() + self.score.changes.len() - self.breaks.len()
-    }
-
-    fn badge_markdown(&self) -> String {
-        let origin = &self.origin;
-        let target = self.score.target.in_query();
-        format!("[![MCP stability]({origin}/api/v1/badge.svg?target={target})]({origin}/server?target={target})")
     }
 }

@@ -88,6 +88,10 @@ impl Site {
         Self::of(Self::command(service).args(["--workers", "0"]).args(options))
     }
 
+    pub fn start_at(service: &Service, now: &str) -> Self {
+        Self::of(&mut service.machine.command(&["serve", "--listen", "127.0.0.1:0", "--workers", "0", "--now", now]))
+    }
+
     /// Its workers reach the service's loopback index and endpoints.
     pub fn with_workers(service: &Service, options: &[&str]) -> Self {
         Self::of(Self::command(service).args(["--allow-net", "127.0.0.0/8"]).args(options))

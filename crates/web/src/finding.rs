@@ -1,0 +1,56 @@
+//! Finds the scored servers for whatever someone has typed or pasted.
+
+use driftless_contract::Target;
+use driftless_store::Search;
+
+use crate::app::App;
+use crate::freshness::Card;
+use crate::problem::Result;
+use crate::sought::Sought;
+
+/// What a search for something sought comes down to.
+#[derive(Default)]
+pub struct Query {
+    phrase: String,
+    named: Vec<String>,
+}
+
+impl Query {
+    pub fn with<'a>(&'a self, filters: &Search<'a>) -> Search<'a> {
+        Search { text: &self.phrase, named: &self.named, ..filters.clone() }
+    }
+}
+
+impl App {
+    pub async fn query_for(&self, text: &str) -> Result<Query> {
+        if text.trim().is_empty() {
+            return Ok(Query::default());
+        }
+        let sought = Sought::of(text);
+        let mut query = Query { phrase: String::new(), named: sought.spellings() };
+        for target in &sought.targets {
+            if let Target::Listing(name) = target {
+                let members = self.store.members(&[name]).await?.into_values().flatten();
+                query.named.extend(members.map(|member| member.target));
+            }
+        }
+        if sought.phrases.is_empty() && query.named.is_empty() {
+            // It is no target's name, so nothing is found.
+            query.named.push(String::new());
+        }
+        let mut phrases = sought.phrases.into_iter().peekable();
+        while let Some(phrase) = phrases.next() {
+            query.phrase = phrase;
+            if phrases.peek().is_some() && self.store.count_matches(&query.with(&Search::default())).await? > 0 {
+                break;
+            }
+        }
+        Ok(query)
+    }
+
+    /// One page, and the cursor of the next.
+    pub async fn find(&self, query: &Query, filters: &Search<'_>) -> Result<(Vec<Card>, Option<String>)> {
+        let found = self.store.search(&query.with(filters)).await?;
+        Ok((found.briefs.into_iter().map(|brief| Card::of(brief, self.now())).collect(), found.next))
+    }
+}
