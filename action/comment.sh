@@ -7,6 +7,7 @@ readonly MARK='<!-- driftless verdict -->'
 readonly MAX_COMMENT_BYTES=60000
 readonly PAGE_SIZE=100
 verdict=$RUNNER_TEMP/driftless-verdict.md
+caution=$RUNNER_TEMP/driftless-caution.md
 
 # The token is on no command line.
 github() {
@@ -27,7 +28,7 @@ at_the_base() {
 
 # The pull request may have updated the lock too, so it is held to the lock that the team has now.
 prepare() {
-    rm -f "$verdict"
+    rm -f "$verdict" "$caution"
     local base_lock
     # Beside the lock, where the record of usage is.
     base_lock=$(mktemp "$(dirname "$INPUT_LOCKFILE")/driftless-base-XXXXXX.lock")
@@ -41,6 +42,11 @@ prepare() {
     else
         echo "lockfile=$base_lock" >>"$GITHUB_OUTPUT"
     fi
+    local file
+    for file in driftless.toml "$(dirname "$INPUT_LOCKFILE")/driftless.usage"; do
+        cmp --silent <(at_the_base "$file" 2>/dev/null) <(cat "$file" 2>/dev/null) ||
+            echo "**This pull request also changes ${file##*/}, which decides what counts here.**" >>"$caution"
+    done
 }
 
 judge() {
@@ -69,7 +75,9 @@ post() {
     comments=repos/$GITHUB_REPOSITORY/issues/$(of_the_event number)/comments
     id=$(own_comment "$comments")
     if [[ -f $verdict ]]; then
-        text="Commit $(of_the_event head.sha), held to the lock of the base branch:"$'\n\n'$(head -c "$MAX_COMMENT_BYTES" "$verdict")
+        text="Commit $(of_the_event head.sha), held to the lock of the base branch:"$'\n\n'
+        [[ ! -f $caution ]] || text+=$(<"$caution")$'\n\n'
+        text+=$(head -c "$MAX_COMMENT_BYTES" "$verdict")
     elif [[ -n $id ]]; then
         text="This pull request no longer changes a pinned MCP server."
     else

@@ -64,6 +64,14 @@ def tools(count: int) -> list[dict[str, Any]]:
     return [{"name": f"tool_{at}", "description": about.format(at), "inputSchema": schema} for at in range(count)]
 
 
+def hash_of(binary: str, listed: list[dict[str, Any]]) -> str:
+    """The words of a server's tools are indexed only if their list is stored under its real hash."""
+    release = {"at": "2026-01-01T00:00:00Z", "version": "1", "captures": [listed] * 2}
+    evidence = json.dumps({"target": "npm:a", "kind": "package", "observations": [release]})
+    scored = subprocess.run([binary, "score", "-", "--format=json"], input=evidence, capture_output=True, text=True)
+    return str(json.loads(scored.stdout)["releases"][0]["hash"])
+
+
 def fill(binary: str, file: Path, size: int) -> None:
     """Each target has three releases, and one in seven removes a tool. None is ever due, so no index is asked."""
     database = ["--database", f"sqlite:{file}"]
@@ -71,8 +79,9 @@ def fill(binary: str, file: Path, size: int) -> None:
     now, today = int(time.time() * 1000), datetime.datetime.now(datetime.timezone.utc).date().isoformat()
     with contextlib.closing(sqlite3.connect(file)) as db, db:
         for count in (9, 10, 11):
-            result = {"captures": [str(count)] * 2, "notes": [], "replays": [], "details": {}}
-            db.execute("INSERT INTO contracts VALUES (?, ?)", (str(count), json.dumps(tools(count))))
+            name = hash_of(binary, tools(count))
+            result = {"captures": [name] * 2, "notes": [], "replays": [], "details": {}}
+            db.execute("INSERT INTO contracts VALUES (?, ?)", (name, json.dumps(tools(count))))
             db.execute("INSERT INTO results VALUES (?, ?, ?)", (count, str(count), json.dumps(result)))
         for number in range(1, size + 1):
             db.execute(f"INSERT INTO subjects {SUBJECT_COLUMNS}", (number, target(number)))
@@ -95,6 +104,7 @@ def routes(size: int) -> dict[str, list[str]]:
         "score": [f"/api/v1/score?target={target(number)}" for number in numbers],
         "search, one server's name": [search + target(number).partition(":")[2] for number in numbers],
         "search, a common word": [search + word for word in [*TOPICS, "mcp"]],
+        "search, a word of every server's tools": [search + "workspace", search + "labels"],
         "search, two common words, sorted": [f"{search}{topic}+mcp&sort=lowest" for topic in TOPICS],
         "list, from any cursor": [f"/api/v1/scores?limit=25&cursor={target(one).encode().hex()}" for one in numbers],
         "list page, filtered and sorted": ["/?status=unstable&sort=highest", "/?source=pypi&sort=name", "/"],

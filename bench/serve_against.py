@@ -25,7 +25,8 @@ def measure(binaries: list[str], folder: Path, size: int) -> None:
     print("| Requests a second | Now | Earlier | Ratio |\n|---|---|---|---|")
     with serving(binaries[0], files[0]) as now, serving(binaries[1], files[1]) as earlier:
         for name, paths in routes(size).items():
-            if not name.startswith(("score", "search")):
+            # The first release does not search tools.
+            if not name.startswith(("score", "search")) or name.endswith("tools"):
                 continue
             rounds = [[load(folder, url, paths, CONNECTIONS, SECONDS) for url in (now, earlier)] for _ in range(ROUNDS)]
             assert not any(one.failed for pair in rounds for one in pair), f"a request of {name} failed"

@@ -35,13 +35,12 @@ impl Removal {
     pub fn of_tool(tool: Tool) -> Vec<Self> {
         let removal = |path: &Path, on: Date| Self { tool: tool.name().to_owned(), path: path.to_string(), on };
         let root = Path::default();
-        let mut removals = Vec::from_iter(marked_date(tool.json()).map(|on| removal(&root, on)));
+        let mut removals = Vec::from_iter(own_date(tool.json(), tool.name()).map(|on| removal(&root, on)));
         let schema = tool.input_schema().unwrap_or(&Value::Null);
-        for (words, on) in sentences_with_a_date(tool.json()) {
-            match parameters_named(schema, &words) {
-                None if is_about_the_tool(tool, &words) => removals.push(removal(&root, on)),
-                named => removals.extend(named.iter().flatten().map(|name| removal(&root.key(name), on))),
-            }
+        for words in sentences(tool.json()).iter().filter(|words| has(words, "deprecated")) {
+            let dated = date_of_removal(words).zip(parameters_named(schema, words));
+            removals
+                .extend(dated.iter().flat_map(|(on, names)| names.iter().map(|name| removal(&root.key(name), *on))));
         }
         if may_hold_a_date(schema)
             && let Ok(graph) = Graph::of(schema)
@@ -50,7 +49,7 @@ impl Removal {
             for _ in 0..MAX_DEPTH {
                 places = places.iter().flat_map(parameters_in).take(MAX_PLACES).collect();
                 for (path, outline) in &places {
-                    let date = outline.ids.iter().find_map(|&id| date_of_parameter(graph[id].json));
+                    let date = outline.ids.iter().find_map(|&id| own_date(graph[id].json, ""));
                     removals.extend(date.map(|on| removal(path, on)));
                 }
             }
@@ -82,53 +81,65 @@ fn parameters_in<'g>((path, object): &(Path, Outline<'g>)) -> Vec<(Path, Outline
 /// Spares most schemas from being read as a graph.
 fn may_hold_a_date(json: &Value) -> bool {
     match json {
-        Value::Object(members) => date_of_parameter(json).is_some() || members.values().any(may_hold_a_date),
+        Value::Object(members) => own_date(json, "").is_some() || members.values().any(may_hold_a_date),
         Value::Array(items) => items.iter().any(may_hold_a_date),
         _ => false,
     }
 }
 
-fn date_of_parameter(json: &Value) -> Option<Date> {
-    marked_date(json).or_else(|| sentences_with_a_date(json).first().map(|(_, on)| *on))
+/// The day on which a tool or a parameter says that it will go itself. A date of something else is not that.
+fn own_date(json: &Value, name: &str) -> Option<Date> {
+    let marked = DATE_POINTERS.iter().find_map(|pointer| json.pointer(pointer)?.as_str()?.get(..10)?.parse().ok());
+    marked.or_else(|| {
+        let own = Vec::from_iter(sentences(json).into_iter().filter(|words| is_about_itself(words, name)));
+        let is_deprecated = json["deprecated"] == true || own.iter().any(|words| calls_itself_deprecated(words));
+        own.iter().find_map(|words| date_of_removal(words)).filter(|_| is_deprecated)
+    })
 }
 
-fn marked_date(json: &Value) -> Option<Date> {
-    DATE_POINTERS.iter().find_map(|pointer| json.pointer(pointer)?.as_str()?.get(..10)?.parse().ok())
-}
-
-/// The words and the date of each sentence like "It will be removed on 2027-03-01", in what is said to be deprecated.
-fn sentences_with_a_date(json: &Value) -> Vec<(Vec<&str>, Date)> {
-    let Some(text) = json["description"].as_str().filter(|text| text.contains('-')) else { return Vec::new() };
-    if json["deprecated"] != true && !text.to_lowercase().contains("deprecated") {
-        return Vec::new();
-    }
+/// Of a description that may hold a date, each as its words.
+fn sentences(json: &Value) -> Vec<Vec<&str>> {
+    let text =
+        json["description"].as_str().filter(|text| text.contains("-0") || text.contains("-1")).unwrap_or_default();
     let is_separator = |letter: char| !letter.is_alphanumeric() && !"-_".contains(letter);
     let sentences = text.split('\n').flat_map(|line| line.split(". "));
-    let sentences =
-        sentences.map(|sentence| Vec::from_iter(sentence.split(is_separator).filter(|word| !word.is_empty())));
-    sentences.filter_map(|words| date_of_removal(&words).map(|on| (words, on))).collect()
+    sentences.map(|sentence| sentence.split(is_separator).filter(|word| !word.is_empty()).collect()).collect()
+}
+
+fn has(words: &[&str], wanted: &str) -> bool {
+    words.iter().any(|word| word.eq_ignore_ascii_case(wanted))
+}
+
+fn is_about_itself(words: &[&str], name: &str) -> bool {
+    let opening = words[..words.len().min(2)].join(" ").to_lowercase();
+    let openings =
+        ["deprecated", "this tool", "this parameter", "it is", "it will", "will be", "to be", "remov", "sunset"];
+    words.first() == Some(&name) || openings.iter().any(|known| opening.starts_with(known))
+}
+
+/// Not so "This tool replaces the deprecated one".
+fn calls_itself_deprecated(words: &[&str]) -> bool {
+    let position = words.iter().take(5).position(|word| word.eq_ignore_ascii_case("deprecated"));
+    position.is_some_and(|at| at == 0 || ["is", "now", "been"].contains(&words[at - 1]))
 }
 
 fn date_of_removal(words: &[&str]) -> Option<Date> {
     let is_removal = |word: &&str| ["removed", "removal", "retired", "sunset"].contains(&word.to_lowercase().as_str());
-    let after = &words[words.iter().position(is_removal)? + 1..];
-    after.iter().take(4).filter(|word| word.len() == "2027-03-01".len()).find_map(|word| word.parse().ok())
+    let (before, after) = words.split_at(words.iter().position(is_removal)?);
+    let just_before = &before[before.len().saturating_sub(3)..];
+    let is_denied = ["not", "never", "won"].iter().any(|word| has(just_before, word));
+    let dates = after.iter().take(5).filter(|word| word.len() == "2027-03-01".len() && !is_denied);
+    dates.into_iter().find_map(|word| word.parse().ok())
 }
 
-/// None for a sentence of a tool's description that is not about parameters.
+/// Those that a sentence like "The `sort` parameter is deprecated" is about.
 fn parameters_named<'w>(schema: &Value, words: &[&'w str]) -> Option<Vec<&'w str>> {
-    let before_the_verb = words.iter().copied().take_while(|word| !["is", "are", "will"].contains(word));
-    let subject = Vec::from_iter(before_the_verb.take(6));
-    let is_a_kind = |word: &&str| ["parameter", "argument", "option", "field"].contains(&word.trim_end_matches('s'));
-    let named = Vec::from_iter(subject.iter().copied().filter(|word| schema["properties"].get(word).is_some()));
-    (subject.iter().any(is_a_kind) || (subject.len() == 1 && named.len() == 1)).then_some(named)
-}
-
-/// A date of something else, such as an upstream API, is not the tool's.
-fn is_about_the_tool(tool: Tool, words: &[&str]) -> bool {
-    let opening = words.iter().take(2).map(|word| word.to_lowercase()).collect::<Vec<_>>().join(" ");
-    let openings = ["deprecated", "this tool", "it ", "will be", "to be", "removed", "removal", "sunset", "scheduled"];
-    words.first() == Some(&tool.name()) || openings.iter().any(|known| opening.starts_with(known))
+    let subject = &words[..words.iter().take(7).position(|word| ["is", "are"].contains(word))?];
+    let is_filler = |word: &str| {
+        ["the", "and", "parameter", "argument", "option", "field"].contains(&word.to_lowercase().trim_end_matches('s'))
+    };
+    let names = Vec::from_iter(subject.iter().copied().filter(|word| !is_filler(word)));
+    names.iter().all(|name| schema["properties"].get(name).is_some()).then_some(names)
 }
 
 #[cfg(test)]
@@ -149,6 +160,9 @@ mod tests {
             (with_parameter(json!({"deprecated": true, "x-sunset": "2027-03-01T00:00:00Z"})), Some("/a/b")),
             (with_parameter(described("[Deprecated] Removed after 2027-03-01")), Some("/a/b")),
             (described("Deprecated since 2027-03-01."), None),
+            (described("Deprecated: it will not be removed before 2027-03-01."), None),
+            (described("Use this instead of the deprecated old_b. It will be removed on 2027-03-01."), None),
+            (with_parameter(described("Replaces the deprecated `from`, which will be removed on 2027-03-01.")), None),
             (described("Lists what was removed after 2027-03-01."), None),
             (described("Uses the new API. The deprecated API was retired on 2027-03-01."), None),
         ] {

@@ -15,13 +15,15 @@ pub struct WantedRelease {
 }
 
 impl Store {
-    /// Those that wait, and those asked for since this time.
-    pub async fn wanted_releases(&self, subject: &Subject, since: Timestamp) -> Result<Vec<WantedRelease>> {
-        let query = sqlx::query_as(
-            "SELECT version, is_tried FROM wanted_releases WHERE subject_id = $1 AND (is_tried = 0 OR asked_at >= $2)
-             ORDER BY asked_at",
-        );
+    pub async fn releases_wanted_since(&self, subject: &Subject, since: Timestamp) -> Result<Vec<WantedRelease>> {
+        let query =
+            sqlx::query_as("SELECT version, is_tried FROM wanted_releases WHERE subject_id = $1 AND asked_at >= $2");
         Ok(query.bind(subject.id).bind(Millis(since)).fetch_all(&self.readers).await?)
+    }
+
+    pub async fn untried_releases(&self, subject: &Subject) -> Result<Vec<String>> {
+        let query = sqlx::query_scalar("SELECT version FROM wanted_releases WHERE subject_id = $1 AND is_tried = 0");
+        Ok(query.bind(subject.id).fetch_all(&self.readers).await?)
     }
 
     pub async fn mark_tried(&self, subject: &Subject, version: &str) -> Result<()> {

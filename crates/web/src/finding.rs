@@ -34,9 +34,12 @@ impl App {
                 query.named.extend(members.map(|member| member.target));
             }
         }
-        if sought.phrases.is_empty() && query.named.is_empty() {
-            // It is no target's name, so nothing is found.
+        if !sought.targets.is_empty() {
+            // It is no target's name, so that an unknown listing finds nothing.
             query.named.push(String::new());
+            if sought.phrases.is_empty() || self.store.count_matches(&query.with(&Search::default())).await? > 0 {
+                return Ok(query);
+            }
         }
         let mut phrases = sought.phrases.into_iter().peekable();
         while let Some(phrase) = phrases.next() {

@@ -3,7 +3,7 @@
 use driftless_contract::Target;
 use driftless_diff::{Finding, Impact};
 use driftless_report::impact_sentence;
-use driftless_score::{Fit, worst_impact_on_tools};
+use driftless_score::{Fit, Score, worst_impact_on_tools};
 use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -75,6 +75,19 @@ impl StepAnswer {
         }
     }
 
+    /// Says what the evidence behind this score does not show.
+    pub fn within(mut self, score: &Score) -> Self {
+        if score.maintainer_reported {
+            self.headline.push_str(", maintainer-reported");
+            self.message.push_str(" This rests on tool lists that the maintainer sent.");
+        }
+        if score.front_only.is_some() {
+            self.headline.push_str(", listed tools only");
+            self.message.push_str(" The server keeps more tools behind these, which were not compared.");
+        }
+        self
+    }
+
     /// The CSS class of its verdict.
     pub fn class(&self) -> &'static str {
         match self.verdict {
@@ -95,7 +108,7 @@ impl Call {
             compared => compared?,
         };
         let answer = match compared {
-            Compared::Both(comparison) => StepAnswer::of(&comparison.findings),
+            Compared::Both(comparison) => StepAnswer::of(&comparison.findings).within(&self.app.score(target).await?),
             Compared::Unusable(problem) => StepAnswer::new(StepVerdict::CouldNotTell, problem.detail),
             Compared::Missing(versions) => self.want_releases(&named, &versions).await?,
         };
@@ -114,7 +127,7 @@ impl Call {
         }
         let mut wanted = Vec::new();
         if let Some(subject) = app.store.public_subject(&name).await? {
-            wanted = app.store.wanted_releases(&subject, app.now() - ASK_AGAIN_AFTER).await?;
+            wanted = app.store.releases_wanted_since(&subject, app.now() - ASK_AGAIN_AFTER).await?;
         }
         wanted.retain(|one| versions.contains(&one.version));
         let is_asked_for = versions.iter().all(|version| wanted.iter().any(|one| one.version == *version));

@@ -83,7 +83,7 @@ fn a_pull_request_that_changes_a_pinned_server_has_one_comment() {
         Router::new()
             .route(
                 "/repos/a/b/contents/{name}",
-                get(move |Path(name): Path<String>| async move { base[&name].clone() }),
+                get(move |Path(name): Path<String>| async move { base.get(&name).cloned().unwrap_or_default() }),
             )
             .route(
                 "/repos/a/b/issues/7/comments",
@@ -123,5 +123,6 @@ fn a_pull_request_that_changes_a_pinned_server_has_one_comment() {
         pin(names);
         let comment = comment_after_a_push();
         assert!(comment.contains(words), "{comment}");
+        assert_eq!(comment.contains("also changes driftless.toml"), names != "mine other");
     }
 }

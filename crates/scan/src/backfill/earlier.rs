@@ -2,7 +2,7 @@
 
 use driftless_score::{Gap, TRACK_RECORD_AGES, YEAR_DAYS, days_before, is_by_start_of};
 use driftless_sources::Release;
-use driftless_store::{Standing, WantedRelease};
+use driftless_store::Standing;
 use jiff::Timestamp;
 
 use super::{History, has_failed};
@@ -36,12 +36,12 @@ impl<'a> History<'a> {
 
     async fn fill_wanted(&mut self) -> Result<bool, ScanError> {
         let store = self.scanner.store;
-        let wanted = store.wanted_releases(self.subject, Timestamp::MAX).await?;
+        let wanted = store.untried_releases(self.subject).await?;
         let earlier = &self.catalog.counted[..self.oldest_scored().unwrap_or(0)];
-        let is_wanted = |release: &&Release| wanted.iter().any(|one| one.version == release.version);
+        let is_wanted = |release: &&Release| wanted.contains(&release.version);
         let missing = earlier.iter().rev().filter(is_wanted).filter(|release| self.record_of(release).is_none());
         self.capture(&Vec::from_iter(missing), Standing::Earlier).await?;
-        for WantedRelease { version, .. } in &wanted {
+        for version in &wanted {
             store.mark_tried(self.subject, version).await?;
         }
         Ok(!self.missing_of_the_year().is_empty())

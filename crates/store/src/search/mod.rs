@@ -84,9 +84,17 @@ impl Bindings {
         format!("CAST({} AS BIGINT)", self.text(text.parse().unwrap_or(i64::MAX).to_string()))
     }
 
-    fn begins(&mut self, column: &str, word: &str) -> String {
-        format!("{column} >= {} AND {column} < {}", self.text(word), self.text(format!("{word}{}", char::MAX)))
+    /// Whether a row of `search_words` under this name matches.
+    fn begins(&mut self, row: &str, word: &str) -> String {
+        let (first, end) = (self.text(word), self.text(format!("{word}{}", char::MAX)));
+        let in_names = if is_short(word) { format!(" AND {row}.field + 0 <= 1") } else { String::new() };
+        format!("{row}.word >= {first} AND {row}.word < {end}{in_names}")
     }
+}
+
+/// It would begin a large part of all the words of descriptions, so it is looked for in names alone.
+fn is_short(word: &str) -> bool {
+    word.len() < 3
 }
 
 impl Search<'_> {
@@ -94,7 +102,7 @@ impl Search<'_> {
     fn conditions(&self, words: &[Word], values: &mut Bindings) -> Vec<String> {
         let mut conditions = vec!["1 = 1".to_owned()];
         for Word { text, matches } in words {
-            let begins = values.begins("o.word", text);
+            let begins = values.begins("o", text);
             conditions.push(match *matches < FEW_MATCHES {
                 true => format!("s.subject_id IN (SELECT o.subject_id FROM search_words o WHERE {begins})"),
                 false => {
@@ -116,13 +124,14 @@ impl Search<'_> {
     /// Along the index of the rarest word. A server comes at the best of its words that match.
     fn by_match(&self, rarest: &str, others: &[Word], values: &mut Bindings) -> Selection {
         let mut conditions = self.conditions(others, values);
+        let fields = if is_short(rarest) { "0, 1" } else { "0, 1, 2, 3, 4" };
         conditions.push(format!(
-            "s.subject_id = w.subject_id AND s.target NOT IN ({}) AND w.field IN (0, 1, 2, 3, 4) AND {} AND NOT EXISTS (
+            "s.subject_id = w.subject_id AND s.target NOT IN ({}) AND w.field IN ({fields}) AND {} AND NOT EXISTS (
                  SELECT 1 FROM search_words e WHERE e.subject_id = w.subject_id AND {} AND e.word <> w.word
                  AND (e.field, e.word) < (w.field, w.word))",
             self.named_list(values),
-            values.begins("w.word", rarest),
-            values.begins("e.word", rarest),
+            values.begins("w", rarest),
+            values.begins("e", rarest),
         ));
         let mut place = self.after.into_iter().flat_map(|after| after.rsplit('.'));
         if let Some((id, word)) = place.next().zip(place.next()) {

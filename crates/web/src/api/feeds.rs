@@ -1,6 +1,6 @@
 //! Ways to keep a copy up to date: the export and the change feed.
 
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 use axum::Json;
 use axum::body::Body;
@@ -21,6 +21,7 @@ use crate::problem::{Problem, Result};
 const EXPORT_PAGE_SIZE: u32 = 100;
 /// Each of these entries has a whole score.
 const COPY_PAGE_SIZE: u32 = 100;
+const COPY_PAGE_BYTES: usize = 1 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Resuming {
@@ -29,7 +30,7 @@ pub struct Resuming {
     cursor: Option<String>,
     #[serde(default)]
     limit: Count<100, 1000>,
-    /// For keeping a copy: adds `current`, and an entry for each day's new date. A page then has at most 100 entries.
+    /// For keeping a copy: adds `current`, and an entry for each day's new date. A page then ends at 100 entries or 1 MiB.
     #[serde(default)]
     copy: bool,
 }
@@ -48,7 +49,7 @@ struct FeedItem {
     entry: FeedEntry,
     /// Of the entry's score, when the entry was made.
     freshness: Freshness,
-    /// With `copy`: the target's line of the export, as it is now. A page has it once, on that target's last entry.
+    /// With `copy`: the target's line of the export, as it is now. A page has it once, on that target's first entry.
     #[serde(skip_serializing_if = "Option::is_none")]
     current: Option<Served>,
 }
@@ -70,19 +71,23 @@ pub async fn changes(
     }
     let limit = if copy { limit.min(COPY_PAGE_SIZE) } else { limit };
     let entries = app.store.feed(after, limit, copy).await?;
-    let last_read = entries.last().map_or(after, |entry| entry.id);
-    // A short page has passed over all that this reader does not get.
-    let last = if entries.len() < limit as usize { last_read.max(head) } else { last_read };
-    let targets = Vec::from_iter(entries.iter().filter(|_| copy).map(|entry| entry.score.target.clone()));
-    let texts = app.store.score_texts(&targets).await?;
-    let mut texts: HashMap<_, _> = texts.into_iter().map(|text| (text.brief.summary.target.clone(), text)).collect();
-    let item = |entry: FeedEntry| FeedItem {
-        freshness: Card::at_entry(&entry).freshness,
-        current: texts.remove(&entry.score.target).and_then(|text| Served::if_readable(text, app.now())),
-        entry,
-    };
-    let mut changes = Vec::from_iter(entries.into_iter().rev().map(item));
-    changes.reverse();
+    // A short page passes over all that this reader does not get.
+    let mut last =
+        entries.last().map_or(after, |entry| entry.id).max(if entries.len() < limit as usize { head } else { 0 });
+    let (mut changes, mut sent_targets, mut bytes) = (Vec::new(), HashSet::new(), 0);
+    for entry in entries {
+        if bytes > COPY_PAGE_BYTES {
+            last = entry.id - 1;
+            break;
+        }
+        let mut current = None;
+        if copy && sent_targets.insert(entry.score.target.clone()) {
+            let text = app.store.score_texts(std::slice::from_ref(&entry.score.target)).await?.pop();
+            bytes += text.as_ref().map_or(0, |text| text.json.len());
+            current = text.and_then(|text| Served::if_readable(text, app.now()));
+        }
+        changes.push(FeedItem { freshness: Card::at_entry(&entry).freshness, current, entry });
+    }
     Ok(Json(FeedPage { changes, next_cursor: last.to_string(), has_more: last < head }))
 }
 

@@ -169,7 +169,9 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
             let page = render(&StepPage { target: subject.target, from, to, answer })?;
             return Ok((StatusCode::NOT_FOUND, page).into_response());
         }
-        let compared = Some(Compared::of(&evidence, versions, from, to, &fields)?);
+        let compared = Compared::of(&evidence, versions, from, to, &fields)?;
+        let compared =
+            Some(Compared { answer: compared.answer.within(&app.score(&subject.target).await?), ..compared });
         render(&ComparePage { card, compared, origin })
     });
     page.await

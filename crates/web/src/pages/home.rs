@@ -172,7 +172,8 @@ async fn unscored_targets(app: &App, text: &str, matches: usize) -> Result<Vec<S
             Err(_) => unscored.push(target),
         }
     }
-    let may_be_meant = matches == 0 || targets.len() > 1 || (targets.is_empty() && text.contains(['-', '@', '=']));
+    let is_spelt_like_a_package = text.contains(['-', '@', '=', ':']) && !text.contains("://");
+    let may_be_meant = matches == 0 || targets.len() > 1 || is_spelt_like_a_package;
     Ok(if may_be_meant { unscored } else { Vec::new() })
 }
 

@@ -5,6 +5,7 @@ use axum::body::Bytes;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use driftless_contract::Target;
+use driftless_scan::resolve::stored;
 
 use super::{Fields, error_page_about, home, render};
 use crate::address::Addressed;
@@ -70,10 +71,11 @@ async fn look_up(call: Call, typed: &str, is_again: bool) -> Result<Response> {
         public_target(typed)?;
     }
     match &sought.targets[..] {
-        [] if sought.phrases.is_empty() && !typed.is_empty() => Err(Problem::not_found(
-            "That names no package and no hosted endpoint. A server of your own can be scanned on your machine, with `driftless scan`.",
-        )),
-        [] => Ok(Redirect::to(&format!("/?q={}", typed.trim().in_query())).into_response()),
+        [] => {
+            let why = "That names no package and no hosted endpoint. Scan a server of your own on your machine, with `driftless scan`.";
+            let text = sought.public_text.ok_or_else(|| Problem::not_found(why))?;
+            Ok(Redirect::to(&format!("/?q={}", text.in_query())).into_response())
+        }
         [target] => {
             for spelling in sought.spellings().into_iter().filter(|_| !is_again) {
                 if app.card(&spelling).await.is_ok() {
@@ -82,9 +84,14 @@ async fn look_up(call: Call, typed: &str, is_again: bool) -> Result<Response> {
             }
             Ok(to_the_scan_of(&call.request_scan(&target.to_string()).await?.target))
         }
-        // An address among them may hold a key, which must not get into a link.
         several => {
-            let names = Vec::from_iter(several.iter().map(Target::to_string)).join(" ");
+            let mut names = Vec::new();
+            for target in several {
+                // An address that may hold a key must not get into a link.
+                names.extend(stored::requested_key(&app.store, target).await.ok().map(|_| target.to_string()));
+                names.extend(matches!(target, Target::Listing(_)).then(|| target.to_string()));
+            }
+            let names = names.join(" ");
             home::show(call, Fields::default().and("q", &names)).await
         }
     }

@@ -1,13 +1,16 @@
 //! Reads whatever people have of a server: a name, a command line, a piece of a configuration, an address or a purl.
 
-use driftless_clients::{CommandLine, Origin};
+mod command;
+mod configuration;
+mod names;
+
 use driftless_contract::Target;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-const MAX_TOKENS: usize = 400;
-/// From a runner's name to its package.
-const MAX_COMMAND_WORDS: usize = 30;
+use self::names::{bare_name, package, target};
+
+const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_TARGETS: usize = 10;
 /// A word of the host, the start of a package's path, and the kind of target. No host is named, so mirrors work too.
 const PACKAGE_PAGES: [(&str, &str, &str); 5] = [
@@ -18,16 +21,6 @@ const PACKAGE_PAGES: [(&str, &str, &str); 5] = [
     ("docker", "r", "oci"),
 ];
 const FORGES: [&str; 4] = ["github", "gitlab", "bitbucket", "codeberg"];
-const INSTALLERS: [(&str, &str); 8] = [
-    ("npm", "npm"),
-    ("pnpm", "npm"),
-    ("yarn", "npm"),
-    ("bun", "npm"),
-    ("pip", "pypi"),
-    ("pipx", "pypi"),
-    ("uv", "pypi"),
-    ("cargo", "cargo"),
-];
 
 #[derive(Default)]
 pub struct Sought {
@@ -37,44 +30,41 @@ pub struct Sought {
     pub guesses: Vec<Target>,
     /// What to search for, until one finds something.
     pub phrases: Vec<String>,
+    /// What finds the same, and may go into an address. None if the text may hold a secret.
+    pub public_text: Option<String>,
 }
 
-fn target(text: &str) -> Option<Target> {
-    let is_public = |target: &Target| !matches!(target, Target::Command(_) | Target::Wasm(_));
-    text.parse::<Target>().ok().filter(is_public).map(|target| target.unversioned())
-}
-
-/// Without a version, a range or extras.
-fn bare_name(spec: &str) -> &str {
-    let is_after_the_name = |(at, letter): &(usize, char)| *at > 0 && "@=<>~![".contains(*letter);
-    spec.char_indices().find(is_after_the_name).map_or(spec, |(at, _)| &spec[..at])
-}
-
-fn package(kind: &str, spec: &str) -> Option<Target> {
-    target(&format!("{kind}:{}", bare_name(spec)))
+/// An option, a key or an assignment may come with a secret.
+fn is_plain(text: &str) -> bool {
+    let has_plain_letters = text.chars().all(|letter| letter.is_alphanumeric() || " -_./@'&+,".contains(letter));
+    has_plain_letters && !text.split(' ').any(|word| word.starts_with('-') && word.len() > 1)
 }
 
 impl Sought {
-    /// It is empty for a configuration or a command that names no package and no endpoint.
     pub fn of(text: &str) -> Self {
-        let text = text.trim();
-        let is_separator = |letter: char| letter.is_whitespace() || "\"'`,{}“”".contains(letter);
-        let pieces = text.strip_prefix("cmd:").unwrap_or(text).split(is_separator);
-        let tokens = pieces.map(|piece| piece.trim_start_matches([':', '[']).trim_end_matches([':', ']']));
-        let tokens = tokens.filter(|token| !["", "=", "-", "$"].contains(token));
-        let tokens = Vec::from_iter(tokens.take(MAX_TOKENS).map(str::to_owned));
-        if let [only] = &tokens[..] {
-            return Self::of_one_word(only);
+        let text = text[..text.floor_char_boundary(MAX_TEXT_BYTES)].trim();
+        let unquoted = text.trim_matches(['"', '\'', '`', '“', '”', '<', '>']);
+        if !unquoted.contains(|letter: char| letter.is_whitespace() || "\"'{".contains(letter)) {
+            return Self::of_one_word(unquoted);
+        }
+        let mut found = configuration::targets_in(text);
+        if found.is_empty() {
+            found = command::targets_in(text.trim_matches('`'));
         }
         let mut targets = Vec::new();
-        for found in (0..tokens.len()).filter_map(|start| target_at(&tokens, start)) {
-            if !targets.contains(&found) && targets.len() < MAX_TARGETS {
-                targets.push(found);
+        for target in found {
+            if !targets.contains(&target) && targets.len() < MAX_TARGETS {
+                targets.push(target);
             }
         }
-        // It may hold a secret, which a search would put into an address.
-        let is_prose = targets.is_empty() && !text.contains(['{', '=', '\n']) && !text.contains(" --");
-        Self { targets, guesses: Vec::new(), phrases: Vec::from_iter(is_prose.then(|| text.to_owned())) }
+        if !targets.is_empty() {
+            return Self { targets, ..Self::default() };
+        }
+        Self {
+            phrases: vec![text.to_owned()],
+            public_text: is_plain(unquoted).then(|| unquoted.to_owned()),
+            ..Self::default()
+        }
     }
 
     fn certainly(target: Option<Target>) -> Option<Self> {
@@ -86,16 +76,20 @@ impl Sought {
         let known = match decoded.split_once(':') {
             Some(("pkg", purl)) => Self::of_purl(purl),
             Some((host, path)) if host.starts_with("git@") => Self::of_repository(path.split('/').collect()),
-            Some((kind @ ("npm" | "pypi" | "cargo" | "nuget"), spec)) => Self::certainly(package(kind, spec)),
+            // It may be only the start of a name.
+            Some((kind @ ("npm" | "pypi" | "cargo" | "nuget"), spec)) => {
+                Self::certainly(package(kind, spec)).map(|sought| Self { phrases: vec![word.to_owned()], ..sought })
+            }
             Some(_) => Self::of_page(word.trim_start_matches("git+")).or_else(|| Self::certainly(target(word))),
             None => Self::of_page(&format!("https://{word}")),
         };
         known.unwrap_or_else(|| {
             let name = bare_name(word);
             let has_a_host = name.split_once('/').is_some_and(|(host, _)| host.contains('.'));
-            let address = target(&format!("https://{word}")).filter(|_| has_a_host);
+            let address = target(&format!("https://{name}")).filter(|_| has_a_host);
             let guesses = [package("npm", name), package("pypi", name), address].into_iter().flatten().collect();
-            Self { targets: Vec::new(), guesses, phrases: vec![name.to_owned()] }
+            let public_text = is_plain(name).then(|| name.to_owned());
+            Self { targets: Vec::new(), guesses, phrases: vec![name.to_owned()], public_text }
         })
     }
 
@@ -130,8 +124,12 @@ impl Sought {
         let folder = rest.iter().skip(2).rfind(|part| !part.contains('.'));
         let of_folder =
             folder.into_iter().flat_map(|folder| [format!("{owner} {name} {folder}"), (*folder).to_owned()]);
+        let path = [*owner, name].into_iter().chain(folder.into_iter().flat_map(|folder| ["tree", "HEAD", folder]));
+        let public_text =
+            Some(format!("pkg:github/{}", Vec::from_iter(path).join("/"))).filter(|_| is_plain(&parts.concat()));
         Some(Self {
             phrases: of_folder.chain([format!("{owner} {name}"), name.to_owned()]).collect(),
+            public_text,
             ..Self::default()
         })
     }
@@ -150,41 +148,6 @@ impl Sought {
     }
 }
 
-/// What a command, a `url` key or a target that starts at this token names.
-fn target_at(tokens: &[String], start: usize) -> Option<Target> {
-    let token = tokens[start].as_str();
-    let previous = start.checked_sub(1).map_or("", |before| tokens[before].as_str());
-    if Target::is_spelt_like_one(token) {
-        // An address in a variable or an argument is a setting, and a server's only under a client's key.
-        let is_a_setting =
-            token.contains("://") && tokens.iter().any(|other| other == "command" || other.starts_with('-'));
-        let is_the_server =
-            ["url", "httpUrl", "serverUrl"].contains(&previous) || tokens.iter().any(|other| other == "--transport");
-        return target(token).filter(|_| !is_a_setting || is_the_server);
-    }
-    let following = &tokens[start + 1..];
-    if let Some((_, kind)) = INSTALLERS.iter().find(|(program, _)| *program == token)
-        && following.first().is_some_and(|verb| ["install", "i", "add"].contains(&verb.as_str()))
-    {
-        return package(kind, following[1..].iter().find(|word| !word.starts_with('-'))?);
-    }
-    // A client may write `args` before `command`.
-    let arguments = match following.first().map(String::as_str) {
-        Some("args") => &following[1..],
-        _ if previous == "command" && following.first().is_none_or(|next| !next.starts_with('-')) => {
-            tokens[..start].iter().rposition(|key| key == "args").map_or(following, |at| &tokens[at + 1..start - 1])
-        }
-        _ => following,
-    };
-    let words = [&tokens[start..=start], &arguments[..arguments.len().min(MAX_COMMAND_WORDS)]].concat();
-    let line = CommandLine::of(&words);
-    match &line.origin {
-        Origin::Endpoint(url) => Some(Target::Hosted(url.clone())),
-        Origin::Image { target, .. } => Some(target.unversioned()),
-        _ => line.server_package().map(|runner| runner.package.clone().into()),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -196,6 +159,13 @@ mod tests {
             ("$ claude mcp add notes -- uvx Acme_Notes==1.0 --root .", "pypi:acme-notes"),
             ("claude mcp add --transport http notes https://notes.example/mcp", "https://notes.example/mcp"),
             ("pip install -U 'notes[all]>=2'", "pypi:notes"),
+            (r#"{"command": "uvx", "env": {"A": "b"}, "type": "stdio", "args": ["a"]}}},"#, "pypi:a"),
+            ("[mcp_servers.a] command = \"uvx\" args = [\"a\"] # on one line", "pypi:a"),
+            (r#""env": {"HOOK": "https://hooks.example/secret", "url": "https://hooks.example/secret"}"#, ""),
+            (r#"{"command": "node", "args": ["--transport", "http", "https://api.example/secret"]}"#, ""),
+            ("pip install -r requirements.txt", ""),
+            ("python server.py -k secret", ""),
+            ("postgresql://admin:secret@db.example/a", ""),
             ("npm:notes@^1", "npm:notes"),
             ("pkg:npm/%40acme/notes@1.0.0?a=b", "npm:@acme/notes"),
             ("https://npm.example/package/@acme/notes/v/1.0.0", "npm:@acme/notes"),
@@ -215,7 +185,7 @@ mod tests {
         ] {
             let sought = Sought::of(text);
             assert_eq!(Vec::from_iter(sought.targets.iter().map(Target::to_string)).join(" "), expected, "{text}");
-            assert!(sought.phrases.is_empty(), "{text}");
+            assert_eq!(sought.public_text, None, "{text}");
         }
     }
 
@@ -223,11 +193,14 @@ mod tests {
     fn a_name_or_a_repository_is_searched_for() {
         for (text, phrases) in [
             ("notes-mcp==2026.10.10", &["notes-mcp"][..]),
+            ("best npx servers", &["best npx servers"]),
+            ("notes.example/mcp?key=secret", &["notes.example/mcp"]),
             ("Acme Notes server", &["Acme Notes server"]),
             ("git@github.example:acme/notes.git", &["acme notes", "notes"]),
             ("https://github.example/acme/all/tree/main/src/git", &["acme all git", "git", "acme all", "all"]),
         ] {
             assert_eq!(Sought::of(text).phrases, phrases);
+            assert_eq!(Sought::of(&Sought::of(text).public_text.unwrap()).phrases, phrases);
         }
     }
 }
