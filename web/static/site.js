@@ -36,6 +36,11 @@ async function follow(status) {
   setTimeout(follow, state ? POLL_MILLISECONDS : 3 * POLL_MILLISECONDS, status);
 }
 
+/** @param {boolean} areOutdated */
+function markAnswers(areOutdated) {
+  document.querySelectorAll(".advice").forEach((answer) => answer.classList.toggle("outdated", areOutdated));
+}
+
 /** A ticked tool stays in sight, since it counts. */
 function filterTools() {
   const wanted = document.getElementById("tool-filter").value.trim().toLowerCase();
@@ -68,10 +73,12 @@ for (const form of document.querySelectorAll(".chooser")) {
   filter.hidden = false;
   filter.addEventListener("input", filterTools);
   form.elements.from.addEventListener("change", () => loadTools(form));
+  form.addEventListener("change", (event) => event.target.name && markAnswers(true));
 }
 // After Back, the menus have to say what the page shows, and not what was chosen for the next.
 addEventListener("pageshow", (event) => {
   if (!event.persisted) return;
   document.querySelectorAll("[data-reset]").forEach((form) => form.reset());
   document.querySelectorAll(".chooser").forEach(loadTools);
+  markAnswers(false);
 });

@@ -19,13 +19,12 @@
     <link href="{{ origin }}{{ item.entry.score.target.page() }}"/>
     <category term="{{ item.kind.as_str() }}"/>
     <summary type="text">
-      {%- if let Some(reason) = item.entry.reason %}{{ reason }}
-      {% endif %}
-      {%- for one in item.breaks %}{{ one.from }} → {{ one.to }}: {{ one.tools.join(", ") }}{% if let Some(restored) = one.restored_in %}; restored in {{ restored }}{% endif %}.
+      {%- if item.kind == EntryKind::Correction %}{% if let Some(reason) = item.entry.reason %}{{ reason }}
+      {% endif %}{% for one in item.entry.withdrawn %}Withdrawn: {{ one.from }} → {{ one.to }}.
+      {% endfor %}{% endif %}
+      {%- for one in item.breaks %}{{ one.from }} → {{ one.to }}{% if one.label.is_none() %}, in any release between{% endif %}: {{ one.tools.join(", ") }}{% if let Some(restored) = one.restored_in %}; restored in {{ restored }}{% endif %}.
       {% for change in one.changes %}{{ change }}.
       {% endfor %}{% endfor %}
-      {%- for one in item.entry.withdrawn %}Withdrawn: {{ one.from }} → {{ one.to }}.
-      {% endfor %}
       {{- item.status_line() -}}
     </summary>
   </entry>

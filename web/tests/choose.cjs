@@ -59,7 +59,7 @@ async function browseTheList(page) {
 async function choose(page) {
   await page.goto("/");
   await type(page, page.getByLabel("A server to look up"), '"notes": {\n  "command": "npx",\n  "args": ["-y", "notes@1.0.0"]\n}');
-  await enter(page, "/npm/notes");
+  await enter(page, "/npm/notes?from=1.0.0");
   await shows(page, ".facts", /Every call fails in 1 tool[^]*10 Jun 2027[^]*Too little history/);
   assert.equal(await page.locator("#year g.broke").count(), 1);
   const chart = await page.locator("#year svg").boundingBox();
@@ -79,6 +79,7 @@ async function upgrade(page) {
   await type(page, page.getByLabel("Filter the tools"), "old19");
   assert.equal(await page.locator(".ticks label:visible").count(), 1);
   await press(page, page.getByLabel("old19"), "Space");
+  assert.equal(await page.locator("#answer h2").isVisible(), false);
   await type(page, page.getByLabel("Filter the tools"), "d");
   await press(page, page.getByText("and 8 more", { exact: true }), "Enter");
   assert.equal(await page.locator(".others code:visible").count(), 8);

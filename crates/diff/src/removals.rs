@@ -70,7 +70,7 @@ impl Removal {
     pub fn in_words(&self) -> String {
         let what =
             self.path.strip_prefix('/').map_or("it".to_owned(), |name| format!("its parameter {}", quoted(name)));
-        format!("the maintainer says that {what} will be removed on {}", self.on)
+        format!("the maintainer has announced that {what} is to be removed on {}", self.on)
     }
 }
 

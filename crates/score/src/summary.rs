@@ -98,6 +98,17 @@ pub struct BreakSummary {
 }
 
 impl Score {
+    /// Newest first. One without a label lies somewhere between its two versions, and is dated by the later.
+    pub fn breaks_before_the_window(&self) -> Vec<BreakSummary> {
+        let spans = self
+            .spans
+            .iter()
+            .map(|span| BreakSummary::of(span.to_at, [&span.from, &span.to], span.impact, &span.findings));
+        let mut breaks = Vec::from_iter(self.earlier_changes.iter().map(Change::summary).chain(spans));
+        breaks.sort_by_key(|one| std::cmp::Reverse(one.at));
+        breaks
+    }
+
     pub fn summary(&self) -> Summary {
         Summary {
             target: self.target.clone(),
@@ -157,18 +168,25 @@ impl Summary {
 
 impl Change {
     pub fn summary(&self) -> BreakSummary {
-        let tools = self.tools();
-        BreakSummary {
-            at: self.at,
-            from: self.from.clone(),
-            to: self.to.clone(),
-            restored_in: self.restored_in.clone(),
-            impact: self.impact,
-            label: self.notice.label,
+        let summary = BreakSummary::of(self.at, [&self.from, &self.to], self.impact, &self.findings);
+        BreakSummary { restored_in: self.restored_in.clone(), label: self.notice.label, ..summary }
+    }
+}
+
+impl BreakSummary {
+    fn of(at: Timestamp, [from, to]: [&str; 2], impact: Option<Impact>, findings: &[Finding]) -> Self {
+        let tools = BTreeSet::from_iter(findings.iter().map(|finding| finding.tool.as_str()));
+        Self {
+            at,
+            from: from.to_owned(),
+            to: to.to_owned(),
+            restored_in: None,
+            impact,
+            label: None,
             tool_count: tools.len(),
             tools: tools.iter().take(MAX_TOOLS_NAMED).map(|tool| shortened(tool, MAX_NAME_CHARS)).collect(),
-            rules: self.findings.iter().map(|finding| finding.rule.clone()).collect(),
-            changes: self.findings.iter().take(MAX_CHANGES_NAMED).map(in_a_sentence).collect(),
+            rules: findings.iter().map(|finding| finding.rule.clone()).collect(),
+            changes: findings.iter().take(MAX_CHANGES_NAMED).map(in_a_sentence).collect(),
         }
     }
 }

@@ -91,7 +91,7 @@ pub fn doubted(finding: Finding, why: &str) -> Finding {
 
 /// The versions after `from` that can still be had by following `latest`, newest first.
 fn later_versions<'a>(evidence: &'a Evidence, from: &Observation) -> Vec<&'a Observation> {
-    let mut versions = evidence.versions();
+    let mut versions = evidence.all_versions();
     let first_later = match versions.iter().position(|version| version.label() == from.label()) {
         Some(position) => position + 1,
         None => versions.partition_point(|version| version.in_force_from() <= from.in_force_from()),

@@ -49,7 +49,7 @@ pub use public::{Brief, ScoreText};
 pub use records::{Details, Record, Standing};
 pub use schedule::ScanState;
 pub use scores::ScoreDate;
-pub use search::{Alternative, Found, MAX_COUNTED, Search, Sort};
+pub use search::{Alternative, Found, MAX_COUNTED, Search, Sort, is_generic};
 pub use status::{Backlog, HeldBreak, JobFault, ServiceStatus};
 pub use subjects::{Subject, SubjectKey};
 pub use visibility::PublicBecause;

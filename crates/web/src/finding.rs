@@ -1,17 +1,19 @@
 //! Finds the scored servers for whatever someone has typed or pasted.
 
 use driftless_contract::Target;
-use driftless_store::Search;
+use driftless_store::{Search, is_generic};
 
 use crate::app::App;
 use crate::freshness::Card;
 use crate::problem::Result;
 use crate::sought::Sought;
 
+const MAX_WORDS_TRIED: usize = 4;
+
 /// What a search for something sought comes down to.
 #[derive(Default)]
 pub struct Query {
-    phrase: String,
+    pub phrase: String,
     named: Vec<String>,
 }
 
@@ -49,6 +51,22 @@ impl App {
             }
         }
         Ok(query)
+    }
+
+    /// For words that find nothing together: the words as one, or else the one that finds the fewest servers.
+    pub async fn looser_query(&self, text: &str) -> Result<Option<Query>> {
+        let Some(text) = Sought::of(text).public_text.filter(|text| !text.contains(':')) else { return Ok(None) };
+        let words = Vec::from_iter(
+            text.split([' ', '/']).filter(|word| word.len() > 2 && !is_generic(word)).take(MAX_WORDS_TRIED),
+        );
+        let mut found = Vec::new();
+        for phrase in
+            [words.concat()].into_iter().chain(words.iter().map(|word| (*word).to_owned())).filter(|_| words.len() > 1)
+        {
+            let query = Query { phrase, named: Vec::new() };
+            found.push((self.store.count_matches(&query.with(&Search::default())).await?, query));
+        }
+        Ok(found.into_iter().filter(|(count, _)| *count > 0).min_by_key(|(count, _)| *count).map(|(_, query)| query))
     }
 
     /// One page, and the cursor of the next.

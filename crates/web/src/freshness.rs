@@ -104,7 +104,7 @@ impl Card {
             }
             (_, Some((day, _)), _) => day.in_words(),
             (.., Some(year)) if year.is_complete => format!("None that mattered since {}", year.since.in_words()),
-            (.., Some(year)) => format!("None known since {}", year.since.in_words()),
+            (.., Some(year)) => format!("None that mattered is known since {}", year.since.in_words()),
             _ => "Could not tell".to_owned(),
         }
     }

@@ -111,6 +111,20 @@ fn truncated_member((key, value): (String, Value)) -> (String, Value) {
     (safe_excerpt(&key, MAX_STRING_CHARS), short)
 }
 
+impl Scores {
+    async fn search(&self, text: &str) -> Result<Value> {
+        let first_page = Search { limit: MAX_RESULTS, ..Search::default() };
+        let (cards, _) = self.0.find(&self.0.query_for(text).await?, &first_page).await?;
+        if cards.is_empty()
+            && let Some(looser) = self.0.looser_query(text).await?
+        {
+            let (cards, _) = self.0.find(&looser, &first_page).await?;
+            return Ok(json!({"scores": cards, "matching_only": looser.phrase}));
+        }
+        Ok(json!({"scores": cards}))
+    }
+}
+
 #[tool_router]
 impl Scores {
     #[tool(
@@ -126,9 +140,7 @@ impl Scores {
         annotations(read_only_hint = true, open_world_hint = false)
     )]
     async fn search_servers(&self, Parameters(Words { query }): Parameters<Words>) -> Reply {
-        let sought = self.0.query_for(&query).await.map_err(|problem| problem.detail)?;
-        let found = self.0.find(&sought, &Search { limit: MAX_RESULTS, ..Search::default() }).await;
-        reply(found.map(|(cards, _)| json!({"scores": cards})))
+        reply(self.search(&query).await)
     }
 
     #[tool(

@@ -1,6 +1,6 @@
 //! The verdict on one step, from a version to a version. Asking for an unknown one queues it.
 
-use driftless_contract::Target;
+use driftless_contract::{Ecosystem, Target};
 use driftless_diff::{Finding, Impact};
 use driftless_report::impact_sentence;
 use driftless_score::{Fit, Score, worst_impact_on_tools};
@@ -103,6 +103,10 @@ impl StepAnswer {
 impl Call {
     pub async fn step(&self, target: &str, from: &str, to: &str) -> Result<Step> {
         let named = public_target(target)?;
+        // As a tag spells it. Only an image's version can have that letter.
+        let is_an_image = matches!(&named, Target::Package { package, .. } if package.ecosystem() == Ecosystem::Oci);
+        let [from, to] =
+            [from, to].map(|version| version.strip_prefix('v').filter(|_| !is_an_image).unwrap_or(version));
         let compared = match self.app.try_to_compare(target, from.to_owned(), Some(to.to_owned())).await {
             Err(problem) if problem.is_not_found() => Compared::Missing(vec![from.to_owned(), to.to_owned()]),
             compared => compared?,

@@ -231,4 +231,8 @@ fn the_breaks_of_a_first_score_are_news_of_their_own_dates() {
     service.seed("npm:notes", broken_history());
     let feed = Site::in_process(&service).get("/api/v1/feed.atom").says("<updated>2027-06-10T12:00:00Z</updated>");
     feed.says("npm:notes: 1 tool broke").says("find /scope: ");
+    service.seed("npm:old", vec![seen("01-01", "1.0.0", tools("a b")), seen("02-01", "1.1.0", tools("a"))]);
+    let site = Site::in_process(&service);
+    site.get("/api/v1/feed.atom?target=npm:old").says("<updated>2027-02-01T12:00:00Z</updated>").says("b: removed");
+    site.get("/npm/old/report").says("Earlier breaks").says("b: removed");
 }

@@ -75,6 +75,12 @@ fn whatever_people_have_finds_its_server(service: Service) {
 
     let look_up = |text: &str| site.send(Method::POST, "/scan", &[], encoded("target", text));
     assert_eq!(look_up("npx -y @playwright/mcp@latest").header("location"), "/npm/@playwright/mcp");
+    for text in ["python -m mcp_server_git --key planted", "uv run mcp-server-git", "args: [mcp-server-git]"] {
+        assert_eq!(look_up(text).header("location"), "/pypi/mcp-server-git", "{text}");
+    }
+    site.get(look_up("mcp-server-git==0.9.0").header("location")).says("/pypi/mcp-server-git/compare/0.9.0...1.0.0");
+    site.get("/?q=browser+automation").says("These have “browser”").says("/npm/@playwright/mcp");
+    site.get("/npm/@playwright/mcp.md").says("[@acme/puppet]").says(r"| browser\_click");
     look_up(configuration).is(200).says("2 servers");
     look_up("npm:no/name").is(404).says(r#"value="npm:no/name""#);
     look_up(r#"{"command": "node", "env": {"KEY": "a"}}"#).is(404).says("names no package");
@@ -122,6 +128,7 @@ fn a_page_has_a_plain_address_a_markdown_form_and_a_preview() {
     let page = site.get("/npm/@acme/notes").is(200).says("Its history here starts on 1 Apr 2027");
     page.says(r#"content="http://scores.test/card.png?target=npm:@acme/notes""#).says(r#"href="/npm/@acme/notes.md""#);
     site.get("/npm/@acme/notes/compare/1.0.0...1.0.1").is(200).says("Every old call still fits");
+    site.get("/npm/@acme/notes/compare/v1.0.0..v1.0.1").is(200).says("Every old call still fits");
     for (path, words) in [
         ("/index.md?q=notes", "[@acme/notes](/npm/@acme/notes)"),
         ("/npm/%40acme%2Fnotes.md", "Last break: **10 Jun 2027**"),
@@ -201,7 +208,7 @@ fn an_announced_removal_warns_and_then_shows_its_notice() {
         vec![seen("01-01", "1.0.0", tools("a b")), announcing("05-01", "1.1.0"), announcing("05-20", "1.2.0")],
     );
     let site = Site::in_process(&service);
-    site.get("/npm/told").says("it will be removed on 2027-06-15");
+    site.get("/npm/told").says("it is to be removed on 2027-06-15");
 
     service.seed("npm:told", vec![seen("06-10", "1.3.0", tools("a"))]);
     service.seed("npm:silent", vec![seen("01-01", "1.0.0", tools("a b")), seen("06-10", "1.3.0", tools("a"))]);

@@ -61,7 +61,9 @@ fn a_name_that_does_not_exist_costs_no_allowance() {
 #[test]
 fn a_queued_step_captures_a_release_that_no_score_needs() {
     let service = Service::on_sqlite();
-    for (date, version, names) in [("2024-01-01", "0.1.0", "a b"), ("2025-01-01", "1.0.0", "a")] {
+    for (date, version, names) in
+        [("2024-01-01", "0.1.0", "a b"), ("2024-02-01", "0.2.0", "a b"), ("2025-01-01", "1.0.0", "a")]
+    {
         service.machine.index.publish(date, Npm::server("notes", version, json!({"tools": tools(names)})));
     }
     let site = Site::with_workers(&service, &[]);
@@ -72,6 +74,8 @@ fn a_queued_step_captures_a_release_that_no_score_needs() {
     };
     assert!(settled("0.0.9")["message"].as_str().unwrap().contains("no release `0.0.9`"));
     assert_eq!(settled("0.1.0")["verdict"], "breaks");
+    settled("0.2.0");
+    assert_eq!(site.api("upgrade?target=npm:notes&from=0.1.0")["newest_safe"], "0.2.0");
     assert_eq!(site.api("score?target=npm:notes")["score"], 100);
 }
 

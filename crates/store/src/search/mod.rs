@@ -11,6 +11,7 @@ use serde::Deserialize;
 
 pub use alternatives::Alternative;
 pub(crate) use index::Described;
+pub use words::is_generic;
 
 use crate::error::Result;
 use crate::public::BriefRow;

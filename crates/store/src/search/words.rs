@@ -9,8 +9,8 @@ const GENERIC: [&str; 34] = [
     "with", "you", "your",
 ];
 
-pub(super) fn is_generic(word: &str) -> bool {
-    GENERIC.contains(&word)
+pub fn is_generic(word: &str) -> bool {
+    GENERIC.iter().any(|generic| generic.eq_ignore_ascii_case(word))
 }
 
 fn runs(text: &str) -> impl Iterator<Item = &str> {

@@ -58,6 +58,11 @@ impl<'a> Item<'a> {
         entry.breaks.iter().enumerate().map(of_break).collect()
     }
 
+    fn of_earlier(one: &'a BreakSummary, newest: &'a FeedEntry) -> Self {
+        let id = format!("{}/{}/{}", newest.score.target, one.from, one.to).in_query();
+        Self { id, at: one.at, kind: EntryKind::Break, breaks: std::slice::from_ref(one), entry: newest }
+    }
+
     fn title(&self) -> String {
         let tools = counted(self.breaks.iter().map(|one| one.tool_count).sum(), "tool");
         let what = match self.kind {
@@ -83,8 +88,19 @@ pub async fn feed(call: Call, Following { target }: Following) -> Result<Atom> {
         None => None,
     };
     let entries = call.app.store.news(subject.as_ref(), MAX_ENTRIES).await?;
+    let mut earlier = Vec::new();
+    if let Some(subject) = &subject {
+        earlier = call.app.score(&subject.target).await?.breaks_before_the_window();
+    }
+    earlier.retain(|one| {
+        !entries.iter().flat_map(|entry| &entry.breaks).any(|told| (&told.from, &told.to) == (&one.from, &one.to))
+    });
     let updated = entries.first().map(|entry| entry.at).unwrap_or_default();
     let mut items = Vec::from_iter(entries.iter().flat_map(Item::all_of));
+    // A scan of older history adds no entry, since that is no news of the registry. It is news of this server.
+    if let Some(newest) = entries.first() {
+        items.extend(earlier.iter().take(MAX_ENTRIES as usize).map(|one| Item::of_earlier(one, newest)));
+    }
     items.sort_by_key(|item| std::cmp::Reverse(item.at));
     let target = subject.map(|subject| subject.target);
     Ok(Atom::new(AtomFeed { origin: call.origin(), target, updated, items }.render()?))

@@ -107,7 +107,7 @@ impl Compared {
 
     fn chosen_in_words(&self) -> String {
         match self.chosen.len() {
-            0 => "every tool".into(),
+            0 => "all its tools".into(),
             1 => "your tool".into(),
             count => format!("your {count} tools"),
         }
@@ -138,10 +138,12 @@ struct StepPage {
 
 /// An unknown version is queued.
 pub async fn show_step(call: Call, fields: Fields) -> Result<Response> {
+    let fields = if fields.first("to") == Some("latest") { fields.without("to") } else { fields };
     let Some((from, to)) = fields.first("from").zip(fields.first("to")) else { return show(call, fields).await };
     let Step { target, from, to, answer } = call.step(&fields.target()?.to_string(), from, to).await?;
     let is_captured = answer.verdict != StepVerdict::Queued
         && call.app.compare(&target, from.clone(), Some(to.clone())).await.is_ok();
+    let fields = fields.with("from", &from).with("to", &to);
     if is_captured { show(call, fields).await } else { render(&StepPage { target, from, to, answer: Some(answer) }) }
 }
 

@@ -4,8 +4,9 @@ use askama::Template;
 use axum::body::{Body, to_bytes};
 use axum::http::{HeaderValue, Uri, header};
 use axum::response::{IntoResponse, Response};
-use htmd::HtmlToMarkdown;
+use htmd::element_handler::{HandlerResult, Handlers};
 use htmd::options::{BulletListMarker, CodeBlockStyle, Options};
+use htmd::{Element, HtmlToMarkdown};
 
 use crate::address::MARKDOWN_ENDING;
 use crate::http::Call;
@@ -13,7 +14,8 @@ use crate::problem::{Problem, Result};
 use crate::show::Text;
 
 /// They say nothing in text.
-const LEFT_OUT: [&str; 6] = ["form", "button", "svg", "nav", "img", "i"];
+const LEFT_OUT: [&str; 8] = ["button", "fieldset", "label", "select", "svg", "nav", "img", "i"];
+const CLASSES_LEFT_OUT: [&str; 4] = ["axis", "scale", "dial", "days-legend"];
 
 #[derive(Template)]
 #[template(path = "parts/preview.html")]
@@ -74,9 +76,15 @@ async fn converted(call: &Call, uri: &Uri, target: Option<String>, page: Respons
 
 fn markdown_of(html: &str) -> Result<String> {
     let mut main = between(html, "<main id=\"main\">", "</main>").to_owned();
-    for (tag, text) in
-        [("<del>", "[removed: "), ("</del>", "]"), ("<ins>", "[added: "), ("</ins>", "]"), ("</samp>", "\n")]
-    {
+    for (tag, text) in [
+        ("<del>", "[removed: "),
+        ("</del>", "]"),
+        ("<ins>", "[added: "),
+        ("</ins>", "]"),
+        ("</samp>", "\n"),
+        ("</span><span", "</span> <span"),
+        ("<th scope=\"row\">", "<td>"),
+    ] {
         main = main.replace(tag, text);
     }
     // No run of backticks in a server's text can end an indented block.
@@ -86,6 +94,24 @@ fn markdown_of(html: &str) -> Result<String> {
         bullet_list_marker: BulletListMarker::Dash,
         ..Options::default()
     };
-    let converter = HtmlToMarkdown::builder().options(options).skip_tags(LEFT_OUT.into()).build();
-    Ok(converter.convert(main.as_str()).map_err(Problem::internal)? + "\n")
+    let converter = HtmlToMarkdown::builder()
+        .options(options)
+        .skip_tags(LEFT_OUT.into())
+        .add_handler(vec!["div", "ul"], unless_part_of_a_picture)
+        .build();
+    let markdown = converter.convert(main.as_str()).map_err(Problem::internal)?;
+    // An agent follows a link as it is written.
+    Ok(["from", "to", "tool", "cursor", "target"]
+        .iter()
+        .fold(markdown, |text, name| text.replace(&format!("\\&{name}="), &format!("&{name}=")))
+        + "\n")
+}
+
+fn unless_part_of_a_picture(handlers: &dyn Handlers, element: &Element) -> Option<HandlerResult> {
+    let classes = element.node.attr("class");
+    if classes.is_some_and(|classes| classes.split(' ').any(|class| CLASSES_LEFT_OUT.contains(&class))) {
+        None
+    } else {
+        handlers.fallback(element)
+    }
 }

@@ -93,6 +93,8 @@ struct HomePage {
     matches: usize,
     /// Whether there are more than were counted.
     has_more_matches: bool,
+    /// What was searched for, since all the words find nothing.
+    looser_phrase: Option<String>,
     /// Matches of the text that a filter hides.
     hidden: usize,
     /// What the text may name, and has no score.
@@ -141,7 +143,15 @@ pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
     let text = fields.first("q").unwrap_or_default();
     let (source, after) = (source.map(Source::as_str), fields.all("cursor").last());
     let filters = Search { status, impact, source, sort, after, limit: PAGE_SIZE, ..Search::default() };
-    let query = app.query_for(text).await?;
+    let mut query = app.query_for(text).await?;
+    let mut looser_phrase = None;
+    if !text.is_empty()
+        && app.store.count_matches(&query.with(&Search::default())).await? == 0
+        && let Some(looser) = app.looser_query(text).await?
+    {
+        looser_phrase = Some(looser.phrase.clone());
+        query = looser;
+    }
     let (cards, next) = app.find(&query, &filters).await?;
 
     let is_filtered = FILTERS.iter().any(|name| fields.first(name).is_some());
@@ -158,7 +168,7 @@ pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
     let unscored = unscored_targets(&app, text, matches + hidden).await?;
     let broken = if fields.is_empty() { latest_broken(&app).await? } else { Vec::new() };
     let has_more_matches = !is_whole_list && matches > MAX_COUNTED;
-    render(&HomePage { fields, broken, cards, next, matches, has_more_matches, hidden, unscored })
+    render(&HomePage { fields, broken, cards, next, matches, has_more_matches, looser_phrase, hidden, unscored })
 }
 
 /// A plain word that finds servers was not meant as the name of a package.

@@ -82,7 +82,9 @@ async fn by_path(call: Call, uri: Uri) -> Response {
     let path = percent_decode_str(uri.path()).decode_utf8_lossy();
     let (target, rest) = split_path(path.strip_suffix(MARKDOWN_ENDING).unwrap_or(&path)).unwrap_or_default();
     let fields = Fields::of_query(&uri).with("target", &target);
-    let step = rest.strip_prefix("compare/").and_then(|versions| versions.split_once(STEP_SEPARATOR));
+    let step = rest
+        .strip_prefix("compare/")
+        .and_then(|versions| versions.split_once(STEP_SEPARATOR).or(versions.split_once("..")));
     let page = match (rest, step) {
         (_, Some((from, to))) => compare::show_step(call.clone(), fields.with("from", from).with("to", to)).await,
         ("", _) if target.starts_with("registry:") => server::show_listing(call.clone(), fields).await,

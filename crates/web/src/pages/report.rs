@@ -4,7 +4,7 @@ use askama::Template;
 use axum::response::Response;
 use driftless_contract::text::{counted, shortened};
 use driftless_report::{call_text, fix_prompt, maintainer_advice};
-use driftless_score::{Kind, Release, Score, Status, WINDOW_DAYS};
+use driftless_score::{BreakSummary, Kind, Release, Score, Status, WINDOW_DAYS};
 
 use super::scan::instead_of_a_score;
 use super::{Fields, invitation, render};
@@ -37,6 +37,10 @@ impl ReportPage {
     /// Newest first.
     fn noted_releases(&self) -> Vec<&Release> {
         self.score.releases.iter().rev().filter(|release| !release.notes.is_empty()).take(MAX_RELEASES).collect()
+    }
+
+    fn earlier_breaks(&self) -> Vec<BreakSummary> {
+        self.score.breaks_before_the_window().into_iter().take(MAX_BREAKS).collect()
     }
 
     fn has_open_break(&self) -> bool {

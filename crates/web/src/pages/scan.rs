@@ -6,6 +6,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
 use driftless_contract::Target;
 use driftless_scan::resolve::stored;
+use driftless_store::Search;
 
 use super::{Fields, error_page_about, home, render};
 use crate::address::Addressed;
@@ -15,7 +16,7 @@ use crate::lookup::public_target;
 use crate::problem::{Problem, Result};
 use crate::scans::{Scan, Stage};
 use crate::show::Text;
-use crate::sought::Sought;
+use crate::sought::{Sought, pinned_version};
 
 #[derive(Template)]
 #[template(path = "scan.html")]
@@ -27,6 +28,12 @@ struct ScanPage {
 #[template(path = "unscored.html")]
 struct UnscoredPage {
     target: String,
+}
+
+fn to_the_page_of(target: &str, version: Option<&str>) -> Response {
+    let page = target.page();
+    let query = version.filter(|_| !page.contains('?')).map(|version| format!("?from={}", version.in_query()));
+    Redirect::to(&(page + &query.unwrap_or_default())).into_response()
 }
 
 fn to_the_scan_of(target: &str) -> Response {
@@ -69,6 +76,15 @@ async fn look_up(call: Call, typed: &str, is_again: bool) -> Result<Response> {
     let sought = Sought::of(typed);
     if sought.targets.is_empty() && Target::is_spelt_like_one(typed.trim()) {
         public_target(typed)?;
+    }
+    // A plain word may be a job, whatever package has that name.
+    let is_a_name = sought.targets.len() == 1 || (sought.targets.is_empty() && typed.contains(['-', '_', '@', '=']));
+    if is_a_name && !is_again {
+        let named = sought.spellings();
+        let scored = app.store.search(&Search { named: &named, limit: 2, ..Search::default() }).await?.briefs;
+        if let ([only], false) = (&scored[..], named.is_empty()) {
+            return Ok(to_the_page_of(&only.summary.target, pinned_version(typed)));
+        }
     }
     match &sought.targets[..] {
         [] => {

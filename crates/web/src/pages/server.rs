@@ -24,6 +24,7 @@ use crate::http::Call;
 use crate::lookup::ListingScores;
 use crate::problem::Result;
 use crate::show::{Dated, Strip, Text, failure_words};
+use crate::sought::pinned_version;
 
 const CHART_DAYS: usize = 90;
 const MAX_BREAKS: usize = 10;
@@ -73,6 +74,8 @@ struct ServerPage {
     note: Option<Note>,
     /// The workflow that would give it a reported score.
     invitation: Option<String>,
+    /// The version that the reader named, if it is not the newest.
+    own_version: Option<String>,
     origin: String,
     disputes: String,
 }
@@ -110,6 +113,9 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
     }
     let target = target.to_string();
     let (subject, card) = app.subject(&target).await?;
+    let named = fields.first("from").or_else(|| pinned_version(fields.first("target")?));
+    let own_version =
+        named.filter(|named| card.summary.version.as_ref().is_some_and(|newest| newest != named)).map(str::to_owned);
     let origin = call.origin();
     let disputes = super::about::disputes_href(&call);
     app.compute_for(subject, |app, subject| async move {
@@ -128,6 +134,7 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
         let year_chart = YearChart::of(&evidence, &score);
         let alternatives = app.alternatives_to(&subject).await?;
         render(&ServerPage {
+            own_version,
             year_chart,
             alternatives,
             card,

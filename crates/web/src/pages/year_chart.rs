@@ -39,7 +39,9 @@ const UNUSABLE: MarkKind = MarkKind { class: "unusable", meaning: "no tool list"
 const BROKE: MarkKind = MarkKind { class: "broke", meaning: "broke calls", is_break: true };
 const BROKE_EDGE_VALUES: MarkKind = MarkKind { class: "edge", meaning: "broke edge values", is_break: true };
 /// No one release is blamed.
-const BROKEN_BY_THEN: MarkKind = MarkKind { class: "by-then", meaning: "broken by then", is_break: true };
+const BROKEN_BY_THEN: MarkKind = MarkKind { class: "by-then", meaning: "calls broken by then", is_break: true };
+const EDGE_VALUES_BY_THEN: MarkKind =
+    MarkKind { class: "by-then edge", meaning: "edge values broken by then", is_break: true };
 
 impl YearChart {
     /// None without an observation.
@@ -72,21 +74,18 @@ impl YearChart {
 
     /// The CSS class and the meaning of each kind of mark that it has.
     pub fn legend(&self) -> Vec<(&'static str, &'static str)> {
-        let kinds = [ORDINARY, BROKE, BROKE_EDGE_VALUES, BROKEN_BY_THEN, UNUSABLE].into_iter();
+        let kinds = [ORDINARY, BROKE, BROKE_EDGE_VALUES, BROKEN_BY_THEN, EDGE_VALUES_BY_THEN, UNUSABLE].into_iter();
         let drawn = kinds.filter(|kind| self.marks.iter().any(|mark| mark.kind == *kind));
         drawn.map(|kind| (kind.class, kind.meaning)).collect()
     }
 
     pub fn in_words(&self) -> String {
         let breaks = self.marks.iter().filter(|mark| mark.kind.is_break).count();
-        let missing = match self.releases_not_captured {
-            0 => String::new(),
-            count => format!(" {count} more were not captured."),
-        };
-        let seen = counted(self.marks.len(), self.noun);
+        let all = counted(self.marks.len() + self.releases_not_captured, self.noun);
+        let start = self.history_start.in_words();
         format!(
-            "{seen} in the last year, {breaks} with a break since the one before.{missing} Its history here starts on {}.",
-            self.history_start.in_words()
+            "Captured: {} of {all} in the last year, and {breaks} of those showed a break. Its history here starts on {start}.",
+            self.marks.len()
         )
     }
 }
@@ -94,10 +93,12 @@ impl YearChart {
 fn kind_of(version: &Observation, score: &Score) -> MarkKind {
     let label = version.label();
     let changes = score.earlier_changes.iter().chain(&score.changes).filter(|change| change.to == label);
+    let spans = score.spans.iter().filter(|span| span.to == label);
     match changes.map(|change| change.impact.unwrap_or(Impact::SomeCalls)).min() {
         Some(Impact::Edge) => BROKE_EDGE_VALUES,
         Some(_) => BROKE,
-        None if score.spans.iter().any(|span| span.to == label) => BROKEN_BY_THEN,
+        None if spans.clone().any(|span| span.impact != Some(Impact::Edge)) => BROKEN_BY_THEN,
+        None if spans.clone().next().is_some() => EDGE_VALUES_BY_THEN,
         None if !version.is_usable() => UNUSABLE,
         None => ORDINARY,
     }

@@ -8,10 +8,12 @@ use driftless_contract::Target;
 use percent_encoding::percent_decode_str;
 use url::Url;
 
+pub use self::names::pinned_version;
 use self::names::{bare_name, package, target};
 
 const MAX_TEXT_BYTES: usize = 64 << 10;
 const MAX_TARGETS: usize = 10;
+const MAX_MENTIONS: usize = 20;
 /// A word of the host, the start of a package's path, and the kind of target. No host is named, so mirrors work too.
 const PACKAGE_PAGES: [(&str, &str, &str); 5] = [
     ("npm", "package", "npm"),
@@ -28,6 +30,8 @@ pub struct Sought {
     pub targets: Vec<Target>,
     /// What a name alone may be.
     pub guesses: Vec<Target>,
+    /// What words of a longer text may be. Any may be a secret, so they count only if they have a score.
+    pub mentions: Vec<Target>,
     /// What to search for, until one finds something.
     pub phrases: Vec<String>,
     /// What finds the same, and may go into an address. None if the text may hold a secret.
@@ -38,6 +42,12 @@ pub struct Sought {
 fn is_plain(text: &str) -> bool {
     let has_plain_letters = text.chars().all(|letter| letter.is_alphanumeric() || " -_./@'&+,".contains(letter));
     has_plain_letters && !text.split(' ').any(|word| word.starts_with('-') && word.len() > 1)
+}
+
+fn mentions_in(text: &str) -> Vec<Target> {
+    let words = text.split(|letter: char| letter.is_whitespace() || "\"'`,:[]{}".contains(letter));
+    let names = words.filter(|word| word.contains(['-', '_', '@']));
+    names.flat_map(|name| [package("npm", name), package("pypi", name)]).flatten().take(MAX_MENTIONS).collect()
 }
 
 impl Sought {
@@ -62,6 +72,7 @@ impl Sought {
         }
         Self {
             phrases: vec![text.to_owned()],
+            mentions: mentions_in(text),
             public_text: is_plain(unquoted).then(|| unquoted.to_owned()),
             ..Self::default()
         }
@@ -89,7 +100,7 @@ impl Sought {
             let address = target(&format!("https://{name}")).filter(|_| has_a_host);
             let guesses = [package("npm", name), package("pypi", name), address].into_iter().flatten().collect();
             let public_text = is_plain(name).then(|| name.to_owned());
-            Self { targets: Vec::new(), guesses, phrases: vec![name.to_owned()], public_text }
+            Self { guesses, phrases: vec![name.to_owned()], public_text, ..Self::default() }
         })
     }
 
@@ -137,7 +148,7 @@ impl Sought {
     /// The names that scores of all this would have. An endpoint is often written with a key, or a slash at its end.
     pub fn spellings(&self) -> Vec<String> {
         let mut spellings = Vec::new();
-        for target in self.targets.iter().chain(&self.guesses) {
+        for target in self.targets.iter().chain(&self.guesses).chain(&self.mentions) {
             spellings.push(target.to_string());
             if let Target::Hosted(url) = target {
                 let plain = format!("{}{}", url.origin().ascii_serialization(), url.path().trim_end_matches('/'));

@@ -1,6 +1,9 @@
 //! The target that one word names.
 
+use std::sync::LazyLock;
+
 use driftless_contract::Target;
+use regex::Regex;
 
 pub(super) fn target(text: &str) -> Option<Target> {
     let is_public = |target: &Target| !matches!(target, Target::Command(_) | Target::Wasm(_));
@@ -15,4 +18,11 @@ pub(super) fn bare_name(spec: &str) -> &str {
 
 pub(super) fn package(kind: &str, spec: &str) -> Option<Target> {
     target(&format!("{kind}:{}", bare_name(spec)))
+}
+
+/// As in `name@1.2.3` and `name==1.2.3`.
+pub fn pinned_version(text: &str) -> Option<&str> {
+    static PIN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\w(?:@|==)(\d+\.\d[\w.+-]{0,60})").expect("a valid pattern"));
+    Some(PIN.captures(text)?.get(1)?.as_str())
 }
