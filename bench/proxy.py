@@ -67,9 +67,9 @@ class Client:
         assert not result.get("isError"), result
         return took * 1e6
 
-    def peak_megabytes(self) -> float:
+    def megabytes(self, measure: str) -> float:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
+        return int(status.split(f"{measure}:")[1].split()[0]) * 1024 / 1e6
 
 
 def main() -> None:
@@ -98,8 +98,8 @@ def main() -> None:
         for name, client in clients.items():
             added = medians[name] - medians["direct"]
             share = added / (medians["peer"] - medians["direct"])
-            memory = client.peak_megabytes()
-            print(f"{name:25} {medians[name]:6.0f} µs, {added:6.0f} added, {share:.3f} of the peer's, {memory:.1f} MB")
+            memory = f"{client.megabytes('VmHWM'):.1f} MB at the peak, {client.megabytes('RssAnon'):.1f} private"
+            print(f"{name:25} {medians[name]:6.0f} µs, {added:6.0f} added, {share:.3f} of the peer's, {memory}")
             client.process.communicate()
 
 
