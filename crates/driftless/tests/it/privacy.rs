@@ -15,17 +15,37 @@ on_both_databases!(
     forget_removes_all_of_one_target_and_nothing_else,
 );
 
-const PAGES: [&str; 11] =
-    ["/", "/server", "/compare", "/report", "/scan", "/registry", "/method", "/rules", "/api", "/metrics", "/healthz"];
+const PAGES: [&str; 18] = [
+    "/",
+    "/server",
+    "/compare",
+    "/report",
+    "/scan",
+    "/registry",
+    "/method",
+    "/rules",
+    "/api",
+    "/metrics",
+    "/healthz",
+    "/step",
+    "/side-by-side",
+    "/card.png",
+    "/sitemap.xml",
+    "/llms.txt",
+    "/robots.txt",
+    "/renovate.json",
+];
 
 /// Every route that only reads, asked about these names in every parameter that takes one.
 fn answers(site: &Site, target: &str, hash: &str) -> Vec<(String, u16, String)> {
     let document = site.get("/api/openapi.json").json();
+    let both = format!("npm:notes {target}");
     let value_of = |name: &str| match name {
         "target" | "q" | "search" | "name" => Some(target),
         "hash" => Some(hash),
         "from" | "version" | "observation" => Some("1.0.0"),
-        "evidence" => Some("true"),
+        "evidence" | "copy" => Some("true"),
+        "targets" => Some(both.as_str()),
         _ => None,
     };
     let encoded = |text: &str| url::form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>();
@@ -61,6 +81,10 @@ fn answers(site: &Site, target: &str, hash: &str) -> Vec<(String, u16, String)> 
             [page.into(), format!("{page}?target={0}", encoded(target)), format!("{page}?q={}", encoded(target))];
         requests.extend(addresses.map(|address| (Method::GET, address, Value::Null)));
     }
+    for ending in ["", ".md", "/compare", "/report"] {
+        let name = target.trim_start_matches("npm:");
+        requests.push((Method::GET, format!("/npm/{}{ending}", encoded(name)), Value::Null));
+    }
     let list = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/list"});
     let bearer = format!("Bearer {TOKEN}");
     let headers = [
@@ -94,7 +118,10 @@ fn answers(site: &Site, target: &str, hash: &str) -> Vec<(String, u16, String)> 
 
 /// Each answer is the same before the private subjects are stored and after.
 fn no_route_or_page_has_a_trace_of_a_private_subject(service: Service) {
-    let routed = include_str!("../../../web/src/pages/mod.rs").split(".route(\"").skip(1);
+    let source =
+        concat!(include_str!("../../../web/src/pages/mod.rs"), include_str!("../../../web/src/pages/for_programs.rs"));
+    let source = source.replace(" page(\"", ".route(\"");
+    let routed = source.split(".route(\"").skip(1);
     for page in routed.map(|rest| rest.split('"').next().unwrap()).filter(|page| !page.starts_with("/static")) {
         assert!(PAGES.contains(&page), "{page} is not walked");
     }

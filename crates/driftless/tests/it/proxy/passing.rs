@@ -124,3 +124,12 @@ fn it_runs_only_what_is_locked_and_approved_and_never_itself() {
     );
     mirror.proxy("").wait().exits(3).says("the entry starts the proxy in place of a server");
 }
+
+#[test]
+fn messages_that_come_as_lines_of_one_answer_all_pass() {
+    let mirror = Mirror::locked("http", tools("a"));
+    let mut client = mirror.client("");
+    let progress = r#"{"jsonrpc":"2.0","method":"notifications/progress","params":{"progress":1}}"#;
+    assert!(client.ask("test/lines", json!({"emit": [progress]}))["result"].is_object());
+    assert_eq!(client.passed_over, [progress]);
+}
