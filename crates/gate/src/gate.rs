@@ -101,7 +101,7 @@ impl<'e> Gate<'e> {
     ) -> Result<Self, GateError> {
         let mut settings = Settings::read(&places, options.settings_file.as_deref())?;
         if options.are_from_an_entry {
-            settings.is_trusted = settings.approval_request(&places).is_none_or(|request| request.is_approved());
+            settings.is_trusted = settings.is_approved(&places);
         } else if configuration.is_only_named_project_files(&places) {
             // Whoever names the project's own configuration lets the project run commands already.
             settings.is_trusted = true;

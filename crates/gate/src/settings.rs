@@ -138,9 +138,12 @@ impl Settings {
             None => Self::default(),
         };
         settings.path = path;
-        let is_approved = settings.approval_request(places).is_none_or(|request| request.is_approved());
-        settings.is_trusted = named.is_some() || is_approved;
+        settings.is_trusted = named.is_some() || settings.is_approved(places);
         Ok(settings)
+    }
+
+    pub(crate) fn is_approved(&self, places: &Places) -> bool {
+        self.approval_request(places).is_none_or(|request| request.is_approved())
     }
 
     /// None when the file asks for nothing to be run or sent.

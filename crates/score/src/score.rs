@@ -175,6 +175,10 @@ impl Score {
         worst(scores, |score| (score.status, score.worst_impact, score.score))
     }
 
+    pub fn newest_usable(&self) -> Option<&Release> {
+        self.releases.iter().rfind(|release| release.usable)
+    }
+
     /// Moves the known breaks from `since` onward into `changes`. The number is not affected.
     pub fn list_changes_since(&mut self, since: Date) {
         let first = self.earlier_changes.partition_point(|change| day_of(change.at) < since);

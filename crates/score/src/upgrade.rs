@@ -59,6 +59,13 @@ pub struct Candidate {
     pub findings: Vec<Finding>,
 }
 
+impl Candidate {
+    /// `candidates` are newest first.
+    pub fn newest_safe(candidates: &[Self]) -> Option<&str> {
+        candidates.iter().find(|candidate| candidate.fit == Fit::Safe).map(|safe| safe.version.as_str())
+    }
+}
+
 /// Everything that changed between two usable observations.
 ///
 /// A tool that varies between runs is `unknown`, and so is a break that comparable captures do not show.
@@ -130,10 +137,7 @@ pub fn upgrade_with_filter(
         .take(MAX_CANDIDATES)
         .map(|later| candidate(from, later, &is_relevant))
         .collect();
-    let newest_safe = match candidates.iter().find(|candidate| candidate.fit == Fit::Safe) {
-        Some(safe) => safe.version.clone(),
-        None => from.label(),
-    };
+    let newest_safe = Candidate::newest_safe(&candidates).map_or_else(|| from.label(), str::to_owned);
     Upgrade { from: from.label(), tools, newest_safe, maintainer_reported: from.sender.is_some(), candidates }
 }
 

@@ -70,8 +70,7 @@ impl App {
 
     pub async fn contender(&self, target: &str) -> Result<Contender> {
         let score = self.card(target).await?;
-        let releases = self.score(&score.summary.target).await?.releases;
-        let hash = releases.into_iter().rfind(|release| release.usable).and_then(|release| release.hash);
+        let hash = self.score(&score.summary.target).await?.newest_usable().and_then(|release| release.hash.clone());
         let Some(hash) = hash else { return Ok(Contender { score, tools: Vec::new() }) };
         let store = self.store.clone();
         self.compute(store.contract_bytes(hash.as_str()).await?, async move {

@@ -39,14 +39,14 @@ impl App {
         if !sought.targets.is_empty() {
             // It is no target's name, so that an unknown listing finds nothing.
             query.named.push(String::new());
-            if sought.phrases.is_empty() || self.store.count_matches(&query.with(&Search::default())).await? > 0 {
+            if sought.phrases.is_empty() || self.count_unfiltered(&query).await? > 0 {
                 return Ok(query);
             }
         }
         let mut phrases = sought.phrases.into_iter().peekable();
         while let Some(phrase) = phrases.next() {
             query.phrase = phrase;
-            if phrases.peek().is_some() && self.store.count_matches(&query.with(&Search::default())).await? > 0 {
+            if phrases.peek().is_some() && self.count_unfiltered(&query).await? > 0 {
                 break;
             }
         }
@@ -64,9 +64,13 @@ impl App {
             [words.concat()].into_iter().chain(words.iter().map(|word| (*word).to_owned())).filter(|_| words.len() > 1)
         {
             let query = Query { phrase, named: Vec::new() };
-            found.push((self.store.count_matches(&query.with(&Search::default())).await?, query));
+            found.push((self.count_unfiltered(&query).await?, query));
         }
         Ok(found.into_iter().filter(|(count, _)| *count > 0).min_by_key(|(count, _)| *count).map(|(_, query)| query))
+    }
+
+    pub async fn count_unfiltered(&self, query: &Query) -> Result<usize> {
+        Ok(self.store.count_matches(&query.with(&Search::default())).await?)
     }
 
     /// One page, and the cursor of the next.

@@ -122,8 +122,11 @@ impl App {
     /// A subject whose score is published, with that score in brief.
     pub async fn subject(&self, text: &str) -> Result<(Subject, Card)> {
         let card = self.card(text).await?;
-        let subject = self.store.public_subject(&card.summary.target).await?.ok_or_else(no_score)?;
-        Ok((subject, card))
+        Ok((self.subject_of(&card).await?, card))
+    }
+
+    pub async fn subject_of(&self, card: &Card) -> Result<Subject> {
+        self.store.public_subject(&card.summary.target).await?.ok_or_else(no_score)
     }
 
     /// Our own captures, or the maintainer's reports where the score rests on those.

@@ -1,9 +1,9 @@
 //! The verdict on one step, from a version to a version. Asking for an unknown one queues it.
 
 use driftless_contract::{Ecosystem, Target};
-use driftless_diff::{Finding, Impact};
+use driftless_diff::{Finding, Impact, Severity};
 use driftless_report::impact_sentence;
-use driftless_score::{Fit, Score, worst_impact_on_tools};
+use driftless_score::{Score, worst_impact_on_tools};
 use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -35,6 +35,9 @@ pub struct Step {
     pub to: String,
     #[serde(flatten)]
     pub answer: StepAnswer,
+    /// Whether both versions were captured, and gave steady lists.
+    #[serde(skip)]
+    pub is_compared: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -59,7 +62,7 @@ impl StepAnswer {
     }
 
     pub fn of(findings: &[Finding]) -> Self {
-        let has_doubts = findings.iter().any(|finding| Fit::of(std::slice::from_ref(finding)) == Fit::CouldNotTell);
+        let has_doubts = findings.iter().any(|finding| finding.severity == Severity::Unknown);
         let impact = impact_sentence(findings).unwrap_or_default();
         match Impact::worst_of(findings) {
             None if has_doubts => Self::new(StepVerdict::CouldNotTell, "Some changes could not be judged."),
@@ -111,15 +114,16 @@ impl Call {
             Err(problem) if problem.is_not_found() => Compared::Missing(vec![from.to_owned(), to.to_owned()]),
             compared => compared?,
         };
+        let is_compared = matches!(compared, Compared::Both(_));
         let answer = match compared {
             Compared::Both(comparison) => StepAnswer::of(&comparison.findings).within(&self.app.score(target).await?),
             Compared::Unusable(problem) => StepAnswer::new(StepVerdict::CouldNotTell, problem.detail),
             Compared::Missing(versions) => self.want_releases(&named, &versions).await?,
         };
-        Ok(Step { target: named.to_string(), from: from.to_owned(), to: to.to_owned(), answer })
+        Ok(Step { target: named.to_string(), from: from.to_owned(), to: to.to_owned(), answer, is_compared })
     }
 
-    pub async fn want_releases(&self, target: &Target, versions: &[String]) -> Result<StepAnswer> {
+    async fn want_releases(&self, target: &Target, versions: &[String]) -> Result<StepAnswer> {
         let (app, name) = (&self.app, target.to_string());
         let Target::Package { .. } = target else { return Err(no_past()) };
         let is_exact = |version: &String| {

@@ -12,7 +12,7 @@ use driftless_contract::{Conditions, Contract, Ecosystem, Package, Target};
 use driftless_diff::{Finding, Impact};
 use driftless_report::Outdated;
 use driftless_scan::{ScanError, UserScan};
-use driftless_score::{Evidence, Fit, Observation, Upgrade, compare, day_of, upgrade_with_filter};
+use driftless_score::{Candidate, Evidence, Fit, Observation, Upgrade, compare, day_of, upgrade_with_filter};
 use jiff::Timestamp;
 
 use crate::trial::EntryTrial;
@@ -127,8 +127,7 @@ impl UpgradeSearch<'_, '_> {
             candidate.fit = Fit::of(&candidate.findings);
             candidate.worst_impact = Impact::worst_of(&candidate.findings);
         }
-        let safe = upgrade.candidates.iter().find(|candidate| candidate.fit == Fit::Safe);
-        upgrade.newest_safe = safe.map_or(&upgrade.from, |safe| &safe.version).clone();
+        upgrade.newest_safe = Candidate::newest_safe(&upgrade.candidates).unwrap_or(&upgrade.from).to_owned();
     }
 
     /// A prerelease or a backport is no part of the history, and is captured apart.

@@ -21,7 +21,7 @@ const MAX_WORDS_OF_A_FIELD: usize = 64;
 const WORDS_PER_INSERT: usize = 32;
 
 /// Where a word was found, the best match first. The numbers are stored.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 pub(super) enum Field {
     Name = 0,
     /// A scope, a host, a repository, or two words of the name written as one.
@@ -56,7 +56,7 @@ impl Described {
         Self {
             target: score.target.clone(),
             listings: listings.filter_map(|row| listing(serde_json::from_str(row).ok()?)).collect(),
-            tools: score.releases.iter().rfind(|release| release.usable).and_then(|release| release.hash.clone()),
+            tools: score.newest_usable().and_then(|release| release.hash.clone()),
         }
     }
 

@@ -57,7 +57,6 @@ pub struct Search<'a> {
     pub limit: u32,
 }
 
-#[derive(Default)]
 pub struct Found {
     pub briefs: Vec<Brief>,
     pub next: Option<String>,

@@ -140,20 +140,19 @@ struct StepPage {
 pub async fn show_step(call: Call, fields: Fields) -> Result<Response> {
     let fields = if fields.first("to") == Some("latest") { fields.without("to") } else { fields };
     let Some((from, to)) = fields.first("from").zip(fields.first("to")) else { return show(call, fields).await };
-    let Step { target, from, to, answer } = call.step(&fields.target()?.to_string(), from, to).await?;
-    let is_captured = answer.verdict != StepVerdict::Queued
-        && call.app.compare(&target, from.clone(), Some(to.clone())).await.is_ok();
+    let Step { target, from, to, answer, is_compared } = call.step(&fields.target()?.to_string(), from, to).await?;
     let fields = fields.with("from", &from).with("to", &to);
-    if is_captured { show(call, fields).await } else { render(&StepPage { target, from, to, answer: Some(answer) }) }
+    if is_compared { show(call, fields).await } else { render(&StepPage { target, from, to, answer: Some(answer) }) }
 }
 
 /// An unknown version is offered for a scan.
 pub async fn show(call: Call, fields: Fields) -> Result<Response> {
-    let target = fields.target()?;
-    if let Some(page) = instead_of_a_score(&call.app, &target).await? {
-        return Ok(page);
-    }
-    let (subject, card) = call.app.subject(&target.to_string()).await?;
+    let target = fields.target()?.to_string();
+    let card = match call.app.card(&target).await {
+        Ok(card) => card,
+        Err(problem) => return instead_of_a_score(&call.app, target, problem).await,
+    };
+    let subject = call.app.subject_of(&card).await?;
     let origin = call.origin();
     let page = call.app.compute_for(subject, |app, subject| async move {
         let evidence = app.evidence_behind(&subject, &card).await?;

@@ -6,7 +6,7 @@ use driftless_diff::{EdgeReason, Event, Finding, Impact, Severity, events};
 use driftless_report::{call_text, overview};
 
 use super::excerpt::Excerpt;
-use crate::show::Text;
+use crate::address::step_query;
 
 const MAX_ENTRIES: usize = 30;
 const TOOLS_SHOWN_AT_ONCE: usize = 12;
@@ -55,7 +55,7 @@ impl Findings {
         let events = events(findings);
         Self {
             overview: overview(findings),
-            whole: format!("/api/v1/diff?target={}&from={}&to={}", target.in_query(), from.in_query(), to.in_query()),
+            whole: format!("/api/v1/diff?{}", step_query(target, from, to)),
             entries: events.iter().take(MAX_ENTRIES).map(|event| Entry::of(event, old, new, replays)).collect(),
             left_off: events.len().saturating_sub(MAX_ENTRIES),
         }

@@ -146,7 +146,7 @@ pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
     let mut query = app.query_for(text).await?;
     let mut looser_phrase = None;
     if !text.is_empty()
-        && app.store.count_matches(&query.with(&Search::default())).await? == 0
+        && app.count_unfiltered(&query).await? == 0
         && let Some(looser) = app.looser_query(text).await?
     {
         looser_phrase = Some(looser.phrase.clone());
@@ -163,7 +163,7 @@ pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
     };
     let mut hidden = 0;
     if is_filtered && !text.is_empty() {
-        hidden = app.store.count_matches(&query.with(&Search::default())).await?.saturating_sub(matches);
+        hidden = app.count_unfiltered(&query).await?.saturating_sub(matches);
     }
     let unscored = unscored_targets(&app, text, matches + hidden).await?;
     let broken = if fields.is_empty() { latest_broken(&app).await? } else { Vec::new() };

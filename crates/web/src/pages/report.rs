@@ -65,11 +65,11 @@ impl ReportPage {
 }
 
 pub async fn show(call: Call, fields: Fields) -> Result<Response> {
-    let target = fields.target()?;
-    if let Some(page) = instead_of_a_score(&call.app, &target).await? {
-        return Ok(page);
-    }
-    let card = call.app.card(&target.to_string()).await?;
+    let target = fields.target()?.to_string();
+    let card = match call.app.card(&target).await {
+        Ok(card) => card,
+        Err(problem) => return instead_of_a_score(&call.app, target, problem).await,
+    };
     let score = call.app.score(&card.summary.target).await?;
     let origin = call.origin();
     let invitation = call.app.settings.verifier.as_ref().and_then(|_| invitation::workflow(&score, &origin));

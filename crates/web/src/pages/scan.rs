@@ -40,15 +40,16 @@ fn to_the_scan_of(target: &str) -> Response {
     Redirect::to(&format!("/scan?target={}", target.in_query())).into_response()
 }
 
-/// In place of a page about a target that has no score: its scan, or the offer of one.
-pub async fn instead_of_a_score(app: &App, target: &Target) -> Result<Option<Response>> {
-    let target = target.to_string();
-    match app.card(&target).await {
-        Ok(_) => Ok(None),
-        Err(problem) if !problem.is_not_found() => Err(problem),
-        Err(_) if app.scan(&target).await.is_ok() => Ok(Some(to_the_scan_of(&target))),
-        Err(_) => Ok(Some((StatusCode::NOT_FOUND, render(&UnscoredPage { target })?).into_response())),
+fn offer_a_scan(target: String) -> Result<Response> {
+    Ok((StatusCode::NOT_FOUND, render(&UnscoredPage { target })?).into_response())
+}
+
+/// In place of a page about a target whose score is not found: its scan, or the offer of one.
+pub async fn instead_of_a_score(app: &App, target: String, problem: Problem) -> Result<Response> {
+    if !problem.is_not_found() {
+        return Err(problem);
     }
+    if app.scan(&target).await.is_ok() { Ok(to_the_scan_of(&target)) } else { offer_a_scan(target) }
 }
 
 pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
@@ -56,9 +57,7 @@ pub async fn show(Call { app, .. }: Call, fields: Fields) -> Result<Response> {
     match app.scan(&target).await {
         Ok(Scan { state: Stage::Done, .. }) => Ok(Redirect::to(&target.page()).into_response()),
         Ok(scan) => render(&ScanPage { scan }),
-        Err(problem) if problem.is_not_found() => {
-            Ok((StatusCode::NOT_FOUND, render(&UnscoredPage { target })?).into_response())
-        }
+        Err(problem) if problem.is_not_found() => offer_a_scan(target),
         Err(problem) => Err(problem),
     }
 }
@@ -79,10 +78,10 @@ async fn look_up(call: Call, typed: &str, is_again: bool) -> Result<Response> {
     }
     // A plain word may be a job, whatever package has that name.
     let is_a_name = sought.targets.len() == 1 || (sought.targets.is_empty() && typed.contains(['-', '_', '@', '=']));
-    if is_a_name && !is_again {
-        let named = sought.spellings();
+    let named = if is_again { Vec::new() } else { sought.spellings() };
+    if is_a_name && !named.is_empty() {
         let scored = app.store.search(&Search { named: &named, limit: 2, ..Search::default() }).await?.briefs;
-        if let ([only], false) = (&scored[..], named.is_empty()) {
+        if let [only] = &scored[..] {
             return Ok(to_the_page_of(&only.summary.target, pinned_version(typed)));
         }
     }
@@ -93,7 +92,7 @@ async fn look_up(call: Call, typed: &str, is_again: bool) -> Result<Response> {
             Ok(Redirect::to(&format!("/?q={}", text.in_query())).into_response())
         }
         [target] => {
-            for spelling in sought.spellings().into_iter().filter(|_| !is_again) {
+            for spelling in named {
                 if app.card(&spelling).await.is_ok() {
                     return Ok(Redirect::to(&spelling.page()).into_response());
                 }

@@ -108,11 +108,12 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
             _ => show_listing(call, fields).await,
         };
     }
-    if let Some(page) = instead_of_a_score(app, &target).await? {
-        return Ok(page);
-    }
     let target = target.to_string();
-    let (subject, card) = app.subject(&target).await?;
+    let card = match app.card(&target).await {
+        Ok(card) => card,
+        Err(problem) => return instead_of_a_score(app, target, problem).await,
+    };
+    let subject = app.subject_of(&card).await?;
     let named = fields.first("from").or_else(|| pinned_version(fields.first("target")?));
     let own_version =
         named.filter(|named| card.summary.version.as_ref().is_some_and(|newest| newest != named)).map(str::to_owned);
@@ -176,10 +177,6 @@ impl ServerPage {
             None if release.outcome == "captured" => "lists no steady tool",
             None => release.outcome.as_outcome(),
         }
-    }
-
-    fn newest_usable(&self) -> Option<&Release> {
-        self.score.releases.iter().rfind(|release| release.usable)
     }
 
     /// The oldest break in the window that still stands.
