@@ -9,7 +9,7 @@ use driftless_scan::resolve::Resolver;
 use driftless_scan::{Clock, Scanner};
 use driftless_store::Store;
 
-use crate::list_room::ListRoom;
+use crate::room::Room;
 
 pub(crate) struct JobContext {
     pub engine: Engine,
@@ -17,7 +17,8 @@ pub(crate) struct JobContext {
     pub clock: Clock,
     /// Set while the schedule is from the future, and nothing shows which clock is wrong.
     pub doubts_the_clock: AtomicBool,
-    pub list_room: ListRoom,
+    pub list_room: Room,
+    pub history_room: Room,
     /// It has the address guard.
     client: Client,
     blocks: Mutex<Blocks>,
@@ -30,7 +31,8 @@ impl JobContext {
             store,
             clock,
             doubts_the_clock: false.into(),
-            list_room: ListRoom::default(),
+            list_room: Room::for_new_lists(),
+            history_room: Room::for_histories(),
             client: guarded,
             blocks: Mutex::default(),
         }

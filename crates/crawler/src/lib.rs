@@ -2,8 +2,8 @@
 
 mod context;
 mod jobs;
-mod list_room;
 mod outage;
+mod room;
 mod service;
 mod timetable;
 

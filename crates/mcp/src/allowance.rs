@@ -1,15 +1,14 @@
-//! What a server's JSON may cost. It is weighed before it is parsed, since a digit and a comma become 72 bytes.
+//! What a server's JSON may cost. It is weighed before it is parsed.
 
 use std::borrow::Cow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use driftless_contract::JsonSize;
 use serde_json::Value;
 
 use crate::Fault;
 
-/// About what a parsed key or value takes, beside its text.
-const WEIGHT_OF_A_VALUE: usize = 100;
 /// Evidence and locks wrap a tool in more levels, and must stay within the 128 that they can be read with.
 const MAX_DEPTH: usize = 100;
 const ESCAPE_LENGTH: usize = r"\ud83d".len();
@@ -58,7 +57,7 @@ impl Allowance {
 
     /// The inner error is for text that is no JSON.
     pub(crate) fn parse(&self, text: &str) -> Result<serde_json::Result<Value>, Fault> {
-        let size = Size::of(text);
+        let size = JsonSize::of(text);
         self.admit(size.weight)?;
         let parsed = serde_json::from_str(&without_half_characters(text));
         let is_json = parsed.as_ref().err().is_none_or(|error| error.to_string().starts_with("recursion limit"));
@@ -66,35 +65,6 @@ impl Allowance {
             return Err(Fault::TooLarge(format!("it sent JSON nested deeper than {MAX_DEPTH} levels")));
         }
         Ok(parsed)
-    }
-}
-
-pub(crate) struct Size {
-    pub weight: usize,
-    depth: usize,
-}
-
-impl Size {
-    pub fn of(json: &str) -> Self {
-        let mut size = Self { weight: json.len(), depth: 0 };
-        let (mut depth, mut is_in_a_string) = (0_usize, false);
-        let mut bytes = json.bytes();
-        while let Some(byte) = bytes.next() {
-            match byte {
-                b'"' => is_in_a_string = !is_in_a_string,
-                b'\\' => _ = bytes.next(),
-                _ if is_in_a_string => {}
-                b',' | b':' => size.weight += WEIGHT_OF_A_VALUE,
-                b'[' | b'{' => {
-                    depth += 1;
-                    size.depth = size.depth.max(depth);
-                    size.weight += WEIGHT_OF_A_VALUE;
-                }
-                b']' | b'}' => depth = depth.saturating_sub(1),
-                _ => {}
-            }
-        }
-        size
     }
 }
 

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 
 use serde_json::{Value, json};
 
-use crate::allowance::Size;
 use crate::{Fault, RpcError, Session};
 
 #[derive(Clone, Copy)]
@@ -34,7 +33,7 @@ impl Session {
             };
             let text = page.to_string();
             bytes += text.len();
-            weight += Size::of(&text).weight;
+            weight += driftless_contract::JsonSize::of(&text).weight;
             self.allowance.admit(weight)?;
             let listed = entries_of(&mut page, list)?;
             if may_be_past_the_end && starts_again(&entries, &listed) {

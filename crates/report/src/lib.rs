@@ -8,6 +8,7 @@ pub mod diff;
 mod failure;
 mod outdated;
 mod overview;
+pub mod page;
 mod prompt;
 pub mod rules;
 mod score;

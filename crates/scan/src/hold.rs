@@ -2,7 +2,7 @@
 
 use driftless_capture::Observed;
 use driftless_score::{CONFIRMING_CAPTURES, MIN_CAPTURES};
-use driftless_store::{Record, Standing};
+use driftless_store::{HeldVisit, Record, Standing};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::confirmation::mark_unconfirmed;
@@ -23,14 +23,19 @@ fn confirmations(held: &Record) -> usize {
 }
 
 pub fn next_confirmation(held: &Record) -> Timestamp {
-    let gap = CONFIRMING_GAPS.get(confirmations(held)).copied().unwrap_or_default();
-    held.observation.captured_at.unwrap_or_default().max(held.observation.at) + gap
+    let last_captured_at = held.observation.captured_at.unwrap_or_default().max(held.observation.at);
+    next_confirmation_of(&HeldVisit { last_captured_at, captures: held.observation.captures.len() })
+}
+
+pub fn next_confirmation_of(held: &HeldVisit) -> Timestamp {
+    let gap = CONFIRMING_GAPS.get(held.captures.saturating_sub(MIN_CAPTURES));
+    held.last_captured_at + gap.copied().unwrap_or_default()
 }
 
 /// Adds one capture. The record is held until it has all that it needs, or until time is up.
 pub fn add_confirmation(mut held: Record, observed: Observed, now: Timestamp) -> Record {
     held.observation.captured_at = Some(now);
-    held.observation.captures.extend(observed.captures.into_iter().take(1));
+    held.observation.add_captures(observed.captures.into_iter().take(1).collect(), None);
     match observed.failure {
         Some(failure) if now.duration_since(held.observation.at) >= MAX_CONFIRMATION_TIME => {
             mark_unconfirmed(&mut held, failure)

@@ -1,7 +1,11 @@
 //! Rebuilds judgements from the stored captures.
 
+use driftless_report::page::PageContent;
 use driftless_score::{Score, score};
-use driftless_store::{ScoreDate, Store, StoreError, Subject, SubjectId};
+use driftless_store::{
+    Loaded, MAX_HISTORY_WEIGHT, Needed, ScoreAndPage, ScoreDate, Store, StoreError, Subject, SubjectId,
+};
+use jiff::civil::Date;
 use tokio::task::JoinError;
 
 use crate::Clock;
@@ -71,17 +75,30 @@ pub async fn score_again(
     loop {
         let date = choose_date(store.score_date(subject).await?);
         let revision = store.evidence_revision(subject).await?;
-        let evidence = store.evidence_to_score(subject, date.as_of).await?;
-        let score = on_own_thread(move || score(&evidence, date.as_of)).await;
+        let history = store.history(subject).await?;
+        let loaded = store.load(&history, Needed::ToScore(date.as_of), MAX_HISTORY_WEIGHT).await?;
+        let scored = score_with_page(subject, &loaded, date.as_of).await;
 
         let mut writer = store.write().await?;
         let is_for_the_same_date = choose_date(writer.lock_score(subject).await?) == date;
         if is_for_the_same_date && writer.evidence_revision(subject).await? == revision {
-            writer.save_score(subject, &score, date.is_current).await?;
+            writer.save_score_and_page(subject, &scored, date.is_current).await?;
             writer.commit().await?;
-            return Ok(score);
+            return Ok(scored.score);
         }
     }
+}
+
+/// A page that is cheap to make is left until someone asks for it.
+pub async fn score_with_page(subject: &Subject, loaded: &Loaded, as_of: Date) -> ScoreAndPage {
+    let evidence = subject.evidence(&loaded.records);
+    let stores_the_page = loaded.has_a_costly_page && subject.is_public();
+    on_own_thread(move || {
+        let score = score(&evidence, as_of);
+        let page = stores_the_page.then(|| PageContent::of(evidence, &score));
+        ScoreAndPage { page: page.and_then(|page| serde_json::to_string(&page).ok()), score }
+    })
+    .await
 }
 
 /// For comparing schemas, which can take long enough to stall every task of an async thread.

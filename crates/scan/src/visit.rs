@@ -22,7 +22,7 @@ impl Scanner<'_> {
         let earlier = self.store.records(subject).await?;
         let first_seen = self.record(observed.clone(), time_of_visit(&earlier, began), None);
         let mut visit = first_seen.clone();
-        let is_break = shows_a_break(subject, &earlier, &visit);
+        let is_break = shows_a_break(&earlier, &visit);
         if is_break {
             self.confirm_at_once(server, &mut visit).await?;
         }
@@ -87,9 +87,14 @@ pub fn time_of_visit(earlier: &[Record], now: Timestamp) -> Timestamp {
     after(counted.map(|record| record.observation.at).max(), now)
 }
 
-pub fn shows_a_break(subject: &Subject, earlier: &[Record], visit: &Record) -> bool {
-    let mut observations = subject.evidence(earlier).observations;
-    let is_unchanged = observations.last().is_none_or(|last| last.captures == visit.observation.captures);
-    observations.push(visit.observation.clone());
-    !is_unchanged && changes(&observations).iter().any(|change| change.at == visit.observation.at)
+/// Whether it lists what the last visit did, so that nothing need be compared.
+pub fn is_unchanged(earlier: &[Record], visit: &Record) -> bool {
+    let last = earlier.iter().rfind(|record| record.standing == Standing::Counts);
+    last.is_none_or(|last| last.observation.captures == visit.observation.captures)
+}
+
+pub fn shows_a_break(earlier: &[Record], visit: &Record) -> bool {
+    let counted = earlier.iter().filter(|record| record.standing == Standing::Counts);
+    let observations = counted.chain([visit]).map(|record| &record.observation);
+    !is_unchanged(earlier, visit) && changes(observations).iter().any(|change| change.at == visit.observation.at)
 }

@@ -142,5 +142,5 @@ fn restored_in<'a>(
 }
 
 fn findings_between(old: &Steadiness, new: &Steadiness) -> Vec<Finding> {
-    diff(&old.representative(), &new.representative())
+    diff(&old.unordered_representative(), &new.unordered_representative())
 }

@@ -1,6 +1,6 @@
 //! The credit that each day of the window earns.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
 use jiff::{ToSpan, civil::Date};
 use num_rational::BigRational;
@@ -8,7 +8,7 @@ use num_traits::{ToPrimitive, Zero};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::calendar::{is_by_start_of, window_start};
+use crate::calendar::{start_of, window_start};
 use crate::evidence::Kind;
 use crate::schema::CalendarDay;
 use crate::timeline::{Break, Position, Timeline};
@@ -60,22 +60,22 @@ pub struct Day {
 
 pub(crate) struct Window {
     pub days: Vec<Day>,
-    total_credit: BigRational,
+    credit_of_lost_days: BigRational,
 }
 
 impl Window {
     pub fn of(timeline: &Timeline, kind: Kind, as_of: Date) -> Self {
-        let mut classifier = DayClassifier { timeline, kind, still_broken: HashMap::new() };
+        let classifier = DayClassifier { timeline, kind };
         let mut days = Vec::new();
-        let mut total_credit = BigRational::zero();
+        let mut credit_of_lost_days = BigRational::zero();
         for date in window_start(as_of).series(1.day()).take_while(|date| *date <= as_of) {
             let outcome = classifier.classify(date);
-            if let Some(credit) = outcome.credit() {
-                total_credit += credit;
+            if let DayOutcome::Lost { credit, .. } = &outcome {
+                credit_of_lost_days += credit;
             }
             days.push(outcome.to_day(date));
         }
-        Self { days, total_credit }
+        Self { days, credit_of_lost_days }
     }
 
     pub fn count(&self, kind: DayKind) -> usize {
@@ -92,7 +92,10 @@ impl Window {
         if counted_days == 0 {
             return None;
         }
-        let percent = &self.total_credit * fraction(100, counted_days);
+        let (part, whole) = REDUCED_CREDIT;
+        let other_parts = self.count(DayKind::Clean) * whole + self.count(DayKind::NoEvidence) * part;
+        let total_credit = &self.credit_of_lost_days + fraction(other_parts, whole);
+        let percent = total_credit * fraction(100, counted_days);
         percent.floor().to_u8()
     }
 }
@@ -102,21 +105,20 @@ enum DayOutcome<'a> {
     NoEvidence,
     Lost {
         tools: BTreeSet<&'a str>,
-        /// Of the steady tools of the day's contract, the share that is not lost.
-        share_kept: BigRational,
+        /// The reduced credit, times the share of its contract's steady tools that is not lost.
+        credit: BigRational,
     },
     LeftOut,
     Clean,
 }
 
 impl DayOutcome<'_> {
-    fn credit(&self) -> Option<BigRational> {
-        let cut_credit = fraction(REDUCED_CREDIT.0, REDUCED_CREDIT.1);
+    fn shown_credit(&self) -> Option<f64> {
         match self {
-            Self::NoEvidence => Some(cut_credit),
-            Self::Lost { share_kept, .. } => Some(cut_credit * share_kept),
+            Self::NoEvidence => Some(REDUCED_CREDIT.0 as f64 / REDUCED_CREDIT.1 as f64),
+            Self::Lost { credit, .. } => credit.to_f64(),
             Self::LeftOut => None,
-            Self::Clean => Some(fraction(1, 1)),
+            Self::Clean => Some(1.0),
         }
     }
 
@@ -131,7 +133,7 @@ impl DayOutcome<'_> {
             Self::Lost { tools, .. } => tools.iter().copied().map(str::to_owned).collect(),
             _ => Vec::new(),
         };
-        Day { date, kind, credit: self.credit().and_then(|credit| credit.to_f64()), lost }
+        Day { date, kind, credit: self.shown_credit(), lost }
     }
 }
 
@@ -142,12 +144,10 @@ fn fraction(numerator: usize, denominator: usize) -> BigRational {
 struct DayClassifier<'t, 'a> {
     timeline: &'t Timeline<'a>,
     kind: Kind,
-    /// Cached, because many days share a contract and comparing schemas is the costly part.
-    still_broken: HashMap<(Position, &'a str, Position), bool>,
 }
 
 impl<'a> DayClassifier<'_, 'a> {
-    fn classify(&mut self, date: Date) -> DayOutcome<'a> {
+    fn classify(&self, date: Date) -> DayOutcome<'a> {
         let Some(contract) = self.contract_on(date) else {
             return DayOutcome::NoEvidence;
         };
@@ -155,7 +155,8 @@ impl<'a> DayClassifier<'_, 'a> {
         if !lost.is_empty() {
             let steady = &self.timeline.entries[contract].tools.steady;
             let kept = steady.difference(&lost).count();
-            return DayOutcome::Lost { tools: lost, share_kept: fraction(kept, steady.len()) };
+            let credit = fraction(REDUCED_CREDIT.0 * kept, REDUCED_CREDIT.1 * steady.len());
+            return DayOutcome::Lost { tools: lost, credit };
         }
         if self.is_left_out(date, contract) { DayOutcome::LeftOut } else { DayOutcome::Clean }
     }
@@ -167,28 +168,25 @@ impl<'a> DayClassifier<'_, 'a> {
         if self.timeline.day(first) > date {
             return None;
         }
-        let known = self.entries_by_start_of(date);
-        let newest_known = self.timeline.usable().rfind(|&position| position < known);
+        let newest_known = self.timeline.usable_before(self.entries_by_start_of(date));
         Some(newest_known.unwrap_or(first))
     }
 
     /// How many observations had been made when the day began.
     fn entries_by_start_of(&self, date: Date) -> usize {
-        self.timeline.entries.partition_point(|entry| is_by_start_of(date, entry.at))
+        let midnight = start_of(date);
+        self.timeline.entries.partition_point(|entry| entry.at <= midnight)
     }
 
     /// The tools that broke on this day, and those that broke after its contract and are broken still.
-    fn lost_tools(&mut self, date: Date, contract: Position) -> BTreeSet<&'a str> {
+    fn lost_tools(&self, date: Date, contract: Position) -> BTreeSet<&'a str> {
         let timeline = self.timeline;
-        let mut is_still_broken = |broken: &Break<'a>| {
-            let cached = self.still_broken.entry((contract, broken.tool, broken.to));
-            *cached.or_insert_with(|| timeline.still_broken_in(broken.tool, contract, broken.to).is_some())
-        };
+        let is_still_broken = |broken: &Break| timeline.still_broken_in(broken.tool, contract, broken.to).is_some();
         let mut lost = BTreeSet::new();
         for broken in &timeline.breaks {
             let broke_on_this_day = timeline.day(broken.to) == date;
             let broke_after_contract = broken.to > contract;
-            if broke_on_this_day || (broke_after_contract && is_still_broken(broken)) {
+            if broke_on_this_day || (broke_after_contract && !lost.contains(broken.tool) && is_still_broken(broken)) {
                 lost.insert(broken.tool);
             }
         }
@@ -200,7 +198,7 @@ impl<'a> DayClassifier<'_, 'a> {
             // A release newer than the contract was out when the day began, so that release is unusable.
             Kind::Package => self.entries_by_start_of(date) > contract + 1,
             // No visit on this day was usable.
-            Kind::Hosted => !self.timeline.usable().any(|position| self.timeline.day(position) == date),
+            Kind::Hosted => !self.timeline.entries_on(date).iter().any(|entry| entry.tools.is_usable()),
         }
     }
 }

@@ -65,7 +65,7 @@ fn unknown_findings(timeline: &Timeline, from: Position, to: Position) -> Vec<Fi
     if old.first_capture() == new.first_capture() {
         return Vec::new();
     }
-    let mut findings = diff(&old.representative(), &new.representative());
+    let mut findings = diff(&old.unordered_representative(), &new.unordered_representative());
     findings.retain(|finding| finding.severity == Severity::Unknown);
     findings
 }

@@ -2,7 +2,7 @@
 
 use jiff::{ToSpan, civil::Date};
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::days::Window;
 use crate::evidence::{Evidence, Kind};
@@ -10,8 +10,11 @@ use crate::schema::CalendarDay;
 use crate::status::{Rating, Status, headline};
 use crate::timeline::Timeline;
 
+/// How many days of its history a server's page shows.
+pub const CHART_DAYS: u16 = 90;
+
 /// The score of one day.
-#[derive(Debug, Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Point {
     #[schemars(with = "CalendarDay")]
     pub date: Date,

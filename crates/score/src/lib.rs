@@ -37,7 +37,7 @@ pub use doubts::Doubt;
 pub use evidence::capture_sets::CaptureSet;
 pub use evidence::pairing::{Confirmation, ConfirmationOutcome};
 pub use evidence::{Evidence, Gap, Kind, Observation};
-pub use history::{Point, history};
+pub use history::{CHART_DAYS, Point, history};
 pub use reported::REPORT_LAPSE_DAYS;
 pub use score::{FORMULA, Release, Score, score, worst_impact_on_tools};
 pub use status::{MAX_FAILED_VISITS, Status, worst};

@@ -106,6 +106,14 @@ impl<'a> Steadiness<'a> {
         let named = self.variants.values().map(|known| known[0].json());
         Contract::new(named.chain(self.unnamed.entries()).cloned().collect())
     }
+
+    /// The same, in any order.
+    pub fn unordered_representative(&self) -> Contract {
+        let is_only_list = |first: &&Contract| self.captures.iter().all(|capture| capture == first);
+        let has_one_of_each = |list: &&Contract| list.entries().len() == self.variants.len();
+        let list = self.first_capture().filter(is_only_list).filter(has_one_of_each);
+        list.cloned().unwrap_or_else(|| self.representative())
+    }
 }
 
 /// Equal captures share their memory, which spares a long history most of its comparisons.

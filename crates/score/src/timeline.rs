@@ -1,6 +1,8 @@
 //! Finds each break between the observations.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use driftless_diff::Impact;
 use jiff::{Timestamp, civil::Date};
@@ -21,7 +23,9 @@ pub(crate) struct Entry<'a> {
     pub observation: &'a Observation,
     /// When it came into force.
     pub at: Timestamp,
-    pub tools: Steadiness<'a>,
+    day: Date,
+    /// Visits in a row that found the same share it.
+    pub tools: Rc<Steadiness<'a>>,
     is_return: bool,
     pub goes_back: bool,
 }
@@ -39,6 +43,7 @@ impl Entry<'_> {
 }
 
 /// A tool that was last steady at `from`, and looks broken at `to`.
+#[derive(PartialEq, Eq, Hash)]
 pub(crate) struct Break<'a> {
     pub tool: &'a str,
     pub from: Position,
@@ -52,27 +57,28 @@ pub(crate) struct Timeline<'a> {
     pub breaks: Vec<Break<'a>>,
     /// Those that do not, each with the reason.
     pub unproved: Vec<(Break<'a>, Verdict)>,
+    /// Many days ask for the same ones, and comparing schemas is the costly part.
+    verdicts: RefCell<HashMap<Break<'a>, Option<Verdict>>>,
 }
 
 impl<'a> Timeline<'a> {
     /// Leaves out the observations made after the day `as_of`.
     pub fn until(observations: impl IntoIterator<Item = &'a Observation>, as_of: Date) -> Self {
         let known = in_order(observations).into_iter().filter(|one| day_of(one.from) <= as_of);
-        let entries = known.map(|InForce { observation, from, is_return, goes_back }| Entry {
-            observation,
-            at: from,
-            tools: observation.steadiness(),
-            is_return,
-            goes_back,
-        });
-        let mut timeline = Self { entries: entries.collect(), breaks: Vec::new(), unproved: Vec::new() };
+        let mut entries: Vec<Entry> = Vec::new();
+        for InForce { observation, from, is_return, goes_back } in known {
+            let repeated = entries.last().filter(|last| observation.repeats(last.observation));
+            let tools = repeated.map_or_else(|| Rc::new(observation.steadiness()), |last| last.tools.clone());
+            entries.push(Entry { observation, at: from, day: day_of(from), tools, is_return, goes_back });
+        }
+        let mut timeline = Self { entries, breaks: Vec::new(), unproved: Vec::new(), verdicts: RefCell::default() };
         timeline.find_breaks();
         timeline
     }
 
     /// Drops all that was observed after a day. A break depends only on what came before it, so the rest still holds.
     pub fn truncate_after(&mut self, date: Date) {
-        let kept = self.entries.partition_point(|entry| day_of(entry.at) <= date);
+        let kept = self.entries.partition_point(|entry| entry.day <= date);
         self.entries.truncate(kept);
         self.breaks.retain(|broken| broken.to < kept);
         self.unproved.retain(|(unproved, _)| unproved.to < kept);
@@ -83,8 +89,18 @@ impl<'a> Timeline<'a> {
         (0..self.entries.len()).filter(move |&position| self.entries[position].tools.is_usable())
     }
 
+    /// The newest usable observation before a position.
+    pub fn usable_before(&self, end: Position) -> Option<Position> {
+        self.entries[..end].iter().rposition(|entry| entry.tools.is_usable())
+    }
+
+    pub fn entries_on(&self, date: Date) -> &[Entry<'a>] {
+        let from_then = &self.entries[self.entries.partition_point(|entry| entry.day < date)..];
+        &from_then[..from_then.partition_point(|entry| entry.day == date)]
+    }
+
     pub fn day(&self, position: Position) -> Date {
-        day_of(self.entries[position].at)
+        self.entries[position].day
     }
 
     pub fn pairing(&self, from: Position, to: Position) -> Result<Pairing<'a>, String> {
@@ -93,6 +109,16 @@ impl<'a> Timeline<'a> {
 
     /// None when the tool does not even look broken.
     pub fn verdict(&self, tool: &str, from: Position, to: Position) -> Option<Verdict> {
+        let (old, new) = (&self.entries[from].tools, &self.entries[to].tools);
+        if Rc::ptr_eq(old, new) {
+            return None;
+        }
+        let tool = *old.steady.get(tool)?;
+        let mut verdicts = self.verdicts.borrow_mut();
+        verdicts.entry(Break { tool, from, to }).or_insert_with(|| self.new_verdict(tool, from, to)).clone()
+    }
+
+    fn new_verdict(&self, tool: &str, from: Position, to: Position) -> Option<Verdict> {
         let (old, new) = (&self.entries[from], &self.entries[to]);
         if !old.tools.is_broken_in(tool, &new.tools) {
             let verdict = self.may_be_hidden(tool, from, to).then(|| Verdict::of(tool, &self.pairing(from, to)));

@@ -51,7 +51,7 @@ pub(crate) fn track_record(timeline: &Timeline, kind: Kind, as_of: Date) -> Vec<
 
 fn contract_on(timeline: &Timeline, kind: Kind, date: Date) -> Option<Position> {
     let known = timeline.entries.partition_point(|entry| is_by_start_of(date, entry.at));
-    let contract = timeline.usable().rfind(|&position| position < known)?;
+    let contract = timeline.usable_before(known)?;
     let entry = &timeline.entries[contract];
     let is_in_force = match kind {
         Kind::Package => contract + 1 == known && entry.gap_after().is_none_or(|gap| !is_by_start_of(date, gap.from)),

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use driftless_contract::text::{printable, safe_excerpt};
 use driftless_score::{Change, Evidence, Observation, Score, score};
+use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -104,7 +105,7 @@ impl Store {
         }
         let action = if voiding.undo { "reinstated" } else { "voided" };
         let reason = format!("The operator {action} {}: {}", span_label(&records[span]), printable(reason));
-        writer.save_score_because(subject, &score, is_current, Some(&reason)).await?;
+        writer.save_score_because(subject, &score, None, is_current, Some(&reason)).await?;
         writer.commit().await?;
         Ok(score)
     }
@@ -151,19 +152,14 @@ impl Writer {
         Ok(())
     }
 
-    /// Whether a score from `records` would miss a void, or a maintainer's report. Locks the score, as both do.
-    pub async fn has_more_than(&mut self, subject: &Subject, records: &[Record]) -> Result<bool> {
-        let is_first_and_usable = matches!(records, [only] if only.observation.failure.is_none());
-        if is_first_and_usable {
-            return Ok(false);
-        }
+    /// Whether there is another void than those at these times, or a maintainer's report. Locks the score, as both do.
+    pub async fn has_more_than(&mut self, subject: &Subject, known_voids: &[Timestamp]) -> Result<bool> {
         self.lock_score(subject).await?;
         let query =
             "SELECT at FROM observations WHERE subject_id = $1 AND (voided IS NOT NULL OR standing = $2) ORDER BY at";
         let query = sqlx::query_scalar(query).bind(subject.id).bind(Standing::Reported);
         let stored: Vec<Millis> = query.fetch_all(self.connection()).await?;
-        let known = records.iter().filter(|record| record.observation.voided.is_some());
-        Ok(known.map(|record| Millis(record.observation.at)).ne(stored))
+        Ok(known_voids.iter().copied().map(Millis).ne(stored))
     }
 }
 

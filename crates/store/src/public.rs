@@ -5,7 +5,7 @@ use driftless_score::Summary;
 use jiff::Timestamp;
 use sqlx::AssertSqlSafe;
 
-use crate::columns::{Flag, Millis, SubjectId, placeholders};
+use crate::columns::{Flag, Millis, SubjectId};
 use crate::error::Result;
 use crate::{Store, Subject};
 
@@ -21,6 +21,20 @@ pub struct ScoreText {
     pub brief: Brief,
     pub json: String,
 }
+
+/// A score's size, with its JSON unless that is large.
+pub struct SizedScore {
+    pub brief: Brief,
+    pub bytes: usize,
+    pub json: Option<String>,
+}
+
+/// `$1` is the size of the largest score that is read.
+const SIZED_SCORES: &str = "
+    SELECT summaries.body AS summary, is_current, octet_length(scores.body) AS bytes,
+        CASE WHEN octet_length(scores.body) <= $1 THEN scores.body END AS score
+    FROM summaries JOIN scores USING (subject_id)";
+const LARGE_SCORE_BYTES: i64 = 64 << 10;
 
 impl Brief {
     pub(crate) fn parse(summary: &str, is_current: bool) -> Result<Self> {
@@ -44,12 +58,17 @@ impl BriefRow {
 struct ScoreRow {
     #[sqlx(flatten)]
     brief: BriefRow,
-    score: String,
+    bytes: i64,
+    score: Option<String>,
 }
 
 impl ScoreRow {
-    fn parse(self) -> Result<ScoreText> {
-        Ok(ScoreText { brief: self.brief.parse()?, json: self.score })
+    fn parse(self) -> Result<SizedScore> {
+        Ok(SizedScore {
+            brief: self.brief.parse()?,
+            bytes: self.bytes.try_into().unwrap_or_default(),
+            json: self.score,
+        })
     }
 }
 
@@ -69,35 +88,34 @@ impl Store {
     }
 
     /// The scores of those targets that have one, in no order.
-    pub async fn score_texts(&self, targets: &[String]) -> Result<Vec<ScoreText>> {
+    pub async fn sized_scores(&self, targets: &[String]) -> Result<Vec<SizedScore>> {
         let mut rows = Vec::new();
         for chunk in targets.chunks(50) {
-            let query = sqlx::query_as(AssertSqlSafe(format!(
-                "SELECT summaries.body AS summary, is_current, scores.body AS score
-                 FROM summaries JOIN scores USING (subject_id) WHERE target IN ({})",
-                placeholders(chunk.len())
-            )));
-            let query = chunk.iter().fold(query, |query, target| query.bind(target));
+            let places: Vec<String> = (0..chunk.len()).map(|at| format!("${}", at + 2)).collect();
+            let query = sqlx::query_as(AssertSqlSafe(format!("{SIZED_SCORES} WHERE target IN ({})", places.join(","))));
+            let query = chunk.iter().fold(query.bind(LARGE_SCORE_BYTES), |query, target| query.bind(target));
             rows.extend(query.fetch_all(&self.readers).await?);
         }
         rows.into_iter().map(ScoreRow::parse).collect()
     }
 
     /// In the order of their targets, starting after `after`.
-    pub async fn score_texts_after(&self, after: &str, limit: u32) -> Result<Vec<ScoreText>> {
-        let query = sqlx::query_as(
-            "SELECT summaries.body AS summary, is_current, scores.body AS score
-             FROM summaries JOIN scores USING (subject_id)
-             WHERE target > $1 ORDER BY target LIMIT $2",
-        );
-        query
-            .bind(after)
-            .bind(i64::from(limit))
-            .fetch_all(&self.readers)
-            .await?
-            .into_iter()
-            .map(ScoreRow::parse)
-            .collect()
+    pub async fn sized_scores_after(&self, after: &str, limit: u32) -> Result<Vec<SizedScore>> {
+        let query = sqlx::query_as(AssertSqlSafe(format!("{SIZED_SCORES} WHERE target > $2 ORDER BY target LIMIT $3")));
+        let rows = query.bind(LARGE_SCORE_BYTES).bind(after).bind(i64::from(limit)).fetch_all(&self.readers).await?;
+        rows.into_iter().map(ScoreRow::parse).collect()
+    }
+
+    /// Reads a large score too. None if it has gone meanwhile.
+    pub async fn score_text(&self, SizedScore { brief, json, .. }: SizedScore) -> Result<Option<ScoreText>> {
+        if let Some(json) = json {
+            return Ok(Some(ScoreText { brief, json }));
+        }
+        let query = sqlx::query_as(AssertSqlSafe(format!("{SIZED_SCORES} WHERE target = $2")));
+        let row: Option<ScoreRow> =
+            query.bind(i64::MAX).bind(&brief.summary.target).fetch_optional(&self.readers).await?;
+        let whole = row.map(ScoreRow::parse).transpose()?;
+        Ok(whole.and_then(|whole| Some(ScoreText { brief: whole.brief, json: whole.json? })))
     }
 
     pub async fn public_count(&self) -> Result<usize> {

@@ -1,7 +1,6 @@
 //! The facts: each observation, with its captures stored once for each hash.
 
-use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use driftless_contract::{Contract, Dependencies, Failure, Hash, Replay, Startup, Surface};
@@ -12,7 +11,7 @@ use serde_json::Value;
 
 use crate::columns::{Millis, ResultId, stored_as};
 use crate::error::Result;
-use crate::{Store, StoreError, Subject, Writer};
+use crate::{MAX_HISTORY_WEIGHT, Needed, Store, StoreError, Subject, Writer};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Standing {
@@ -107,6 +106,26 @@ impl Body {
         }
     }
 
+    /// Without its times, its version, its captures and its surface.
+    pub fn to_record(&self) -> Record {
+        let body = self.clone();
+        let observation = Observation {
+            protocol_version: body.protocol_version,
+            failure: body.failure,
+            notes: body.notes,
+            replays: body.replays,
+            conditions: body.conditions,
+            confirmations: body.confirmations,
+            became_latest: body.became_latest,
+            gap_after: body.gap_after,
+            sender: body.sender,
+            startup: body.startup,
+            deprecation: body.deprecation,
+            ..Observation::default()
+        };
+        Record { observation, details: body.details, ..Record::default() }
+    }
+
     fn only_adds_to(&self, stored: &Self) -> bool {
         self.captures.starts_with(&stored.captures)
             && self.conditions.starts_with(&stored.conditions)
@@ -117,25 +136,13 @@ impl Body {
 impl Record {
     /// A voided observation stays in the history as one that could not be used.
     pub(crate) fn without_voided_captures(mut self) -> Self {
-        if let Observation { voided: voided @ Some(_), at, version, became_latest, gap_after, captured_at, .. } =
-            self.observation.clone()
-        {
+        if self.observation.voided.is_some() {
+            let Observation { voided, at, version, became_latest, gap_after, captured_at, .. } = self.observation;
             self.observation =
                 Observation { at, version, became_latest, gap_after, captured_at, voided, ..Observation::default() };
         }
         self
     }
-}
-
-#[derive(sqlx::FromRow)]
-pub(crate) struct ObservationRow {
-    at: Millis,
-    /// Empty for a visit to an endpoint.
-    version: String,
-    captured_at: Millis,
-    standing: Standing,
-    voided: Option<String>,
-    body: String,
 }
 
 impl Subject {
@@ -173,78 +180,18 @@ impl Store {
     }
 
     pub(crate) async fn records_as_captured(&self, subject: &Subject) -> Result<Vec<Record>> {
-        let query = sqlx::query_as(
-            "SELECT at, version, captured_at, standing, voided, body FROM observations JOIN results ON results.id = result_id
-             WHERE subject_id = $1 ORDER BY at, version",
-        );
-        self.records_of(query.bind(subject.id).fetch_all(&self.readers).await?).await
-    }
-
-    pub(crate) async fn records_of(&self, rows: Vec<ObservationRow>) -> Result<Vec<Record>> {
-        let mut bodies: HashMap<String, Body> = HashMap::new();
-        let mut contracts: HashMap<Hash, Contract> = HashMap::new();
-        let mut surfaces = HashMap::new();
-        let mut records = Vec::with_capacity(rows.len());
-        for ObservationRow { at, version, captured_at, standing, voided, body } in rows {
-            let body = match bodies.entry(body) {
-                Entry::Occupied(known) => known.get().clone(),
-                Entry::Vacant(new) => {
-                    let body = serde_json::from_str(new.key())?;
-                    new.insert(body).clone()
-                }
-            };
-            let mut captures = Vec::new();
-            for hash in body.captures {
-                captures.push(match contracts.entry(hash) {
-                    Entry::Occupied(known) => known.get().clone(),
-                    Entry::Vacant(new) => {
-                        let contract = self.contract(new.key().as_str()).await?.ok_or(sqlx::Error::RowNotFound)?;
-                        new.insert(contract).clone()
-                    }
-                });
-            }
-            let surface = match body.surface.map(|hash| surfaces.entry(hash)) {
-                Some(Entry::Occupied(known)) => Some(Arc::clone(known.get())),
-                Some(Entry::Vacant(new)) => {
-                    let surface = self.surface(new.key()).await?;
-                    Some(Arc::clone(new.insert(Arc::new(surface))))
-                }
-                None => None,
-            };
-            let observation = Observation {
-                at: at.into(),
-                version: Some(version).filter(|version| !version.is_empty()),
-                captured_at: Some(captured_at.into()),
-                protocol_version: body.protocol_version,
-                failure: body.failure,
-                notes: body.notes,
-                replays: body.replays,
-                voided,
-                captures,
-                conditions: body.conditions,
-                confirmations: body.confirmations,
-                became_latest: body.became_latest,
-                gap_after: body.gap_after,
-                sender: body.sender,
-                surface,
-                startup: body.startup,
-                deprecation: body.deprecation,
-            };
-            records.push(Record { observation, details: body.details, standing });
-        }
-        Ok(records)
+        let history = self.history(subject).await?;
+        Ok(self.load_as_captured(&history, Needed::All, MAX_HISTORY_WEIGHT).await?.records)
     }
 
     pub(crate) async fn surface(&self, hash: &Hash) -> Result<Surface> {
-        let query = sqlx::query_scalar("SELECT body FROM surfaces WHERE hash = $1").bind(hash.as_str());
-        let body: String = query.fetch_one(&self.readers).await?;
-        Ok(serde_json::from_str(&body)?)
+        let body = self.stored_text("surfaces", hash.as_str()).await?;
+        Ok(serde_json::from_str(&body.ok_or(sqlx::Error::RowNotFound)?)?)
     }
 
     /// Any contract, whether a public capture found it or a private one.
     pub(crate) async fn contract(&self, hash: &str) -> Result<Option<Contract>> {
-        let query = sqlx::query_scalar("SELECT body FROM contracts WHERE hash = $1").bind(hash);
-        let body: Option<String> = query.fetch_optional(&self.readers).await?;
+        let body = self.stored_text("contracts", hash).await?;
         Ok(body.as_deref().map(serde_json::from_str).transpose()?)
     }
 }
@@ -255,6 +202,9 @@ impl Writer {
     /// It refuses a record that lacks a stored capture, as one does when another scan has written since it was read.
     pub async fn save_record(&mut self, subject: &Subject, record: &Record) -> Result<()> {
         let observation = &record.observation;
+        if observation.voided.is_some() {
+            return Ok(());
+        }
         let body = Body::of(record);
         let result_id = self.result_ids(&[record]).await?[0];
         let version = observation.version.as_deref().unwrap_or_default();

@@ -23,6 +23,12 @@ impl ScoreDate {
     }
 }
 
+pub struct ScoreAndPage {
+    pub score: Score,
+    /// What its page shows of the evidence, as JSON.
+    pub page: Option<String>,
+}
+
 struct DateColumn(Date);
 
 stored_as!(DateColumn => String, |date| date.0.to_string(), |text| text.parse().ok().map(DateColumn));
@@ -38,6 +44,20 @@ impl Store {
         let query = "SELECT body FROM scores JOIN public_subjects ON id = subject_id WHERE target = $1";
         let body: Option<String> = sqlx::query_scalar(query).bind(target).fetch_optional(&self.readers).await?;
         Ok(body.as_deref().map(serde_json::from_str).transpose()?)
+    }
+
+    /// The size of a public score with its stored page, and whether it has one.
+    pub async fn page_size(&self, subject: &Subject) -> Result<(usize, bool)> {
+        let query = sqlx::query_as("SELECT octet_length(body), octet_length(page) FROM scores WHERE subject_id = $1");
+        let sizes: Option<(i64, Option<i64>)> = query.bind(subject.id).fetch_optional(&self.readers).await?;
+        let (score, page) = sizes.unwrap_or_default();
+        Ok(((score + page.unwrap_or(0)).try_into().unwrap_or_default(), page.is_some()))
+    }
+
+    pub async fn score_and_page(&self, subject: &Subject) -> Result<Option<ScoreAndPage>> {
+        let query = sqlx::query_as("SELECT body, page FROM scores WHERE subject_id = $1").bind(subject.id);
+        let Some::<(String, _)>((score, page)) = query.fetch_optional(&self.readers).await? else { return Ok(None) };
+        Ok(Some(ScoreAndPage { score: serde_json::from_str(&score)?, page }))
     }
 
     /// The public subjects after `after` whose score is kept up to date, and is of a date before `today`.
@@ -65,7 +85,16 @@ impl Store {
 impl Writer {
     /// A score never replaces one of a later date. `is_current` is false when it was computed for a past date.
     pub async fn save_score(&mut self, subject: &Subject, score: &Score, is_current: bool) -> Result<()> {
-        self.save_score_because(subject, score, is_current, None).await
+        self.save_score_because(subject, score, None, is_current, None).await
+    }
+
+    pub async fn save_score_and_page(
+        &mut self,
+        subject: &Subject,
+        scored: &ScoreAndPage,
+        is_current: bool,
+    ) -> Result<()> {
+        self.save_score_because(subject, &scored.score, scored.page.as_deref(), is_current, None).await
     }
 
     /// With a `reason`, the change is published as a correction.
@@ -73,15 +102,16 @@ impl Writer {
         &mut self,
         subject: &Subject,
         score: &Score,
+        page: Option<&str>,
         is_current: bool,
         reason: Option<&str>,
     ) -> Result<()> {
         let query = sqlx::query(
-            "INSERT INTO scores (subject_id, as_of, is_current, status, score, latest_outcome, last_captured_at, body)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (subject_id) DO UPDATE
+            "INSERT INTO scores (subject_id, as_of, is_current, status, score, latest_outcome, last_captured_at, body, page)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9) ON CONFLICT (subject_id) DO UPDATE
              SET as_of = excluded.as_of, is_current = excluded.is_current, status = excluded.status,
                  score = excluded.score, latest_outcome = excluded.latest_outcome,
-                 last_captured_at = excluded.last_captured_at, body = excluded.body
+                 last_captured_at = excluded.last_captured_at, body = excluded.body, page = excluded.page
              WHERE scores.as_of <= excluded.as_of",
         )
         .bind(subject.id)
@@ -91,7 +121,8 @@ impl Writer {
         .bind(score.score.map(i64::from))
         .bind(score.latest_outcome.clone())
         .bind(score.last_captured_at.map(Millis))
-        .bind(serde_json::to_string(score)?);
+        .bind(serde_json::to_string(score)?)
+        .bind(page);
         if query.execute(self.connection()).await?.rows_affected() > 0 {
             self.publish(subject.id, score, is_current, reason).await?;
         }

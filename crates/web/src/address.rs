@@ -61,3 +61,13 @@ pub fn split_path(path: &str) -> Option<(String, &str)> {
 pub fn badge_markdown(origin: &str, target: &str) -> String {
     format!("[![MCP stability]({origin}/api/v1/badge.svg?target={})]({origin}{})", target.in_query(), target.page())
 }
+
+pub trait InJson {
+    fn json_address(&self) -> String;
+}
+
+impl InJson for driftless_report::page::Findings {
+    fn json_address(&self) -> String {
+        format!("/api/v1/diff?{}", step_query(&self.target, &self.from, &self.to))
+    }
+}

@@ -15,6 +15,7 @@ use crate::cached::Cached;
 use crate::limiter::Limiter;
 use crate::problem::Result;
 use crate::stats::Stats;
+use crate::unread::Unread;
 
 /// For each client. Checking a report's proof asks another host for its keys.
 const PROOFS_PER_HOUR: u32 = 120;
@@ -63,6 +64,7 @@ pub struct Shared {
     pub stats: Cached<Stats>,
     pub count: Cached<usize>,
     pub admission: Admission,
+    pub unread: Unread,
 }
 
 impl Deref for App {
@@ -84,6 +86,7 @@ impl App {
             stats: Cached::default(),
             count: Cached::default(),
             admission: Admission::default(),
+            unread: Unread::default(),
         }))
     }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use driftless_score::Score;
 use driftless_store::Subject;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -70,7 +71,8 @@ impl App {
 
     pub async fn contender(&self, target: &str) -> Result<Contender> {
         let score = self.card(target).await?;
-        let hash = self.score(&score.summary.target).await?.newest_usable().and_then(|release| release.hash.clone());
+        let newest_hash = |score: Score| Ok(score.newest_usable().and_then(|release| release.hash.clone()));
+        let hash = self.with_score(&score.summary.target, newest_hash).await?;
         let Some(hash) = hash else { return Ok(Contender { score, tools: Vec::new() }) };
         let store = self.store.clone();
         self.compute(store.contract_bytes(hash.as_str()).await?, async move {

@@ -30,3 +30,8 @@ pub fn printable_json(json: &[u8]) -> Option<Vec<u8>> {
     let text = str::from_utf8(json).ok().filter(|_| !is_plain)?;
     text.contains(is_unsafe).then(|| printable_lines(text).into())
 }
+
+pub fn to_printable_json(value: &impl serde::Serialize) -> serde_json::Result<Vec<u8>> {
+    let json = serde_json::to_vec(value)?;
+    Ok(printable_json(&json).unwrap_or(json))
+}

@@ -22,6 +22,7 @@ mod show;
 mod sought;
 mod stats;
 mod steps;
+mod unread;
 
 use axum::Router;
 use axum::extract::State;
@@ -50,7 +51,8 @@ pub fn router(store: Store, settings: Settings) -> Router {
         .route("/metrics", get(metrics))
         .route_service("/mcp", mcp::over_http(app.clone()));
     let routes = Router::new().merge(http::open_to_all_origins(for_programs)).merge(pages::routes(&document));
-    http::guarded(routes.with_state(app))
+    let unread = app.unread.clone();
+    http::guarded(routes.with_state(app), unread)
 }
 
 async fn health(State(app): State<App>) -> Result<&'static str> {

@@ -7,7 +7,7 @@ use driftless_contract::{Target, TargetError};
 use driftless_diff::{Finding, Impact, SurfaceFinding};
 use driftless_scan::resolve::stored;
 use driftless_score::{Evidence, Fit, Observation, Score, Upgrade, compare, compare_surface, upgrade, worst};
-use driftless_store::{Member, Subject};
+use driftless_store::{Member, ScoreText, SizedScore, Subject};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -70,6 +70,26 @@ pub struct Comparison {
     pub surface: Vec<SurfaceFinding>,
 }
 
+/// What the evidence behind a score leaves out.
+#[derive(Clone, Copy)]
+pub struct Coverage {
+    pub is_reported: bool,
+    pub is_front_only: bool,
+}
+
+/// Keeps the first scores that have this many bytes together, and at least one. Returns whether any was dropped.
+pub fn truncate_to_bytes(scores: &mut Vec<SizedScore>, max_bytes: usize) -> bool {
+    let mut bytes = 0;
+    let fitting = scores.iter().take_while(|score| {
+        bytes += score.bytes;
+        bytes <= max_bytes
+    });
+    let kept = fitting.count().max(1);
+    let is_too_much = kept < scores.len();
+    scores.truncate(kept);
+    is_too_much
+}
+
 pub enum Compared {
     Both(Box<Comparison>),
     /// A version gave no steady list.
@@ -114,9 +134,43 @@ impl App {
         Ok(Card::of(brief, self.now()))
     }
 
-    pub async fn score(&self, text: &str) -> Result<Score> {
+    pub async fn sized_score(&self, text: &str) -> Result<SizedScore> {
         let name = self.resolve(text).await?;
-        self.store.public_score(&name).await?.ok_or_else(no_score)
+        self.store.sized_scores(&[name]).await?.pop().ok_or_else(no_score)
+    }
+
+    /// Runs work on a whole score, once it is admitted.
+    pub async fn with_score<T: Send + 'static>(
+        &self,
+        text: &str,
+        work: impl FnOnce(Score) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let sized = self.sized_score(text).await?;
+        let store = self.store.clone();
+        self.compute(sized.bytes, async move {
+            let text = store.score_text(sized).await?.ok_or_else(no_score)?;
+            work(serde_json::from_str(&text.json)?)
+        })
+        .await
+    }
+
+    /// Only the large ones have to be admitted. One that has gone meanwhile is left out.
+    pub async fn score_texts(&self, scores: Vec<SizedScore>) -> Result<Vec<ScoreText>> {
+        let unread_bytes = scores.iter().filter(|score| score.json.is_none()).map(|score| score.bytes).sum();
+        let _turn = if unread_bytes > 0 { Some(self.admission.admit(unread_bytes).await?) } else { None };
+        let mut texts = Vec::new();
+        for score in scores {
+            texts.extend(self.store.score_text(score).await?);
+        }
+        Ok(texts)
+    }
+
+    pub async fn coverage(&self, text: &str) -> Result<Coverage> {
+        let of = |score: Score| Coverage {
+            is_reported: score.maintainer_reported,
+            is_front_only: score.front_only.is_some(),
+        };
+        self.with_score(text, move |score| Ok(of(score))).await
     }
 
     /// A subject whose score is published, with that score in brief.

@@ -190,7 +190,7 @@ impl Scores {
         annotations(read_only_hint = true, open_world_hint = false)
     )]
     async fn get_fix_prompt(&self, Parameters(Server { target }): Parameters<Server>) -> Result<String, String> {
-        self.0.score(&target.0).await.map(|score| fix_prompt(&score)).map_err(|problem| problem.detail)
+        self.0.with_score(&target.0, |score| Ok(fix_prompt(&score))).await.map_err(|problem| problem.detail)
     }
 }
 

@@ -3,13 +3,13 @@
 use driftless_contract::{Ecosystem, Target};
 use driftless_diff::{Finding, Impact, Severity};
 use driftless_report::impact_sentence;
-use driftless_score::{Score, worst_impact_on_tools};
+use driftless_score::worst_impact_on_tools;
 use jiff::SignedDuration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::http::Call;
-use crate::lookup::{Compared, public_target};
+use crate::lookup::{Compared, Coverage, public_target};
 use crate::problem::{Problem, Result};
 use crate::scans::Stage;
 
@@ -78,13 +78,13 @@ impl StepAnswer {
         }
     }
 
-    /// Says what the evidence behind this score does not show.
-    pub fn within(mut self, score: &Score) -> Self {
-        if score.maintainer_reported {
+    /// Says what the evidence behind the score does not show.
+    pub fn within(mut self, coverage: Coverage) -> Self {
+        if coverage.is_reported {
             self.headline.push_str(", maintainer-reported");
             self.message.push_str(" This rests on tool lists that the maintainer sent.");
         }
-        if score.front_only.is_some() {
+        if coverage.is_front_only {
             self.headline.push_str(", listed tools only");
             self.message.push_str(" The server keeps more tools behind these, which were not compared.");
         }
@@ -116,7 +116,7 @@ impl Call {
         };
         let is_compared = matches!(compared, Compared::Both(_));
         let answer = match compared {
-            Compared::Both(comparison) => StepAnswer::of(&comparison.findings).within(&self.app.score(target).await?),
+            Compared::Both(comparison) => StepAnswer::of(&comparison.findings).within(self.app.coverage(target).await?),
             Compared::Unusable(problem) => StepAnswer::new(StepVerdict::CouldNotTell, problem.detail),
             Compared::Missing(versions) => self.want_releases(&named, &versions).await?,
         };

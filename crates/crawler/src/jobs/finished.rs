@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use driftless_contract::text::safe_excerpt;
-use driftless_store::{Job, JobResult, Note, NoteReason, Priority, Record, Subject, Work};
+use driftless_store::{Job, JobResult, Note, NoteReason, Priority, Record, ScoreAndPage, Subject, Work};
 use jiff::Timestamp;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::context::JobContext;
-use crate::list_room::Reservation;
+use crate::room::Reservation;
 use crate::timetable;
 
 const MAX_INTERRUPTIONS: u32 = 2;
@@ -24,9 +24,13 @@ pub(crate) struct Finished {
 
 pub(crate) struct Visited {
     pub subject: Subject,
-    /// The endpoint's records, of which the last is new or changed.
-    pub records: Vec<Record>,
-    pub _reservation: Reservation,
+    /// New, or with one more confirming capture.
+    pub record: Record,
+    /// None when the store has to say which of the older lists still fit beside the new one.
+    pub scored: Option<ScoreAndPage>,
+    /// The times of the voided visits that the score knew of. None for a first usable visit, which no void can concern.
+    pub known_voids: Option<Vec<Timestamp>>,
+    pub _reservations: [Reservation; 2],
 }
 
 impl Finished {

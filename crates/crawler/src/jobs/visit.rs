@@ -5,17 +5,17 @@ use std::sync::atomic::Ordering;
 use driftless_capture::{Allowance, Observed, Server};
 use driftless_contract::Reason;
 use driftless_net::{NetError, Obstacle};
-use driftless_scan::hold::{add_confirmation, next_confirmation, repeats_an_outage, take_held};
+use driftless_scan::hold::{add_confirmation, next_confirmation, next_confirmation_of, repeats_an_outage, take_held};
 use driftless_scan::resolve::ResolvedServer;
-use driftless_scan::{ScanError, on_own_thread, shows_a_break, time_of_visit};
+use driftless_scan::{ScanError, is_unchanged, on_own_thread, score_with_page, shows_a_break, time_of_visit};
 use driftless_score::day_of;
-use driftless_store::{Job, Note, NoteReason, Record, Standing, Subject, Work};
+use driftless_store::{History, Job, Loaded, Needed, Note, NoteReason, Record, Standing, Subject, Work};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Finished, Visited, saved_state};
 use crate::context::JobContext;
-use crate::list_room::Reservation;
 use crate::outage::OutageDetector;
+use crate::room::Reservation;
 use crate::timetable;
 
 /// After this many requests to come back later, the endpoint is recorded as unreachable.
@@ -45,17 +45,18 @@ impl Visit<'_> {
             return Err(ScanError::Machine("the clock may be wrong, so a visit could not be dated".into()));
         }
         let at = context.clock.now();
-        let mut records = context.store.records_to_score(&subject, day_of(at)).await?;
-        let held = take_held(&mut records);
-        if let Some(due_at) = held.as_ref().map(next_confirmation)
+        let history = context.store.history(&subject).await?;
+        let held = history.held_visit();
+        if let Some(due_at) = held.as_ref().map(next_confirmation_of)
             && due_at > at
         {
             return Ok(Finished::next(Job::Visit, due_at));
         }
 
-        let mut reservation = context.list_room.smallest().await;
-        let Some(Attempt { observed, obstacle, .. }) = self.observe(held.is_some(), &mut reservation).await? else {
-            return Ok(Finished::next(Job::Visit, timetable::next_slot(&subject.target, at, 1)));
+        let without_room = || Finished::next(Job::Visit, timetable::next_slot(&subject.target, at, 1));
+        let mut for_the_list = context.list_room.smallest().await;
+        let Some(Attempt { observed, obstacle, .. }) = self.observe(held.is_some(), &mut for_the_list).await? else {
+            return Ok(without_room());
         };
         let mut finished = Finished::next(Job::Visit, at);
         match obstacle {
@@ -74,27 +75,62 @@ impl Visit<'_> {
             None => {}
         }
 
+        let Some((mut loaded, for_the_history)) = self.load(&history, at).await? else { return Ok(without_room()) };
+        let reports = loaded.records.extract_if(.., |record| record.standing == Standing::Reported).count();
+        let held = take_held(&mut loaded.records);
+        if held.as_ref().is_some_and(|held| held.observation.voided.is_some()) {
+            context.store.void_held_visit(&subject).await?;
+            return Ok(finished);
+        }
         let is_requested = self.work.requested_at.is_some();
-        if is_requested && held.is_none() && repeats_an_outage(&records, &observed, at) {
-            finished.result.due_at = finished.result.due_at.max(next_visit(&subject, &records));
+        if is_requested && held.is_none() && repeats_an_outage(&loaded.records, &observed, at) {
+            finished.result.due_at = finished.result.due_at.max(next_visit(&subject, &loaded.records));
             return Ok(finished);
         }
 
         let record = match held {
             Some(held) => add_confirmation(held, observed, context.clock.now()),
-            None => {
-                let mut record = context.scanner().record(observed, time_of_visit(&records, at), None);
-                let compared = (subject.clone(), records.clone(), record.clone());
-                if on_own_thread(move || shows_a_break(&compared.0, &compared.1, &compared.2)).await {
-                    record.standing = Standing::Held;
-                }
-                record
-            }
+            None => self.new_record(&loaded.records, observed, at).await,
         };
-        records.push(record);
-        finished.result.due_at = finished.result.due_at.max(next_visit(&subject, &records));
-        finished.visited = Some(Visited { subject, records, _reservation: reservation });
+        let is_first_and_usable = loaded.records.is_empty() && record.observation.failure.is_none();
+        let known_voids = (!is_first_and_usable).then(|| voided_times(&loaded.records));
+        loaded.records.push(record.clone());
+        finished.result.due_at = finished.result.due_at.max(next_visit(&subject, &loaded.records));
+        let is_heavy = for_the_list.is_the_largest || for_the_history.is_the_largest;
+        let mut scored = None;
+        if reports == 0 && !is_heavy {
+            scored = Some(score_with_page(&subject, &loaded, context.clock.today()).await);
+        }
+        let _reservations = [for_the_list, for_the_history];
+        finished.visited = Some(Visited { subject, record, scored, known_voids, _reservations });
         Ok(finished)
+    }
+
+    /// None when there is no room for the earlier lists now.
+    async fn load(&self, history: &History, at: Timestamp) -> Result<Option<(Loaded, Reservation)>, ScanError> {
+        let JobContext { store, history_room, .. } = self.context;
+        let mut reservation = history_room.smallest().await;
+        loop {
+            let loaded = store.load(history, Needed::ToScore(day_of(at)), reservation.bytes).await?;
+            if !loaded.is_cut || reservation.is_the_largest {
+                return Ok(Some((loaded, reservation)));
+            }
+            drop(loaded);
+            if !history_room.enlarge(&mut reservation).await {
+                return Ok(None);
+            }
+        }
+    }
+
+    /// It is held if it shows a break.
+    async fn new_record(&self, earlier: &[Record], observed: Observed, at: Timestamp) -> Record {
+        let record = self.context.scanner().record(observed, time_of_visit(earlier, at), None);
+        if is_unchanged(earlier, &record) {
+            return record;
+        }
+        let (earlier, compared) = (earlier.to_vec(), record.clone());
+        let is_a_break = on_own_thread(move || shows_a_break(&earlier, &compared)).await;
+        Record { standing: if is_a_break { Standing::Held } else { Standing::Counts }, ..record }
     }
 
     /// No answer is believed only if it comes twice, with proof after each that our own network is up.
@@ -112,9 +148,9 @@ impl Visit<'_> {
         reservation: &mut Reservation,
     ) -> Result<Option<Attempt>, ScanError> {
         loop {
-            let allowance = reservation.allowance();
+            let allowance = Allowance::of(reservation.bytes);
             let attempt = self.attempt(is_confirming, allowance.clone()).await?;
-            if !allowance.was_exceeded() || reservation.is_the_largest() {
+            if !allowance.was_exceeded() || reservation.is_the_largest {
                 return Ok(Some(attempt));
             }
             drop(attempt);
@@ -153,6 +189,11 @@ async fn confirming_capture(server: &Server<'_>) -> Result<Observed, ScanError> 
         Ok(capture) => Observed { captures: vec![capture.contract], ..Observed::default() },
         Err(failure) => failure.into(),
     })
+}
+
+fn voided_times(records: &[Record]) -> Vec<Timestamp> {
+    let observations = records.iter().map(|record| &record.observation);
+    observations.filter(|observation| observation.voided.is_some()).map(|observation| observation.at).collect()
 }
 
 fn note_for(forbidden: &NetError) -> Note {

@@ -99,16 +99,23 @@ async fn withdraw_lost_claims(
     Ok(())
 }
 
+async fn wait_until_done(service: &Service, job: Job) -> Result<(), BoxDynError> {
+    while service.context.store.is_due(job, service.context.clock.now()).await? {
+        sleep(service.idle_interval()).await;
+    }
+    Ok(())
+}
+
 async fn dispatch(service: Arc<Service>, pool: Arc<JobPool>, queue: Arc<Queue>) -> Result<(), BoxDynError> {
     let store = &service.context.store;
     let job = pool.job;
     // One pass reads the registry first, so that it does not visit what has just been deleted.
-    while service.capacity.once
-        && job != Job::Sync
-        && service.follows_registry()
-        && store.is_due(Job::Sync, service.context.clock.now()).await?
-    {
-        sleep(service.idle_interval()).await;
+    if service.capacity.once && job != Job::Sync && service.follows_registry() {
+        wait_until_done(&service, Job::Sync).await?;
+    }
+    // It also visits before it rolls, since a visit scores its endpoint anyway.
+    if service.capacity.once && job == Job::Roll && service.capacity.endpoints > 0 {
+        wait_until_done(&service, Job::Visit).await?;
     }
     loop {
         // A few visits wait in the queue, so that a slot that comes free is filled at once.

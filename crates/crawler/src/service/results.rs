@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Mutex};
 
-use driftless_score::Score;
 use driftless_store::{Location, Record, StoreError, Work, Writer};
 use tokio::sync::{Semaphore, oneshot};
 
@@ -16,14 +15,12 @@ const POSTGRES_TRANSACTIONS: usize = 2;
 pub(super) struct Ended {
     pub work: Work,
     pub finished: Finished,
-    /// Of the visit, if there was one.
-    pub score: Option<Score>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stored {
     Whole,
-    /// The score was worked out before the lock was taken, without a new void or the maintainer's reports.
+    /// The score has to be worked out from the store: the history is heavy, or has a new void or a maintainer's report.
     WithoutScore,
     /// The claim is another's by now.
     Nothing,
@@ -95,7 +92,7 @@ async fn store_together(service: &Service, batch: &[Arc<Ended>]) -> Result<Vec<S
     for (host, until) in pauses {
         writer.pause(host, until).await?;
     }
-    let records: Vec<&Record> = ours().filter_map(|ended| ended.finished.visited.as_ref()?.records.last()).collect();
+    let records: Vec<&Record> = ours().filter_map(|ended| Some(&ended.finished.visited.as_ref()?.record)).collect();
     writer.save_results(&records).await?;
 
     let mut stored = Vec::new();
@@ -109,21 +106,23 @@ async fn store_together(service: &Service, batch: &[Arc<Ended>]) -> Result<Vec<S
     Ok(stored)
 }
 
-async fn write_subject(writer: &mut Writer, Ended { work, finished, score }: &Ended) -> Result<Stored, StoreError> {
+async fn write_subject(writer: &mut Writer, Ended { work, finished }: &Ended) -> Result<Stored, StoreError> {
     if finished.stops_rolling
         && let Some(subject) = work.claim.id.subject()
     {
         writer.stop_rolling(subject).await?;
         writer.drop_if_never_scored(subject).await?;
     }
-    if let (Some(Visited { subject, records, .. }), Some(score)) = (&finished.visited, score)
-        && let Some(record) = records.last()
+    let Some(Visited { subject, record, scored, known_voids, .. }) = &finished.visited else {
+        return Ok(Stored::Whole);
+    };
+    writer.save_record(subject, record).await?;
+    let Some(scored) = scored else { return Ok(Stored::WithoutScore) };
+    if let Some(known_voids) = known_voids
+        && writer.has_more_than(subject, known_voids).await?
     {
-        writer.save_record(subject, record).await?;
-        if writer.has_more_than(subject, records).await? {
-            return Ok(Stored::WithoutScore);
-        }
-        writer.save_score(subject, score, true).await?;
+        return Ok(Stored::WithoutScore);
     }
+    writer.save_score_and_page(subject, scored, true).await?;
     Ok(Stored::Whole)
 }

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use apalis::prelude::BoxDynError;
-use driftless_scan::{ScanError, on_own_thread, score_again};
-use driftless_score::score;
+use driftless_scan::{ScanError, score_again};
 use driftless_store::{Claim, Job, ScoreDate, StoreError, Work};
 use futures::FutureExt;
 use tracing::Instrument;
@@ -74,11 +73,7 @@ async fn run_started(service: &Service, job: Job, work: &Work) -> Result<(), Sto
 
 async fn end(service: &Service, work: &Work, finished: Finished) -> Result<(), StoreError> {
     let clock = service.context.clock;
-    let score = match finished.visited.as_ref().map(|visited| visited.subject.evidence(&visited.records)) {
-        Some(evidence) => Some(on_own_thread(move || score(&evidence, clock.today())).await),
-        None => None,
-    };
-    let ended = Arc::new(Ended { work: work.clone(), finished, score });
+    let ended = Arc::new(Ended { work: work.clone(), finished });
     let Finished { result, visited, .. } = &ended.finished;
 
     let stored = service.results.store(service, &ended).await?;
@@ -95,8 +90,7 @@ async fn end(service: &Service, work: &Work, finished: Finished) -> Result<(), S
         tracing::warn!(cause, is_resting = result.due_at.is_none(), "a fault of ours");
         service.faults.fetch_add(1, Ordering::Relaxed);
     } else {
-        let newest = visited.as_ref().and_then(|visited| visited.records.last());
-        let outcome = newest.map(|record| record.observation.outcome());
+        let outcome = visited.as_ref().map(|visited| visited.record.observation.outcome());
         let note = result.note.as_ref().map(ToString::to_string);
         tracing::info!(outcome, note, "done");
         service.finished.fetch_add(1, Ordering::Relaxed);

@@ -4,7 +4,8 @@ use std::io::Read;
 use std::process::Stdio;
 use std::time::Duration;
 
-use driftless_score::{Observation, score};
+use driftless_score::{Observation, day_of, history as history_of, score};
+use driftless_store::{MAX_HISTORY_WEIGHT, Needed};
 use rustix::process::Signal;
 use serde_json::{Value, json};
 
@@ -147,17 +148,111 @@ fn the_visits_that_are_loaded_give_the_score_of_them_all(service: Service) {
             let subject = store.public_subject(&url).await.unwrap().unwrap();
             let whole = store.evidence(&subject).await.unwrap();
             for as_of in [(4, 2), (5, 17), (6, 24)].map(|(month, day)| jiff::civil::date(2027, month, day)) {
-                let loaded = store.evidence_to_score(&subject, as_of).await.unwrap();
-                assert!(number > 6 || loaded.observations.len() < whole.observations.len() / 2);
+                let history = store.history(&subject).await.unwrap();
+                let loaded = store.load(&history, Needed::ToScore(as_of), MAX_HISTORY_WEIGHT).await.unwrap();
+                let loaded = subject.evidence(&loaded.records);
+                let old = |all: &[Observation]| all.iter().filter(|one| (as_of - day_of(one.at)).get_days() > 120).count();
+                assert!(number > 6 || old(&loaded.observations) < old(&whole.observations) / 3);
                 for day in [as_of, as_of.tomorrow().unwrap()] {
                     assert_eq!(score(&loaded, day), score(&whole, day), "{url} on {day}");
+                    assert_eq!(history_of(&loaded, day, 90), history_of(&whole, day, 90), "{url} on {day}");
                 }
             }
         });
     }
 }
 
+fn a_page_is_served_from_what_was_stored_with_its_score(service: Service) {
+    let url = service.host("a", Behaviour::Lists(tools("a b")));
+    service.crawl("01-01T23:00");
+    service.endpoints.set("/a", Behaviour::Lists(tools("a")));
+    for now in ["01-02T23:00", "01-03T00:01", "01-03T02:02", "01-03T05:03"] {
+        service.crawl(now);
+    }
+    let page = || Site::in_process(&service).get(&format!("/server?target={url}")).is(200).says("b()").text;
+    let stored = page();
+    service.execute("UPDATE contracts SET body = body || '{oops'");
+    assert_eq!(page(), stored, "no tool list is loaded");
+    service.execute("UPDATE contracts SET body = replace(body, '{oops', ''); UPDATE scores SET page = NULL");
+    assert_eq!(page(), stored, "a score of an earlier release has no stored page");
+}
+
+fn a_history_is_loaded_from_the_newest_list_until_one_does_not_fit(service: Service) {
+    let (url, long) = ("https://s.example/", "word ".repeat(2000));
+    let list = |name: &str| described(&format!("{name} {long}"));
+    let names = ["new", "old", "old", "newer", "new"];
+    service.seed(url, (1..).zip(names).map(|(day, name)| seen(&format!("06-0{day}"), "", list(name))).collect());
+    service.with_store(async |store| {
+        let history = store.history(&store.public_subject(url).await.unwrap().unwrap()).await.unwrap();
+        for (lists, usable) in [(1, 1), (2, 2), (3, 5)] {
+            let loaded = store.load(&history, Needed::All, lists * 12_000).await.unwrap();
+            let outcomes = Vec::from_iter(loaded.records.iter().map(|record| record.observation.outcome()));
+            assert_eq!(outcomes, [vec!["voided"; 5 - usable], vec!["captured"; usable]].concat());
+            assert_eq!(loaded.is_cut, usable < 5);
+        }
+    });
+}
+
+#[test]
+fn the_score_of_a_history_that_is_too_heavy_can_be_recomputed() {
+    let service = Service::on_sqlite();
+    let heavy = |day: usize| with_default(&format!("[{}{day}]", "0,".repeat(600_000)));
+    let url = service.host("a", heavy(0));
+    for day in 1..=3 {
+        service.endpoints.set("/a", heavy(day));
+        service.crawl(&format!("01-0{day}T23:00"));
+    }
+    let score = service.score(&url);
+    assert_eq!([0, 1, 2].map(|day| &score["releases"][day]["outcome"]), ["voided", "captured", "captured"]);
+    let evidence =
+        Site::in_process(&service).get(&format!("/api/v1/evidence?target={url}")).says("weigh too much").text;
+    let evidence = service.machine.write("evidence.json", evidence);
+    let recomputed = service.machine.json(&["score", &evidence, "--as-of", "2027-01-03"]);
+    assert_eq!((&recomputed["days"], &recomputed["releases"]), (&score["days"], &score["releases"]));
+}
+
+#[test]
+fn evidence_that_repeats_a_list_is_streamed_from_one_copy() {
+    let (service, url) = (Service::on_sqlite(), "https://s.example/");
+    let visit = seen("01-01", "", described(&"word ".repeat(200_000)));
+    let day = |days: i64| Observation { at: visit.at + jiff::SignedDuration::from_hours(24 * days), ..visit.clone() };
+    service.seed(url, (0..150).map(day).collect());
+    let site = Site::start(&service, &[]);
+    let before = site.process().peak_megabytes();
+    let stalled = Vec::from_iter((0..4).map(|_| site.stall_on(&format!("/api/v1/evidence?target={url}"))));
+    assert!(stalled.iter().all(|(status, _)| *status == 200));
+    assert!(site.process().peak_megabytes() < before + 100, "each answer has 300 MB");
+}
+
+#[test]
+fn streamed_evidence_is_what_the_command_prints_and_has_a_validator() {
+    let service = Service::on_sqlite();
+    service.seed("npm:notes", crate::support::site::broken_history());
+    service.execute("UPDATE observations SET voided = 'why' WHERE at = (SELECT min(at) FROM observations)");
+    let (site, path) = (Site::in_process(&service), "/api/v1/evidence?target=npm:notes");
+    let reply = site.get(path);
+    assert_eq!(reply.json(), service.evidence("npm:notes"));
+    assert_eq!(site.api("export?evidence=true")["evidence"], reply.json());
+    site.send(reqwest::Method::GET, path, &[("if-none-match", reply.header("etag"))], String::new()).is(304);
+}
+
+#[test]
+fn a_page_of_huge_scores_ends_early_and_the_next_goes_on() {
+    let service = Service::on_sqlite();
+    ["npm:a", "npm:b", "npm:c"]
+        .iter()
+        .for_each(|target| service.seed(target, vec![seen("04-01", "1.0.0", tools("a"))]));
+    service.execute("UPDATE scores SET body = printf('{%7000000s', '') || substr(body, 2)");
+    let site = Site::in_process(&service);
+    let first = site.api("scores");
+    let second = site.api(&format!("scores?cursor={}", first["next_cursor"].as_str().unwrap()));
+    assert_eq!([each(&first["scores"], "target"), each(&second["scores"], "target")], ["npm:a npm:b", "npm:c"]);
+    assert_eq!(site.get("/api/v1/export").text.lines().count(), 3);
+}
+
 on_both_databases!(
+    a_page_is_served_from_what_was_stored_with_its_score,
+    a_history_is_loaded_from_the_newest_list_until_one_does_not_fit,
     the_visits_that_are_loaded_give_the_score_of_them_all,
     visits_and_scores_go_on_after_a_crawl_on_a_clock_that_was_ahead,
     a_clock_that_is_behind_voids_nothing

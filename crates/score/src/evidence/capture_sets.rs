@@ -32,7 +32,11 @@ impl Observation {
     /// Returns the position of the first one added. No capture is ever removed or changed.
     pub fn add_captures(&mut self, captures: Vec<Contract>, conditions: Option<Conditions>) -> usize {
         let first = self.captures.len();
-        self.captures.extend(captures);
+        for capture in captures {
+            // Equal lists share their memory.
+            let known = self.captures.iter().find(|known| **known == capture).cloned();
+            self.captures.push(known.unwrap_or(capture));
+        }
         let positions: Vec<usize> = (first..self.captures.len()).collect();
         if let Some(conditions) = conditions.filter(|_| !positions.is_empty()) {
             self.conditions.push(CaptureSet { captures: positions, is_for_track_record: false, conditions });

@@ -148,6 +148,17 @@ impl Observation {
         self.steadiness().representative()
     }
 
+    /// As `contract`, in any order. It spares a copy.
+    pub fn unordered_contract(&self) -> Contract {
+        self.steadiness().unordered_representative()
+    }
+
+    /// Whether its steady tools are plainly those of `other`.
+    pub(crate) fn repeats(&self, other: &Self) -> bool {
+        let has_one_set = |one: &Self| one.failure.is_none() && one.conditions.is_empty();
+        has_one_set(self) && has_one_set(other) && self.captures == other.captures
+    }
+
     pub fn unsteady_tools(&self) -> Vec<String> {
         self.steadiness().unsteady().map(str::to_owned).collect()
     }

@@ -89,6 +89,7 @@ impl<'a> Pairing<'a> {
 }
 
 /// What is made of a tool that looks broken from one observation's main captures to another's.
+#[derive(Clone)]
 pub(crate) enum Verdict {
     Broken,
     /// It does not break when both are run alike.

@@ -90,7 +90,7 @@ pub async fn feed(call: Call, Following { target }: Following) -> Result<Atom> {
     let entries = call.app.store.news(subject.as_ref(), MAX_ENTRIES).await?;
     let mut earlier = Vec::new();
     if let Some(subject) = &subject {
-        earlier = call.app.score(&subject.target).await?.breaks_before_the_window();
+        earlier = call.app.with_score(&subject.target, |score| Ok(score.breaks_before_the_window())).await?;
     }
     earlier.retain(|one| {
         !entries.iter().flat_map(|entry| &entry.breaks).any(|told| (&told.from, &told.to) == (&one.from, &one.to))

@@ -38,6 +38,11 @@ impl<T: Serialize> Written<T> {
         let body = serde_json::to_vec(value)?;
         Ok(Self(([(header::CONTENT_TYPE, "application/json")], body).into_response(), PhantomData))
     }
+
+    pub fn streamed(mut response: Response) -> Self {
+        response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
+        Self(response, PhantomData)
+    }
 }
 
 impl<T> IntoResponse for Written<T> {

@@ -3,22 +3,26 @@
 use std::collections::HashSet;
 
 use axum::Json;
-use axum::body::Body;
-use driftless_store::{FeedEntry, PublicEvidence};
-use futures::TryFutureExt;
+use axum::body::{Body, Bytes};
+use driftless_store::{FeedEntry, SizedScore, Subject};
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::Lines;
+use super::evidence::write_evidence;
 use super::inputs::Count;
 use crate::admission;
 use crate::app::App;
-use crate::escape::printable_json;
+use crate::escape::to_printable_json;
 use crate::freshness::{Card, Freshness, Served};
-use crate::http::Call;
+use crate::http::{Call, RepeatingText};
+use crate::lookup::truncate_to_bytes;
 use crate::problem::{Problem, Result};
 
 const EXPORT_PAGE_SIZE: u32 = 100;
+const EXPORT_PAGE_BYTES: usize = 512 << 10;
 /// Each of these entries has a whole score.
 const COPY_PAGE_SIZE: u32 = 100;
 const COPY_PAGE_BYTES: usize = 1 << 20;
@@ -82,7 +86,8 @@ pub async fn changes(
         }
         let mut current = None;
         if copy && sent_targets.insert(entry.score.target.clone()) {
-            let text = app.store.score_texts(std::slice::from_ref(&entry.score.target)).await?.pop();
+            let sized = app.store.sized_scores(std::slice::from_ref(&entry.score.target)).await?;
+            let text = app.score_texts(sized).await?.pop();
             bytes += text.as_ref().map_or(0, |text| text.json.len());
             current = text.and_then(|text| Served::if_readable(text, app.now()));
         }
@@ -98,12 +103,6 @@ pub struct Exporting {
     evidence: bool,
 }
 
-#[derive(Serialize)]
-struct WithEvidence {
-    score: Served,
-    evidence: PublicEvidence,
-}
-
 /// A fault on the way aborts the connection, so a reader cannot take a part for the whole.
 pub async fn export(Call { app, .. }: Call, Exporting { evidence }: Exporting) -> Result<Lines> {
     // Read first, so that whatever changes during the export is in the feed after it.
@@ -111,40 +110,54 @@ pub async fn export(Call { app, .. }: Call, Exporting { evidence }: Exporting) -
     let place = app.admission.admit_export()?;
     let pages = futures::stream::try_unfold(String::new(), move |after| {
         let _held_by_the_stream = &place;
-        export_page(app.clone(), after, evidence).map_err(|problem| problem.detail)
+        export_page(app.clone(), after, evidence)
     });
-    let mut lines = Lines::new(Body::from_stream(pages));
+    let chunks = pages.map_ok(|page| page.map(Ok::<_, Problem>)).try_flatten();
+    let mut lines = Lines::new(Body::from_stream(chunks.map_err(|problem| problem.detail)));
     lines.0.headers_mut().insert("feed-cursor", head.into());
     Ok(lines)
 }
 
 /// The lines, and the last target among them.
-async fn export_page(app: App, mut after: String, with_evidence: bool) -> Result<Option<(Vec<u8>, String)>> {
-    let mut lines = Vec::new();
+async fn export_page(
+    app: App,
+    after: String,
+    with_evidence: bool,
+) -> Result<Option<(BoxStream<'static, Bytes>, String)>> {
     let page_size = if with_evidence { 1 } else { EXPORT_PAGE_SIZE };
-    let texts = app.store.score_texts_after(&after, page_size).await?;
-    if texts.is_empty() {
-        return Ok(None);
+    let mut scores = app.store.sized_scores_after(&after, page_size).await?;
+    truncate_to_bytes(&mut scores, EXPORT_PAGE_BYTES);
+    let Some(last) = scores.last().map(|last| last.brief.summary.target.clone()) else { return Ok(None) };
+    let mut bytes = scores.iter().filter(|score| score.json.is_none()).map(|score| score.bytes).sum();
+    let subject = if with_evidence { app.store.public_subject(&last).await? } else { None };
+    if let Some(subject) = &subject {
+        bytes += app.store.evidence_bytes(subject).await?;
     }
-    for text in texts {
-        after.clone_from(&text.brief.summary.target);
-        let Some(score) = Served::if_readable(text, app.now()) else { continue };
-        if with_evidence && let Some(subject) = app.store.public_subject(&after).await? {
-            let turn = app.admission.wait_for_a_turn(app.store.evidence_bytes(&subject).await?).await?;
-            let store = app.store.clone();
-            let line =
-                async move { line_of(&WithEvidence { score, evidence: store.public_evidence(&subject).await? }) };
-            lines = admission::run(turn, line).await?;
-        } else {
-            lines.extend(line_of(&score)?);
-        }
-    }
-    Ok(Some((lines, after)))
+    let turn = app.admission.wait_for_a_turn(bytes).await?;
+    let lines = admission::run(turn, async move {
+        let lines = export_lines(&app, scores, subject).await?;
+        Ok(lines.into_stream(&app.unread).await?.boxed())
+    });
+    Ok(Some((lines.await?, last)))
 }
 
-fn line_of(value: &impl Serialize) -> Result<Vec<u8>> {
-    let json = serde_json::to_vec(value)?;
-    let mut line = printable_json(&json).unwrap_or(json);
-    line.push(b'\n');
-    Ok(line)
+/// With a subject, there is one score, and its line has the evidence too.
+async fn export_lines(app: &App, scores: Vec<SizedScore>, subject: Option<Subject>) -> Result<RepeatingText> {
+    let mut lines = RepeatingText::default();
+    for score in scores {
+        let text = app.store.score_text(score).await?;
+        let Some(score) = text.and_then(|text| Served::if_readable(text, app.now())) else { continue };
+        let score = to_printable_json(&score)?;
+        if let Some(subject) = &subject {
+            lines.push(br#"{"score":"#);
+            lines.push(&score);
+            lines.push(br#","evidence":"#);
+            write_evidence(&mut lines, app.store.public_evidence(subject).await?)?;
+            lines.push(b"}");
+        } else {
+            lines.push(&score);
+        }
+        lines.push(b"\n");
+    }
+    Ok(lines)
 }

@@ -4,6 +4,7 @@ mod actions;
 mod atom;
 mod badge;
 mod catalog;
+mod evidence;
 mod feeds;
 mod inputs;
 mod registry;

@@ -15,7 +15,7 @@ use super::inputs::{Count, Named, Nothing, Source};
 use crate::choosing::{Alternatives, SideBySide};
 use crate::freshness::{Card, Served};
 use crate::http::Call;
-use crate::lookup::{ListingScores, no_score, public_target, worst_member};
+use crate::lookup::{ListingScores, no_score, public_target, truncate_to_bytes, worst_member};
 use crate::problem::{Problem, Result};
 use crate::stats::Stats;
 
@@ -23,8 +23,8 @@ const MAX_BATCH_SIZE: usize = 1000;
 const MAX_BATCH_BYTES: usize = 16 << 20;
 
 pub async fn one(Call { app, .. }: Call, Named { target }: Named) -> Result<Json<Served>> {
-    let name = app.resolve(&target.0).await?;
-    let text = app.store.score_texts(&[name]).await?.pop().ok_or_else(no_score)?;
+    let sized = app.sized_score(&target.0).await?;
+    let text = app.score_texts(vec![sized]).await?.pop().ok_or_else(no_score)?;
     Ok(Json(Served::of(text, app.now())?))
 }
 
@@ -58,15 +58,14 @@ pub async fn batch(Call { app, .. }: Call, BatchRequest { targets }: BatchReques
         other => Some(other.to_string()),
     };
     let names: Vec<String> = targets.iter().map(|target| name(target).unwrap_or_default()).collect();
-    let texts = app.store.score_texts(&names).await?;
-    let sizes: HashMap<&String, usize> =
-        texts.iter().map(|text| (&text.brief.summary.target, text.json.len())).collect();
+    let sized = app.store.sized_scores(&names).await?;
+    let sizes: HashMap<&String, usize> = sized.iter().map(|score| (&score.brief.summary.target, score.bytes)).collect();
     if names.iter().filter_map(|name| sizes.get(name)).sum::<usize>() > MAX_BATCH_BYTES {
         let detail = format!("These scores have over {} MiB together. Ask for fewer at once.", MAX_BATCH_BYTES >> 20);
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
     }
     let mut found = HashMap::new();
-    for text in texts {
+    for text in app.score_texts(sized).await? {
         found.insert(text.brief.summary.target.clone(), Served::if_readable(text, app.now()));
     }
     Ok(Json(Batch { scores: names.iter().map(|name| found.get(name).cloned().flatten()).collect() }))
@@ -83,7 +82,7 @@ pub struct Paging {
 #[derive(Serialize, JsonSchema)]
 pub struct ScorePage {
     scores: Vec<Served>,
-    /// Null on the last page.
+    /// Null on the last page. A page that would have over 16 MiB ends early.
     next_cursor: Option<String>,
 }
 
@@ -106,11 +105,13 @@ pub async fn list(Call { app, .. }: Call, Paging { limit: Count(limit), cursor }
     let after = decode_cursor(&cursor.unwrap_or_default());
     let after =
         after.ok_or_else(|| Problem::not_found("No page has that cursor. Use a page's `next_cursor` as it is."))?;
-    let mut texts = app.store.score_texts_after(&after, limit + 1).await?;
-    let has_more = texts.len() > limit as usize;
-    texts.truncate(limit as usize);
-    let last = texts.last().filter(|_| has_more);
+    let mut sized = app.store.sized_scores_after(&after, limit + 1).await?;
+    let is_over_the_limit = sized.len() > limit as usize;
+    sized.truncate(limit as usize);
+    let has_more = truncate_to_bytes(&mut sized, MAX_BATCH_BYTES) || is_over_the_limit;
+    let last = sized.last().filter(|_| has_more);
     let next_cursor = last.map(|last| encode_cursor(&last.brief.summary.target));
+    let texts = app.score_texts(sized).await?;
     let scores = texts.into_iter().filter_map(|text| Served::if_readable(text, app.now())).collect();
     Ok(Json(ScorePage { scores, next_cursor }))
 }

@@ -9,9 +9,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::catalog::{Plain, Written};
+use super::evidence::write_evidence;
 use super::inputs::{Count, Named, StepName, TargetName};
 use crate::freshness::Freshness;
-use crate::http::Call;
+use crate::http::{Call, RepeatingText};
 use crate::lookup::Comparison;
 use crate::problem::{Problem, Result};
 use crate::steps::Step;
@@ -75,8 +76,12 @@ pub async fn upgrade(Call { app, .. }: Call, Usage { target, from, tools }: Usag
 
 pub async fn evidence(Call { app, .. }: Call, Named { target }: Named) -> Result<Written<PublicEvidence>> {
     let (subject, _) = app.subject(&target.0).await?;
-    app.compute_for(subject, |app, subject| async move { Written::of(&app.store.public_evidence(&subject).await?) })
-        .await
+    app.compute_for(subject, |app, subject| async move {
+        let mut json = RepeatingText::default();
+        write_evidence(&mut json, app.store.public_evidence(&subject).await?)?;
+        Ok(Written::streamed(json.into_response(&app.unread)?))
+    })
+    .await
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -104,6 +109,5 @@ pub async fn contract(Call { app, .. }: Call, Hashed { hash }: Hashed) -> Result
 }
 
 pub async fn fix(Call { app, .. }: Call, Named { target }: Named) -> Result<Plain> {
-    let score = app.score(&target.0).await?;
-    Ok(Plain::new(fix_prompt(&score)))
+    app.with_score(&target.0, |score| Ok(Plain::new(fix_prompt(&score)))).await
 }

@@ -3,18 +3,19 @@
 use std::time::Duration;
 
 use axum::Router;
-use axum::body::{Body, Bytes, HttpBody, to_bytes};
+use axum::body::{Body, HttpBody, to_bytes};
 use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::http::response::Parts;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_http::cors::{AllowHeaders, Any, CorsLayer};
 
-use super::unread::Unread;
 use crate::app::App;
 use crate::escape::printable_json;
 use crate::problem::{Problem, Result};
+use crate::unread::Unread;
 
 pub const MAX_BODY_BYTES: usize = 1 << 20;
 const MAX_URI_BYTES: usize = 16 << 10;
@@ -23,10 +24,10 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; \
     connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-pub fn guarded(routes: Router) -> Router {
+pub fn guarded(routes: Router, unread: Unread) -> Router {
     routes
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
-        .layer(from_fn_with_state(Unread::default(), with_security_headers))
+        .layer(from_fn_with_state(unread, with_security_headers))
         .layer(CompressionLayer::new().quality(CompressionLevel::Precise(4)))
 }
 
@@ -74,10 +75,11 @@ async fn respond(unread: &Unread, request: Request, next: Next) -> Result<Respon
         )
     })?;
     let is_streamed = response.body().size_hint().exact().is_none();
-    if is_streamed {
-        return Ok(response);
-    }
     let (mut parts, body) = response.into_parts();
+    if is_streamed {
+        let is_known = is_known(&parts.headers, if_none_match.as_ref());
+        return Ok(if is_known { not_modified(parts) } else { Response::from_parts(parts, body) });
+    }
     let mut bytes = to_bytes(body, usize::MAX).await.map_err(Problem::internal)?;
     if is_json(&parts.headers)
         && let Some(escaped) = printable_json(&bytes)
@@ -85,10 +87,11 @@ async fn respond(unread: &Unread, request: Request, next: Next) -> Result<Respon
         parts.headers.remove(header::CONTENT_LENGTH);
         bytes = escaped.into();
     }
-    if is_get && parts.status == StatusCode::OK && add_etag(&mut parts.headers, &bytes, if_none_match)? {
-        parts.status = StatusCode::NOT_MODIFIED;
-        parts.headers.remove(header::CONTENT_LENGTH);
-        bytes = Bytes::new();
+    if is_get && parts.status == StatusCode::OK {
+        parts.headers.insert(header::ETAG, weak_etag(blake3::hash(&bytes)).parse().map_err(Problem::internal)?);
+        if is_known(&parts.headers, if_none_match.as_ref()) {
+            return Ok(not_modified(parts));
+        }
     }
     Ok(Response::from_parts(parts, Body::from(unread.admit(bytes)?)))
 }
@@ -97,14 +100,22 @@ fn is_json(headers: &HeaderMap) -> bool {
     headers.get(header::CONTENT_TYPE).is_some_and(|media_type| media_type.as_bytes().ends_with(b"json"))
 }
 
-/// Returns whether the client has that tag. It is weak, since it stands for the compressed form too.
-fn add_etag(headers: &mut HeaderMap, body: &[u8], if_none_match: Option<HeaderValue>) -> Result<bool> {
-    let tag = format!("\"{}\"", &blake3::hash(body).to_hex()[..32]);
-    headers.insert(header::ETAG, format!("W/{tag}").parse().map_err(Problem::internal)?);
-    Ok(if_none_match.is_some_and(|known| matches_tag(&known, &tag)))
+/// It is weak, since it stands for the compressed form too.
+pub(super) fn weak_etag(hash: blake3::Hash) -> String {
+    format!("W/\"{}\"", &hash.to_hex()[..32])
 }
 
-fn matches_tag(if_none_match: &HeaderValue, tag: &str) -> bool {
-    let Ok(list) = if_none_match.to_str() else { return false };
-    list.split(',').map(str::trim).any(|known| known == "*" || known.trim_start_matches("W/") == tag)
+/// Whether the client has the answer with these headers.
+fn is_known(headers: &HeaderMap, if_none_match: Option<&HeaderValue>) -> bool {
+    let Some(tag) = headers.get(header::ETAG).and_then(|tag| tag.to_str().ok()) else { return false };
+    let list = if_none_match.and_then(|list| list.to_str().ok()).unwrap_or_default();
+    list.split(',')
+        .map(str::trim)
+        .any(|known| known == "*" || known.trim_start_matches("W/") == tag.trim_start_matches("W/"))
+}
+
+fn not_modified(mut parts: Parts) -> Response {
+    parts.status = StatusCode::NOT_MODIFIED;
+    parts.headers.remove(header::CONTENT_LENGTH);
+    Response::from_parts(parts, Body::empty())
 }

@@ -3,8 +3,9 @@
 mod call;
 mod layers;
 mod listen;
-mod unread;
+mod repeating_text;
 
 pub use call::{Call, parameters};
 pub use layers::{MAX_BODY_BYTES, guarded, open_to_all_origins};
 pub use listen::listen;
+pub use repeating_text::RepeatingText;

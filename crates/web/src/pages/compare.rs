@@ -7,12 +7,12 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use driftless_contract::text::{counted, safe_excerpt};
 use driftless_diff::{Finding, Severity, SurfaceFinding};
+use driftless_report::page::{Findings, Pair};
 use driftless_score::{Evidence, Fit, Kind, Upgrade, compare, compare_surface, upgrade};
 
-use super::findings::{Findings, Pair};
 use super::scan::instead_of_a_score;
 use super::{Fields, render};
-use crate::address::{Addressed, step_query};
+use crate::address::{Addressed, InJson, step_query};
 use crate::freshness::Card;
 use crate::http::Call;
 use crate::lookup::{missing_labels, usable};
@@ -154,6 +154,7 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
     };
     let subject = call.app.subject_of(&card).await?;
     let origin = call.origin();
+    let coverage = call.app.coverage(&target).await?;
     let page = call.app.compute_for(subject, |app, subject| async move {
         let evidence = app.evidence_behind(&subject, &card).await?;
         let versions = evidence.all_versions().into_iter().rev().filter(|version| version.is_usable());
@@ -171,8 +172,7 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
             return Ok((StatusCode::NOT_FOUND, page).into_response());
         }
         let compared = Compared::of(&evidence, versions, from, to, &fields)?;
-        let compared =
-            Some(Compared { answer: compared.answer.within(&app.score(&subject.target).await?), ..compared });
+        let compared = Some(Compared { answer: compared.answer.within(coverage), ..compared });
         render(&ComparePage { card, compared, origin })
     });
     page.await

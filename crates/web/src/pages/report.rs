@@ -70,8 +70,12 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
         Ok(card) => card,
         Err(problem) => return instead_of_a_score(&call.app, target, problem).await,
     };
-    let score = call.app.score(&card.summary.target).await?;
     let origin = call.origin();
-    let invitation = call.app.settings.verifier.as_ref().and_then(|_| invitation::workflow(&score, &origin));
-    render(&ReportPage { card, score, origin, invitation, disputes: super::about::disputes_href(&call) })
+    let disputes = super::about::disputes_href(&call);
+    let takes_reports = call.app.settings.verifier.is_some();
+    let page = move |score: Score| {
+        let invitation = invitation::workflow(&score, &origin).filter(|_| takes_reports);
+        render(&ReportPage { card, score, origin, invitation, disputes })
+    };
+    call.app.with_score(&target, page).await
 }

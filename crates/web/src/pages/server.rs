@@ -2,32 +2,26 @@
 
 use askama::Template;
 use axum::response::{IntoResponse, Redirect, Response};
+use driftless_contract::Target;
 use driftless_contract::text::{counted, shortened};
-use driftless_contract::{Replay, Target};
-use driftless_diff::Finding;
-use driftless_score::{
-    Change, DayKind, Evidence, Kind, ListingLabel, Observation, Release, Score, Span, Status, WINDOW_DAYS, history,
-};
-use driftless_store::FeedEntry;
-use driftless_store::Note;
+use driftless_report::page::{Cell, Findings, Grid, PageContent};
+use driftless_score::{Change, DayKind, Kind, ListingLabel, Release, Score, Span, Status, WINDOW_DAYS};
+use driftless_store::{FeedEntry, Note, ScoreAndPage, Subject};
 
 use super::chart::Chart;
-use super::findings::{Findings, Pair};
-use super::grid::{Cell, Grid};
 use super::scan::instead_of_a_score;
 use super::year_chart::YearChart;
 use super::{Fields, invitation, render};
-use crate::address::{Addressed, badge_markdown};
+use crate::address::{Addressed, InJson, badge_markdown};
+use crate::app::App;
 use crate::choosing::Alternative;
 use crate::freshness::Card;
 use crate::http::Call;
-use crate::lookup::ListingScores;
+use crate::lookup::{ListingScores, no_score};
 use crate::problem::Result;
 use crate::show::{Dated, Strip, Text, failure_words};
 use crate::sought::pinned_version;
 
-const CHART_DAYS: usize = 90;
-const MAX_BREAKS: usize = 10;
 const MAX_RELEASES: usize = 20;
 
 struct Break {
@@ -36,23 +30,13 @@ struct Break {
     is_scored: bool,
 }
 
-fn shown(evidence: &Evidence, [from, to]: [&str; 2], findings: &[Finding], replays: &[Replay]) -> Findings {
-    let [old, new] =
-        [from, to].map(|label| evidence.find_by_label(label).map(Observation::contract).unwrap_or_default());
-    Findings::of(findings, &Pair { target: &evidence.target, from, to, old: &old, new: &new }, replays)
-}
-
-fn with_findings(span: &Span, evidence: &Evidence) -> (Span, Findings) {
-    (span.clone(), shown(evidence, [&span.from, &span.to], &span.findings, &[]))
-}
-
 impl Break {
-    fn of(change: &Change, score: &Score, evidence: &Evidence) -> Self {
-        Self {
-            findings: shown(evidence, [&change.from, &change.to], &change.findings, &change.replays),
-            is_scored: score.changes.contains(change),
-            change: change.clone(),
-        }
+    /// Newest first.
+    fn all_of(score: &Score, findings: Vec<Findings>) -> Vec<Self> {
+        let scored = score.changes.iter().rev().map(|change| (change, true));
+        let earlier = score.earlier_changes.iter().rev().map(|change| (change, false));
+        let changes = scored.chain(earlier).zip(findings);
+        changes.map(|((change, is_scored), findings)| Self { change: change.clone(), findings, is_scored }).collect()
     }
 }
 
@@ -119,39 +103,51 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
         named.filter(|named| card.summary.version.as_ref().is_some_and(|newest| newest != named)).map(str::to_owned);
     let origin = call.origin();
     let disputes = super::about::disputes_href(&call);
-    app.compute_for(subject, |app, subject| async move {
-        let score = app.score(&target).await?;
-        let mut evidence = app.evidence_behind(&subject, &card).await?;
-        let corrections = app.store.corrections(&subject).await?;
-        let note = app.store.scan_state(&subject).await?.and_then(|state| state.note);
-        let invitation = app.settings.verifier.as_ref().and_then(|_| invitation::workflow(&score, &origin));
-        // What has been captured but not yet scored is not shown.
-        evidence.observations.retain(|observation| driftless_score::day_of(observation.at) <= score.as_of);
-        let changes: Vec<&Change> = score.earlier_changes.iter().chain(&score.changes).collect();
-        let breaks = changes.iter().rev().take(MAX_BREAKS).map(|change| Break::of(change, &score, &evidence)).collect();
-        let spans = score.spans.iter().rev().map(|span| with_findings(span, &evidence)).collect();
-        let chart = Chart::of(history(&evidence, score.as_of, CHART_DAYS));
-        let grid = Grid::of(&evidence.versions(), &changes);
-        let year_chart = YearChart::of(&evidence, &score);
-        let alternatives = app.alternatives_to(&subject).await?;
-        render(&ServerPage {
-            own_version,
-            year_chart,
-            alternatives,
-            card,
-            score,
-            breaks,
-            spans,
-            chart,
-            grid,
-            corrections,
-            note,
-            invitation,
-            origin,
-            disputes,
+    let (mut bytes, is_stored) = app.store.page_size(&subject).await?;
+    if !is_stored {
+        bytes += app.store.evidence_bytes(&subject).await?;
+    }
+    let app = app.clone();
+    call.app
+        .compute(bytes, async move {
+            let (score, content) = score_and_content(&app, &subject).await?;
+            let corrections = app.store.corrections(&subject).await?;
+            let note = app.store.scan_state(&subject).await?.and_then(|state| state.note);
+            let invitation = app.settings.verifier.as_ref().and_then(|_| invitation::workflow(&score, &origin));
+            let breaks = Break::all_of(&score, content.breaks);
+            let spans = score.spans.iter().rev().cloned().zip(content.spans).collect();
+            let chart = Chart::of(content.history);
+            let grid = content.grid;
+            let year_chart = YearChart::of(&content.versions, &score);
+            let alternatives = app.alternatives_to(&subject).await?;
+            render(&ServerPage {
+                own_version,
+                year_chart,
+                alternatives,
+                card,
+                score,
+                breaks,
+                spans,
+                chart,
+                grid,
+                corrections,
+                note,
+                invitation,
+                origin,
+                disputes,
+            })
         })
-    })
-    .await
+        .await
+}
+
+async fn score_and_content(app: &App, subject: &Subject) -> Result<(Score, PageContent)> {
+    let ScoreAndPage { score, page } = app.store.score_and_page(subject).await?.ok_or_else(no_score)?;
+    // One that another version of driftless stored may not be readable.
+    let content = match page.and_then(|page| serde_json::from_str(&page).ok()) {
+        Some(stored) => stored,
+        None => PageContent::of(app.store.evidence(subject).await?, &score),
+    };
+    Ok((score, content))
 }
 
 impl ServerPage {

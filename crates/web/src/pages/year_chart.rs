@@ -2,7 +2,8 @@
 
 use driftless_contract::text::counted;
 use driftless_diff::Impact;
-use driftless_score::{Evidence, Kind, Observation, Score, YEAR_DAYS, day_of, days_before};
+use driftless_report::page::Version;
+use driftless_score::{Kind, Score, YEAR_DAYS, day_of, days_before};
 use jiff::Timestamp;
 use jiff::civil::Date;
 
@@ -45,26 +46,25 @@ const EDGE_VALUES_BY_THEN: MarkKind =
 
 impl YearChart {
     /// None without an observation.
-    pub fn of(evidence: &Evidence, score: &Score) -> Option<Self> {
+    pub fn of(versions: &[Version], score: &Score) -> Option<Self> {
         let first_day = days_before(score.as_of, YEAR_DAYS);
         let x = |at: Timestamp| (100.0 * (day_of(at) - first_day).get_days() as f32 / f32::from(YEAR_DAYS)).max(0.0);
-        let versions = evidence.all_versions();
-        let start = versions.iter().map(|version| version.in_force_from()).min()?;
+        let start = versions.iter().map(|version| version.in_force_from).min()?;
         let mut unknown = vec![(0.0, x(start))];
         let mut releases_not_captured = 0;
-        for pair in versions.windows(2).filter(|pair| day_of(pair[1].in_force_from()) >= first_day) {
+        for pair in versions.windows(2).filter(|pair| day_of(pair[1].in_force_from) >= first_day) {
             if let Some(gap) = &pair[0].gap_after {
-                unknown.push((x(gap.from), x(pair[1].in_force_from()) - x(gap.from)));
+                unknown.push((x(gap.from), x(pair[1].in_force_from) - x(gap.from)));
                 releases_not_captured += gap.releases;
             }
         }
         unknown.retain(|(_, width)| *width > 0.0);
-        let mark = |version: &&Observation| {
+        let mark = |version: &Version| {
             let kind = kind_of(version, score);
-            let title = format!("{}, {}: {}", version.label().as_version(), version.at.in_words(), kind.meaning);
-            Mark { x: x(version.in_force_from()), kind, title }
+            let title = format!("{}, {}: {}", version.label.as_version(), version.at.in_words(), kind.meaning);
+            Mark { x: x(version.in_force_from), kind, title }
         };
-        let in_the_year = versions.iter().filter(|version| day_of(version.in_force_from()) >= first_day);
+        let in_the_year = versions.iter().filter(|version| day_of(version.in_force_from) >= first_day);
         let mut marks = Vec::from_iter(in_the_year.map(mark));
         // A break is drawn over its neighbours.
         marks.sort_by_key(|mark| mark.kind.is_break);
@@ -90,8 +90,8 @@ impl YearChart {
     }
 }
 
-fn kind_of(version: &Observation, score: &Score) -> MarkKind {
-    let label = version.label();
+fn kind_of(version: &Version, score: &Score) -> MarkKind {
+    let label = &*version.label;
     let changes = score.earlier_changes.iter().chain(&score.changes).filter(|change| change.to == label);
     let spans = score.spans.iter().filter(|span| span.to == label);
     match changes.map(|change| change.impact.unwrap_or(Impact::SomeCalls)).min() {
@@ -99,7 +99,7 @@ fn kind_of(version: &Observation, score: &Score) -> MarkKind {
         Some(_) => BROKE,
         None if spans.clone().any(|span| span.impact != Some(Impact::Edge)) => BROKEN_BY_THEN,
         None if spans.clone().next().is_some() => EDGE_VALUES_BY_THEN,
-        None if !version.is_usable() => UNUSABLE,
+        None if !version.is_usable => UNUSABLE,
         None => ORDINARY,
     }
 }

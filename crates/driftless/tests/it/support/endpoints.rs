@@ -39,6 +39,7 @@ struct Shared {
     delay: Duration,
     seen: Vec<Seen>,
     open: HashMap<String, usize>,
+    open_in_all: usize,
     most_at_once: usize,
     most_at_one_path: usize,
 }
@@ -103,12 +104,16 @@ async fn answer(State(shared): State<Arc<Mutex<Shared>>>, uri: Uri, headers: Hea
             user_agent: header(header::USER_AGENT).into(),
         });
         *shared.open.entry(path.clone()).or_default() += 1;
-        shared.most_at_once = shared.most_at_once.max(shared.open.values().sum());
+        shared.open_in_all += 1;
+        shared.most_at_once = shared.most_at_once.max(shared.open_in_all);
         shared.most_at_one_path = shared.most_at_one_path.max(shared.open[&path]);
         shared.delay
     };
-    tokio::time::sleep(delay).await;
+    if !delay.is_zero() {
+        tokio::time::sleep(delay).await;
+    }
     let mut shared = shared.lock().unwrap();
+    shared.open_in_all -= 1;
     shared.open.entry(path.clone()).and_modify(|open| *open -= 1);
     let tools = match shared.behaviours.get(&path).cloned().unwrap_or(Behaviour::Status(404)) {
         Behaviour::Lists(tools) => tools,

@@ -13,7 +13,8 @@ use serde_json::{Value, json};
 use super::Loopback;
 
 const META: &str = "io.modelcontextprotocol.registry/official";
-const PAGE_SIZE: usize = 7;
+const SMALLEST_PAGE: usize = 7;
+const MAX_PAGES: usize = 500;
 
 #[derive(Default)]
 struct Holdings {
@@ -135,8 +136,9 @@ fn rows_or_mishap(holdings: &mut Holdings, query: &HashMap<String, String>) -> R
         }
         None => row["_meta"][META]["status"] != "deleted",
     };
-    let rows: Vec<&Value> = holdings.rows.iter().filter(is_sent).skip(start).take(PAGE_SIZE).collect();
-    let next = (rows.len() == PAGE_SIZE).then(|| (start + PAGE_SIZE).to_string());
+    let page_size = SMALLEST_PAGE.max(holdings.rows.len() / MAX_PAGES);
+    let rows: Vec<&Value> = holdings.rows.iter().filter(is_sent).skip(start).take(page_size).collect();
+    let next = (rows.len() == page_size).then(|| (start + page_size).to_string());
     Json(json!({"servers": rows, "metadata": {"count": rows.len(), "nextCursor": next}})).into_response()
 }
 

@@ -8,8 +8,9 @@ use std::process::{Command, Stdio};
 use axum::Router;
 use axum::extract::ConnectInfo;
 use driftless_contract::Contract;
-use driftless_score::{Kind, Observation, score};
-use driftless_store::{PublicBecause, Record, Store, SubjectKey};
+use driftless_scan::score_again;
+use driftless_score::{Kind, Observation};
+use driftless_store::{PublicBecause, Record, ScoreDate, Store, SubjectKey};
 use driftless_web::Settings;
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method};
@@ -227,10 +228,8 @@ impl Service {
                 writer.save_record(&subject, &Record { observation, ..Record::default() }).await.unwrap();
             }
             writer.commit().await.unwrap();
-            let score = score(&store.evidence(&subject).await.unwrap(), format!("2027-{as_of}").parse().unwrap());
-            let mut writer = store.write().await.unwrap();
-            writer.save_score(&subject, &score, true).await.unwrap();
-            writer.commit().await.unwrap();
+            let date = ScoreDate::current(format!("2027-{as_of}").parse().unwrap());
+            score_again(store, &subject, |_| date).await.unwrap();
         });
     }
 }

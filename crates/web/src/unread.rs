@@ -47,6 +47,15 @@ impl Unread {
         let room = room.clone().try_acquire_many_owned(bytes.len().min(ROOM_BYTES) as u32);
         Ok(Bytes::from_owner(Counted { bytes, _room: room.map_err(|_| Problem::busy())? }))
     }
+
+    /// For an export. There are few of those, so only a large part of one counts.
+    pub async fn wait_for_room(&self, bytes: Bytes) -> Result<Bytes> {
+        if bytes.len() < LARGE_BYTES {
+            return Ok(bytes);
+        }
+        let room = self.large.clone().acquire_many_owned(bytes.len().min(ROOM_BYTES) as u32).await;
+        Ok(Bytes::from_owner(Counted { bytes, _room: room.map_err(Problem::internal)? }))
+    }
 }
 
 #[cfg(test)]

@@ -3,10 +3,10 @@
 use driftless_contract::text::shortened;
 use driftless_contract::{Contract, Replay, ReplayResult};
 use driftless_diff::{EdgeReason, Event, Finding, Impact, Severity, events};
-use driftless_report::{call_text, overview};
+use serde::{Deserialize, Serialize};
 
 use super::excerpt::Excerpt;
-use crate::address::step_query;
+use crate::{call_text, overview};
 
 const MAX_ENTRIES: usize = 30;
 const TOOLS_SHOWN_AT_ONCE: usize = 12;
@@ -14,18 +14,21 @@ const MAX_TOOLS: usize = 1000;
 const MAX_NAME_CHARS: usize = 100;
 const MAX_TEXT_CHARS: usize = 600;
 
+#[derive(Serialize, Deserialize)]
 pub struct Findings {
     /// The lines that open a big change.
     pub overview: Vec<String>,
     pub entries: Vec<Entry>,
     pub left_off: usize,
-    /// The address of all the findings, as JSON.
-    pub whole: String,
+    pub target: String,
+    pub from: String,
+    pub to: String,
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Entry {
     pub rule: String,
-    pub severity: &'static str,
+    pub severity: Severity,
     pub impact: Option<Impact>,
     pub edge_reason: Option<EdgeReason>,
     pub tools: Vec<String>,
@@ -51,11 +54,13 @@ pub struct Pair<'a> {
 
 impl Findings {
     pub fn of(findings: &[Finding], pair: &Pair, replays: &[Replay]) -> Self {
-        let Pair { target, from, to, old, new } = pair;
+        let Pair { target, from, to, old, new } = *pair;
         let events = events(findings);
         Self {
             overview: overview(findings),
-            whole: format!("/api/v1/diff?{}", step_query(target, from, to)),
+            target: target.to_owned(),
+            from: from.to_owned(),
+            to: to.to_owned(),
             entries: events.iter().take(MAX_ENTRIES).map(|event| Entry::of(event, old, new, replays)).collect(),
             left_off: events.len().saturating_sub(MAX_ENTRIES),
         }
@@ -73,7 +78,7 @@ impl Entry {
         });
         Self {
             rule: event.rule.clone(),
-            severity: event.severity.as_str(),
+            severity: event.severity,
             impact: event.impact,
             edge_reason: event.edge_reason(),
             tools: names.by_ref().take(TOOLS_SHOWN_AT_ONCE).collect(),

@@ -3,6 +3,7 @@
 use driftless_contract::text::shortened;
 use driftless_contract::{Contract, Tool};
 use driftless_diff::Finding;
+use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use similar::{ChangeTag, TextDiff};
 
@@ -11,6 +12,7 @@ const MAX_COMPARED_LINES: usize = 2000;
 const MAX_LINE_CHARS: usize = 160;
 const CONTEXT_LINES: usize = 4;
 
+#[derive(Serialize, Deserialize)]
 pub struct Line {
     pub text: String,
     pub is_changed: bool,
@@ -26,7 +28,7 @@ impl Line {
     }
 }
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Excerpt {
     pub before: Vec<Line>,
     /// Empty when the tool is gone.

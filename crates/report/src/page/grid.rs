@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_contract::{Tool, canonical_json};
 use driftless_score::{Change, Observation};
+use serde::{Deserialize, Serialize};
 
 const MAX_VERSIONS: usize = 10;
 const MAX_TOOLS: usize = 200;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Cell {
     Broke,
     Removed,
@@ -36,6 +37,7 @@ impl Cell {
     }
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Grid {
     pub versions: Vec<String>,
     /// The tools with the most serious changes come first.
@@ -52,7 +54,7 @@ type Column<'a> = BTreeMap<&'a str, Cell>;
 
 impl Grid {
     pub fn of(versions: &[&Observation], changes: &[&Change]) -> Self {
-        let contracts: Vec<_> = versions.iter().map(|version| version.contract()).collect();
+        let contracts: Vec<_> = versions.iter().map(|version| version.unordered_contract()).collect();
         // A version that is not usable has no column.
         let mut columns: Vec<Option<Column>> = Vec::new();
         let mut before: Option<Tools> = None;
