@@ -11,5 +11,5 @@ pub use client::{Client, set_contact};
 pub use error::NetError;
 pub use guard::Guard;
 pub use ipnet::IpNet;
-pub use politeness::{Blocks, Obstacle, Politeness, requested_pause, retry_after};
+pub use politeness::{Blocks, Obstacle, Politeness, answered_at, requested_pause, retry_after};
 pub use reqwest::{Method, Request, Response, StatusCode, header};

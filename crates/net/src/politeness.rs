@@ -108,6 +108,11 @@ pub fn requested_pause(response: &Response) -> Option<Duration> {
     }
 }
 
+/// The time at which the host says that it answered.
+pub fn answered_at(response: &Response) -> Option<SystemTime> {
+    httpdate::parse_http_date(response.headers().get(reqwest::header::DATE)?.to_str().ok()?).ok()
+}
+
 /// The header holds seconds or a date.
 pub fn retry_after(response: &Response) -> Option<Duration> {
     let value = response.headers().get(RETRY_AFTER)?.to_str().ok()?.trim();

@@ -14,6 +14,11 @@ impl Clock {
         Self { ahead: start.duration_since(Timestamp::now()) }
     }
 
+    /// Whether it is the machine's own, and has not been moved.
+    pub fn is_the_machines(self) -> bool {
+        self.ahead.is_zero()
+    }
+
     pub fn now(self) -> Timestamp {
         as_stored(Timestamp::now() + self.ahead)
     }

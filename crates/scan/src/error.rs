@@ -36,6 +36,15 @@ impl ScanError {
         }
     }
 
+    /// The host of a source that gave no answer, if that is the cause.
+    pub fn unreachable_source(&self) -> Option<&str> {
+        match self {
+            Self::Source(SourceError::Unreachable { host, .. })
+            | Self::Capture(CaptureError::Source(SourceError::Unreachable { host, .. })) => Some(host),
+            _ => None,
+        }
+    }
+
     /// Whether the user can mend it by typing something else.
     pub fn is_bad_input(&self) -> bool {
         match self {

@@ -41,6 +41,11 @@ pub fn adopt(host: &str, wait: Duration) {
     extend(host, wait, true);
 }
 
+/// Leaves a host alone that has not asked for it.
+pub fn begin(host: &str, wait: Duration) {
+    extend(host, wait, false);
+}
+
 /// The pauses that this process was asked for since the last call, each with what is left of it.
 pub fn take_unshared() -> Vec<(String, Duration)> {
     let mut unshared = Vec::new();

@@ -58,6 +58,14 @@ impl Registry {
         Ok(Self { base, fetcher })
     }
 
+    /// What its own clock reads, if it answers and says so.
+    pub async fn time(&self) -> Option<Timestamp> {
+        let mut url = self.servers_url(&[]);
+        url.set_query(Some("limit=1"));
+        let response = self.fetcher.get("the registry", &url, "application/json").await.ok()?;
+        driftless_net::answered_at(&response)?.try_into().ok()
+    }
+
     /// Without credentials.
     pub fn address(&self) -> &Url {
         &self.base

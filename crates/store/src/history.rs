@@ -1,6 +1,6 @@
 //! A subject's observations without their tool lists, and which of them a score needs.
 
-use driftless_score::{CHART_DAYS, TRACK_RECORD_AGES, days_before, start_of, window_start};
+use driftless_score::{CHART_DAYS, MIN_CAPTURES, TRACK_RECORD_AGES, days_before, start_of, window_start};
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 
@@ -104,6 +104,11 @@ impl History {
         let held = self.occurrences.iter().find(|one| self.groups[one.group].standing == Standing::Held)?;
         let captures = self.groups[held.group].body.captures.len();
         Some(HeldVisit { last_captured_at: held.captured_at.max(held.at), captures })
+    }
+
+    /// Only a suspected break is given more captures.
+    pub(crate) fn has_had_a_break(&self) -> bool {
+        self.groups.iter().any(|group| group.body.captures.len() > MIN_CAPTURES)
     }
 
     /// Of a run of equal visits before the days that are scored, these are the first, the last, and those around each

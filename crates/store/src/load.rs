@@ -4,14 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use driftless_contract::{Contract, Hash, JsonSize, Surface};
+use driftless_score::Evidence;
 use serde::de::DeserializeOwned;
 
 use crate::error::Result;
 use crate::history::{Group, Occurrence};
-use crate::{History, Loaded, Needed, Record, Standing, Store, Subject};
+use crate::{History, Loaded, MAX_HISTORY_WEIGHT, Needed, Record, Standing, Store, Subject};
 
 const TOO_HEAVY: &str = "its tool lists and the newer ones weigh too much to be compared together";
-/// A page of one list that weighs less is made in about a millisecond.
+/// With lists that weigh less, and no break, a page is made in a few milliseconds.
 const COSTLY_PAGE_WEIGHT: usize = 1 << 20;
 
 struct Lists<'a> {
@@ -23,6 +24,26 @@ struct Lists<'a> {
 }
 
 impl Store {
+    pub async fn evidence(&self, subject: &Subject) -> Result<Evidence> {
+        Ok(subject.evidence(&self.records_and_reports(subject).await?))
+    }
+
+    /// What driftless has captured itself, oldest first.
+    pub async fn records(&self, subject: &Subject) -> Result<Vec<Record>> {
+        let mut records = self.records_and_reports(subject).await?;
+        records.retain(|record| record.standing != Standing::Reported);
+        Ok(records)
+    }
+
+    async fn records_and_reports(&self, subject: &Subject) -> Result<Vec<Record>> {
+        Ok(self.records_as_captured(subject).await?.into_iter().map(Record::without_voided_captures).collect())
+    }
+
+    pub(crate) async fn records_as_captured(&self, subject: &Subject) -> Result<Vec<Record>> {
+        let history = self.history(subject).await?;
+        Ok(self.load_as_captured(&history, Needed::All, MAX_HISTORY_WEIGHT).await?.records)
+    }
+
     /// A voided observation comes without its captures.
     pub async fn load(&self, history: &History, needed: Needed, max_weight: usize) -> Result<Loaded> {
         let loaded = self.load_as_captured(history, needed, max_weight).await?;
@@ -52,7 +73,7 @@ impl Store {
             };
         }
 
-        let has_a_costly_page = history.groups.len() > 1 || lists.weight > COSTLY_PAGE_WEIGHT;
+        let has_a_costly_page = history.has_had_a_break() || lists.weight > COSTLY_PAGE_WEIGHT;
         let mut records = Vec::new();
         for Occurrence { at, captured_at, group } in history.needed(needed, has_a_costly_page) {
             // An older visit that found a list which fits goes too. Across a hole, a break would be dated wrongly.
@@ -76,11 +97,6 @@ impl Store {
             .execute(&self.writers)
             .await?;
         Ok(())
-    }
-
-    pub(crate) async fn stored_text(&self, table: &'static str, hash: &str) -> Result<Option<String>> {
-        let query = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT body FROM {table} WHERE hash = $1")));
-        Ok(query.bind(hash).fetch_optional(&self.readers).await?)
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::columns::{Millis, ResultId, stored_as};
 use crate::error::Result;
-use crate::{MAX_HISTORY_WEIGHT, Needed, Store, StoreError, Subject, Writer};
+use crate::{Store, StoreError, Subject, Writer};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Standing {
@@ -164,24 +164,9 @@ impl Subject {
 }
 
 impl Store {
-    pub async fn evidence(&self, subject: &Subject) -> Result<Evidence> {
-        Ok(subject.evidence(&self.records_and_reports(subject).await?))
-    }
-
-    /// What driftless has captured itself, oldest first.
-    pub async fn records(&self, subject: &Subject) -> Result<Vec<Record>> {
-        let mut records = self.records_and_reports(subject).await?;
-        records.retain(|record| record.standing != Standing::Reported);
-        Ok(records)
-    }
-
-    async fn records_and_reports(&self, subject: &Subject) -> Result<Vec<Record>> {
-        Ok(self.records_as_captured(subject).await?.into_iter().map(Record::without_voided_captures).collect())
-    }
-
-    pub(crate) async fn records_as_captured(&self, subject: &Subject) -> Result<Vec<Record>> {
-        let history = self.history(subject).await?;
-        Ok(self.load_as_captured(&history, Needed::All, MAX_HISTORY_WEIGHT).await?.records)
+    pub(crate) async fn stored_text(&self, table: &'static str, hash: &str) -> Result<Option<String>> {
+        let query = sqlx::query_scalar(sqlx::AssertSqlSafe(format!("SELECT body FROM {table} WHERE hash = $1")));
+        Ok(query.bind(hash).fetch_optional(&self.readers).await?)
     }
 
     pub(crate) async fn surface(&self, hash: &Hash) -> Result<Surface> {

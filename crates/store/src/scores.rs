@@ -46,12 +46,12 @@ impl Store {
         Ok(body.as_deref().map(serde_json::from_str).transpose()?)
     }
 
-    /// The size of a public score with its stored page, and whether it has one.
-    pub async fn page_size(&self, subject: &Subject) -> Result<(usize, bool)> {
-        let query = sqlx::query_as("SELECT octet_length(body), octet_length(page) FROM scores WHERE subject_id = $1");
-        let sizes: Option<(i64, Option<i64>)> = query.bind(subject.id).fetch_optional(&self.readers).await?;
-        let (score, page) = sizes.unwrap_or_default();
-        Ok(((score + page.unwrap_or(0)).try_into().unwrap_or_default(), page.is_some()))
+    /// The size of a score with its page. None if no page is stored.
+    pub async fn page_bytes(&self, subject: &Subject) -> Result<Option<usize>> {
+        let query =
+            sqlx::query_scalar("SELECT octet_length(body) + octet_length(page) FROM scores WHERE subject_id = $1");
+        let bytes: Option<Option<i64>> = query.bind(subject.id).fetch_optional(&self.readers).await?;
+        Ok(bytes.flatten().and_then(|bytes| bytes.try_into().ok()))
     }
 
     pub async fn score_and_page(&self, subject: &Subject) -> Result<Option<ScoreAndPage>> {

@@ -21,7 +21,7 @@ const FIRST_PLAUSIBLE_YEAR: i16 = 2026;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ClockTrust {
     Unchecked,
-    /// The operator says that this clock is right.
+    /// The operator or the registry says that this clock is right.
     Confirmed,
 }
 

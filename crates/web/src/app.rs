@@ -114,6 +114,9 @@ impl App {
         work: impl FnOnce(Self, Subject) -> F,
     ) -> Result<T> {
         let bytes = self.store.evidence_bytes(&subject).await?;
-        self.compute(bytes, work(self.clone(), subject)).await
+        let (app, id) = (self.clone(), subject.id);
+        let turn = self.admission.admit_for(id, bytes).await?;
+        let work = work(self.clone(), subject);
+        admission::run(turn, async move { app.admission.measure(id, work).await }).await
     }
 }

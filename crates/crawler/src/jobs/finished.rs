@@ -52,10 +52,10 @@ impl Finished {
         finished
     }
 
-    /// A source has asked for a pause. The job is as it was, and goes on after that.
+    /// A source is paused. The job is as it was, and goes on after that.
     pub fn deferred(job: Job, work: &Work, now: Timestamp, pause: Duration) -> Self {
         let due_at = Some(timetable::after_pause(&seed_of(work), now, pause));
-        let note = Some(Note::new(NoteReason::Deferred, "its source asked us to come back later"));
+        let note = Some(Note::new(NoteReason::Deferred, "its source is down, or asked us to come back later"));
         Self::new(JobResult { job, due_at, priority: work.priority, fault: None, note, state: work.state.clone() })
     }
 

@@ -118,9 +118,7 @@ async fn dispatch(service: Arc<Service>, pool: Arc<JobPool>, queue: Arc<Queue>) 
         wait_until_done(&service, Job::Visit).await?;
     }
     loop {
-        // A few visits wait in the queue, so that a slot that comes free is filled at once.
-        let spare = if job == Job::Visit { pool.slots / 4 } else { 0 };
-        let room = pool.free.available_permits() + spare;
+        let room = pool.free.available_permits() + pool.spare;
         let claims =
             store.claim(&service.lease, job, service.context.clock.now(), room, service.capacity.per_host).await?;
         if !claims.is_empty() {

@@ -5,9 +5,9 @@ mod pauses;
 mod queue;
 mod results;
 mod runner;
+mod wrong_clock;
 
 use std::collections::HashMap;
-use std::convert::Infallible;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
@@ -15,7 +15,7 @@ use std::time::Duration;
 use driftless_capture::Engine;
 use driftless_net::{Client, Guard};
 use driftless_scan::{Clock, ScanError};
-use driftless_store::{Claim, ClockTrust, Job, Lease, Store, StoreError};
+use driftless_store::{Claim, Job, Lease, Store};
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -23,7 +23,6 @@ use tokio_util::task::TaskTracker;
 use crate::context::JobContext;
 use crate::outage::OutageDetector;
 
-const CLOCK_CHECK_INTERVAL: Duration = Duration::from_secs(600);
 const POLLS_AT_ONCE: usize = 8;
 /// What running jobs get after a stop. It is under the 30 s that Kubernetes allows before it kills.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(25);
@@ -50,6 +49,7 @@ pub struct Tally {
 pub struct Service {
     context: JobContext,
     outages: OutageDetector,
+    source_failures: pauses::SourceFailures,
     results: results::Results,
     capacity: Capacity,
     lease: Lease,
@@ -65,9 +65,23 @@ pub struct Service {
 struct JobPool {
     job: Job,
     slots: usize,
+    /// How many wait in the queue, so that a slot that comes free is filled at once.
+    spare: usize,
     free: Semaphore,
     freed: Notify,
     pushed: Notify,
+}
+
+impl JobPool {
+    fn new(job: Job, slots: usize) -> Self {
+        let spare = match job {
+            Job::Visit => slots / 4,
+            // Most are over in a moment.
+            Job::Poll => slots * 8,
+            _ => 0,
+        };
+        Self { job, slots, spare, free: Semaphore::new(slots), freed: Notify::new(), pushed: Notify::new() }
+    }
 }
 
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -90,6 +104,7 @@ impl Service {
         Ok(Arc::new(Self {
             context: JobContext::new(engine, store, clock, client),
             outages: OutageDetector::default(),
+            source_failures: pauses::SourceFailures::default(),
             results,
             capacity,
             lease,
@@ -105,7 +120,7 @@ impl Service {
     pub async fn run(self: Arc<Self>, stop: CancellationToken) -> Result<Tally, ScanError> {
         let pools = self.pools();
         let now = self.context.clock.now();
-        self.correct_a_wrong_clock().await?;
+        wrong_clock::correct(&self.context).await?;
         self.context.store.adopt_scanned(now).await?;
         self.context.store.plan_chore(Job::Roll, now, false).await?;
         self.context.store.plan_chore(Job::Follow, now, false).await?;
@@ -117,7 +132,7 @@ impl Service {
             error = dispatch::supervise(&self, &pools) => Err(ScanError::Machine(format!("cannot open the job queue: {error}"))),
             () = self.nothing_due(&pools), if self.capacity.once => Ok(()),
             () = stop.cancelled() => Ok(()),
-            never = self.watch_the_clock() => match never {},
+            never = wrong_clock::keep_correcting(&self.context) => match never {},
         };
         self.tasks.close();
         let _ = tokio::time::timeout(DRAIN_TIMEOUT, self.tasks.wait()).await;
@@ -128,27 +143,6 @@ impl Service {
         self.context.store.release(&self.lease).await?;
         tracing::info!(worker = self.lease.worker, "stopped");
         Ok(Tally { jobs: self.finished.load(Ordering::Relaxed), faults: self.faults.load(Ordering::Relaxed) })
-    }
-
-    async fn correct_a_wrong_clock(&self) -> Result<(), StoreError> {
-        let (store, now) = (&self.context.store, self.context.clock.now());
-        let was_undone = store.return_to_the_present(now, ClockTrust::Unchecked).await?;
-        let is_in_doubt = store.future_day(now).await?.is_some();
-        self.context.doubts_the_clock.store(is_in_doubt, Ordering::Relaxed);
-        if was_undone || is_in_doubt {
-            let notice = store.clock_notice(now).await?.unwrap_or_default();
-            tracing::warn!("{notice}");
-        }
-        Ok(())
-    }
-
-    async fn watch_the_clock(&self) -> Infallible {
-        loop {
-            tokio::time::sleep(CLOCK_CHECK_INTERVAL).await;
-            if let Err(error) = self.correct_a_wrong_clock().await {
-                tracing::warn!("cannot check the schedule against the clock: {error}");
-            }
-        }
     }
 
     /// In the order in which one job leads to another.
@@ -163,9 +157,7 @@ impl Service {
             (Job::Backfill, packages),
             (Job::Visit, endpoints),
         ];
-        let pool = |(job, slots)| {
-            Arc::new(JobPool { job, slots, free: Semaphore::new(slots), freed: Notify::new(), pushed: Notify::new() })
-        };
+        let pool = |(job, slots)| Arc::new(JobPool::new(job, slots));
         slots.into_iter().filter(|(_, slots)| *slots > 0).map(pool).collect()
     }
 

@@ -111,6 +111,12 @@ impl Queue {
             .connect_with(options)
             .await?;
         SqliteStorage::setup(&pool).await?;
+        // The set-up takes statistics of an empty queue. With those or with that index, SQLite would pair each
+        // acknowledgement with every job.
+        const FOR_A_FULL_QUEUE: &str = "
+            DROP INDEX IF EXISTS LIdx;
+            DROP TABLE IF EXISTS sqlite_stat1; DROP TABLE IF EXISTS sqlite_stat4; ANALYZE sqlite_schema";
+        sqlx::raw_sql(FOR_A_FULL_QUEUE).execute(&pool).await?;
         Ok(Self::Sqlite(pool))
     }
 
@@ -130,13 +136,14 @@ impl Queue {
     ) -> Result<(), BoxDynError> {
         let job = job_pool.job;
         let slots = job_pool.slots;
+        let batch = job_pool.spare.max(slots.div_ceil(2));
         let wakes = wakes(job_pool.clone());
         let lease = service.lease.term;
         let mut delays =
             ExponentialBackoffMaker::new(FIRST_RETRY_DELAY, MAX_RETRY_DELAY, RETRY_JITTER, HasherRng::default())?;
         let retries = RetryPolicy::retries(MAX_RETRIES).with_backoff(delays.make_backoff());
         let handle = move |claim: Claim| runner::handle(service.clone(), job_pool.clone(), claim);
-        with_storage!(&*self, job, slots.div_ceil(2), lease, storage => {
+        with_storage!(&*self, job, batch, lease, storage => {
             let backend = storage.poll_with_stream(wakes.boxed());
             WorkerBuilder::new(name).backend(backend).concurrency(slots).retry(retries).build(handle).run().await?;
         });
@@ -175,8 +182,6 @@ mod tests {
     use std::sync::atomic::{AtomicUsize, Ordering};
     use std::task::{Context, Wake, Waker};
 
-    use tokio::sync::{Notify, Semaphore};
-
     use super::*;
 
     struct Count(AtomicUsize);
@@ -189,8 +194,7 @@ mod tests {
 
     #[tokio::test]
     async fn one_poll_for_each_wake_keeps_the_wakes_coming() {
-        let job_pool =
-            JobPool { job: Job::Poll, slots: 1, free: Semaphore::new(1), freed: Notify::new(), pushed: Notify::new() };
+        let job_pool = JobPool::new(Job::Poll, 1);
         let (mut wakes, count) = (wakes(Arc::new(job_pool)).boxed(), Arc::new(Count(0.into())));
         for round in 1..=2 {
             let _ = wakes.poll_next_unpin(&mut Context::from_waker(&Waker::from(count.clone())));

@@ -65,7 +65,12 @@ async fn run_started(service: &Service, job: Job, work: &Work) -> Result<(), Sto
     let cause = match AssertUnwindSafe(attempt).catch_unwind().await {
         Ok(Ok(())) => return Ok(()),
         Ok(Err(ScanError::Store(error))) if error.is_transient() => return Err(error),
-        Ok(Err(error)) => error.to_string(),
+        Ok(Err(error)) => {
+            if let Some(host) = error.unreachable_source() {
+                service.source_failures.add(host);
+            }
+            error.to_string()
+        }
         Err(_) => "the job panicked".into(),
     };
     end(service, work, Finished::fault(job, work, service.context.clock.now(), &cause)).await

@@ -22,7 +22,7 @@ const NOON: i64 = 12 * 60;
 const EVENING: i64 = 22 * 60;
 const LAST_CRAWL: i64 = 23 * 60;
 /// The days on which an endpoint that never answers is tried, until that is weekly.
-const FIRST_TRIES: [i64; 6] = [1, 2, 3, 4, 6, 10];
+const FIRST_TRIES: [i64; 6] = [2, 3, 4, 5, 7, 11];
 const DATABASE: &str = "data/test.db";
 /// The database as it was before the early day.
 const EARLY_COPY: &str = "data/early.db";
@@ -66,7 +66,7 @@ impl Replay {
 
     fn start_crawl(&self, database: &str, at: Timestamp) -> Background {
         self.registry.update_the_feed();
-        let words = ["crawl", "--once", "--lease=8", "--per-host=128"];
+        let words = ["crawl", "--once", "--lease=4", "--per-host=128"];
         let mut command = self.service().command(&words, &at.strftime("%m-%dT%H:%M").to_string());
         command.env("DRIFTLESS_DATABASE_URL", format!("sqlite:{}", self.service().machine.path(database).display()));
         Background::start(command.stdout(Stdio::null()).stderr(Stdio::null()))
@@ -96,6 +96,7 @@ impl Replay {
 
     /// `beside` gets a turn after each crawl, with its minute. Returns the day's CPU time.
     fn measured_day(&mut self, day: i64, mut beside: impl FnMut(&mut Self, i64)) -> f64 {
+        self.registry.set_lists(day..=day, day);
         let (mut cost, mut awaited, mut minutes_to_a_score) = (Cost::default(), Vec::new(), Vec::new());
         for minute in (0..MINUTES_PER_DAY).step_by(MINUTES_BETWEEN_CRAWLS) {
             if (NOON..NOON + MINUTES_BETWEEN_CRAWLS as i64).contains(&minute) {
@@ -119,6 +120,10 @@ impl Replay {
     /// A mishap in the first crawl, and none in the second.
     fn ordinary_day(&mut self, day: i64) {
         self.release_for(day);
+        if day == FIRST_TRIES[0] {
+            self.registry.list_those_that_do_not_answer(time(day, NOON));
+        }
+        self.registry.set_lists(day..=day, day);
         let Service { machine, registry, endpoints, .. } = self.service();
         match day % 7 {
             0 => drop(endpoints.set("/0", Behaviour::RetryAfter(600))),
@@ -136,7 +141,7 @@ impl Replay {
         let mut cost = Cost::default();
         self.crawl(DATABASE, time(day, EVENING + 5), &mut cost);
         let Service { machine, registry, endpoints, .. } = self.service();
-        endpoints.set("/0", list_of(0));
+        endpoints.set("/0", list_of("a b c t0"));
         registry.fail_after(None);
         machine.index.set_outage(None);
         machine.index.ask_for_a_pause(None);
@@ -168,8 +173,11 @@ pub fn run(listings: usize) {
 
     // The machine's speed drifts, so the early day is crawled once more, in turns with the last.
     let mut early = Cost::default();
-    let last =
-        replay.measured_day(LAST_DAY, |replay, minute| replay.crawl(EARLY_COPY, time(EARLY_DAY, minute), &mut early));
+    let last = replay.measured_day(LAST_DAY, |replay, minute| {
+        replay.registry.set_lists(EARLY_DAY..=LAST_DAY, EARLY_DAY);
+        replay.crawl(EARLY_COPY, time(EARLY_DAY, minute), &mut early);
+        replay.registry.set_lists(EARLY_DAY..=LAST_DAY, LAST_DAY);
+    });
     let (ratio, early) = (last / early.cpu_seconds, early.cpu_seconds);
     println!("Day {EARLY_DAY}, side by side with it: {early:.1} s of CPU. The ratio is {ratio:.2}.");
     println!("{} MB of memory at most; {} s in all.", replay.peak_megabytes, began.elapsed().as_secs());

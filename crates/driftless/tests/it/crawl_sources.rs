@@ -70,6 +70,21 @@ fn an_index_that_asks_for_a_pause_is_left_alone_by_every_worker(service: Service
     assert_eq!(service.crawl("01-01T10:05")["status"]["outcomes"], json!({"not_found": 41}));
 }
 
+#[test]
+fn an_index_that_is_down_is_left_alone_for_some_minutes() {
+    let service = Service::on_sqlite();
+    (0..60).for_each(|number| {
+        service.registry.publish("2027-01-01", &format!("s{number}"), npm_entry(&format!("s{number}")))
+    });
+    service.crawl("01-01T09:00");
+    service.machine.index.take_requests();
+    service.machine.index.set_outage(Some("/"));
+    service.try_crawl("01-02T23:00").exits(3);
+    assert!(service.machine.index.take_requests().len() < 100, "60 polls would each try three times");
+    service.machine.index.set_outage(None);
+    assert_eq!(service.crawl("01-02T23:10")["status"]["outcomes"], json!({"not_found": 60}));
+}
+
 on_both_databases!(
     a_sync_goes_on_from_its_page_after_a_kill_and_after_outages,
     the_version_before_a_deleted_one_is_the_latest_again,

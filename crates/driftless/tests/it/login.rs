@@ -24,6 +24,8 @@ struct Authority {
     grants: usize,
     is_access_revoked: bool,
     is_refresh_revoked: bool,
+    /// It becomes a file during a renewal, so that nothing can be saved in it.
+    folder_to_spoil: Option<std::path::PathBuf>,
     quirk: Quirk,
 }
 
@@ -95,6 +97,10 @@ async fn answer(State(shared): State<Shared>, uri: Uri, headers: HeaderMap, body
                     BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&form["code_verifier"])) == authority.challenge
                 }
                 "refresh_token" => {
+                    if let Some(folder) = &authority.folder_to_spoil {
+                        std::fs::remove_dir_all(folder).unwrap();
+                        std::fs::write(folder, "").unwrap();
+                    }
                     !authority.is_refresh_revoked
                         && form["refresh_token"] == format!("planted-refresh-{}", authority.grants)
                 }
@@ -204,6 +210,16 @@ fn a_token_that_the_first_release_stored_is_used_and_renewed() {
     shared.lock().unwrap().is_access_revoked = true;
     team.trusting("check").exits(0);
     assert_eq!(shared.lock().unwrap().grants, 3);
+}
+
+#[test]
+fn a_renewed_token_that_cannot_be_saved_is_an_error() {
+    let (team, shared, _server) = protected();
+    let (mut login, answer) = authorize(&team, &shared);
+    writeln!(login.0.stdin.as_mut().unwrap(), "{answer}").unwrap();
+    assert!(login.0.wait().unwrap().success());
+    shared.lock().unwrap().folder_to_spoil = Some(team.machine.path("data/driftless/tokens"));
+    team.trusting("lock").exits(3).says("the renewed sign-in is lost, so sign in again");
 }
 
 #[test]

@@ -114,6 +114,19 @@ fn visits_and_scores_go_on_after_a_crawl_on_a_clock_that_was_ahead(service: Serv
     assert_eq!((&score["as_of"], &score["observed_days"]), (&json!("2027-01-03"), &json!(3)));
 }
 
+#[test]
+fn a_clock_that_was_ahead_for_a_week_is_undone_once_the_registry_agrees_with_ours() {
+    let service = Service::on_sqlite();
+    let url = service.host("a", Behaviour::Lists(tools("a")));
+    let crawl = ["crawl", "--once", "--registry", &service.registry.url(), "--allow-net=127.0.0.0/8"];
+    for days in [365, 368, 372] {
+        let ahead = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
+        service.machine.json(&[&crawl[..], &["--now", &ahead.to_string()]].concat());
+    }
+    assert!(service.machine.json(&crawl)["status"]["clock"].to_string().contains("visits voided: 3"));
+    assert_eq!(service.score(&url)["observed_days"], 1);
+}
+
 fn a_clock_that_is_behind_voids_nothing(service: Service) {
     let url = service.host("a", Behaviour::Lists(tools("a")));
     (10..16).for_each(|day| drop(service.crawl(&format!("06-{day}T23:00"))));
@@ -151,7 +164,8 @@ fn the_visits_that_are_loaded_give_the_score_of_them_all(service: Service) {
                 let history = store.history(&subject).await.unwrap();
                 let loaded = store.load(&history, Needed::ToScore(as_of), MAX_HISTORY_WEIGHT).await.unwrap();
                 let loaded = subject.evidence(&loaded.records);
-                let old = |all: &[Observation]| all.iter().filter(|one| (as_of - day_of(one.at)).get_days() > 120).count();
+                let old =
+                    |all: &[Observation]| all.iter().filter(|one| (as_of - day_of(one.at)).get_days() > 120).count();
                 assert!(number > 6 || old(&loaded.observations) < old(&whole.observations) / 3);
                 for day in [as_of, as_of.tomorrow().unwrap()] {
                     assert_eq!(score(&loaded, day), score(&whole, day), "{url} on {day}");

@@ -103,41 +103,39 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
         named.filter(|named| card.summary.version.as_ref().is_some_and(|newest| newest != named)).map(str::to_owned);
     let origin = call.origin();
     let disputes = super::about::disputes_href(&call);
-    let (mut bytes, is_stored) = app.store.page_size(&subject).await?;
-    if !is_stored {
-        bytes += app.store.evidence_bytes(&subject).await?;
-    }
-    let app = app.clone();
-    call.app
-        .compute(bytes, async move {
-            let (score, content) = score_and_content(&app, &subject).await?;
-            let corrections = app.store.corrections(&subject).await?;
-            let note = app.store.scan_state(&subject).await?.and_then(|state| state.note);
-            let invitation = app.settings.verifier.as_ref().and_then(|_| invitation::workflow(&score, &origin));
-            let breaks = Break::all_of(&score, content.breaks);
-            let spans = score.spans.iter().rev().cloned().zip(content.spans).collect();
-            let chart = Chart::of(content.history);
-            let grid = content.grid;
-            let year_chart = YearChart::of(&content.versions, &score);
-            let alternatives = app.alternatives_to(&subject).await?;
-            render(&ServerPage {
-                own_version,
-                year_chart,
-                alternatives,
-                card,
-                score,
-                breaks,
-                spans,
-                chart,
-                grid,
-                corrections,
-                note,
-                invitation,
-                origin,
-                disputes,
-            })
+    let stored_bytes = app.store.page_bytes(&subject).await?;
+    let page = |app: App, subject: Subject| async move {
+        let (score, content) = score_and_content(&app, &subject).await?;
+        let corrections = app.store.corrections(&subject).await?;
+        let note = app.store.scan_state(&subject).await?.and_then(|state| state.note);
+        let invitation = app.settings.verifier.as_ref().and_then(|_| invitation::workflow(&score, &origin));
+        let breaks = Break::all_of(&score, content.breaks);
+        let spans = score.spans.iter().rev().cloned().zip(content.spans).collect();
+        let chart = Chart::of(content.history);
+        let grid = content.grid;
+        let year_chart = YearChart::of(&content.versions, &score);
+        let alternatives = app.alternatives_to(&subject).await?;
+        render(&ServerPage {
+            own_version,
+            year_chart,
+            alternatives,
+            card,
+            score,
+            breaks,
+            spans,
+            chart,
+            grid,
+            corrections,
+            note,
+            invitation,
+            origin,
+            disputes,
         })
-        .await
+    };
+    match stored_bytes {
+        Some(bytes) => app.compute(bytes, page(app.clone(), subject)).await,
+        None => app.compute_for(subject, page).await,
+    }
 }
 
 async fn score_and_content(app: &App, subject: &Subject) -> Result<(Score, PageContent)> {
