@@ -40,7 +40,7 @@ pub(crate) async fn with_hidden_tools(
     let lister = front.tools().find(|tool| tool.name() == listing_tool && is_listing_tool(*tool))?;
     let mut hidden = tokio::time::timeout(timeout, definitions(session, front, lister)).await.ok()??;
     hidden.retain(|entry| front.tools().all(|listed| entry["name"] != listed.name()));
-    (!hidden.is_empty()).then(|| Contract::new([front.entries(), &hidden].concat()))
+    (!hidden.is_empty()).then(|| Contract::new(front.values().cloned().chain(hidden).collect()))
 }
 
 fn may_be_read_only(tool: Tool<'_>) -> bool {

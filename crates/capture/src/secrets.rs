@@ -195,7 +195,7 @@ impl Secrets {
         if secrets.values.is_empty() {
             return contract;
         }
-        Contract::new(contract.entries().iter().map(|entry| secrets.scrub_json(entry)).collect())
+        Contract::new(contract.values().map(|entry| secrets.scrub_json(entry)).collect())
     }
 
     pub fn scrub_json(&self, json: &Value) -> Value {

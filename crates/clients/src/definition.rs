@@ -20,7 +20,7 @@ pub struct ToolFilter {
 
 impl ToolFilter {
     pub fn apply(&self, contract: &Contract) -> Contract {
-        let shown = contract.entries().iter().filter(|json| Tool::new(json).is_none_or(|tool| self.shows(tool)));
+        let shown = contract.values().filter(|json| Tool::new(json).is_none_or(|tool| self.shows(tool)));
         Contract::new(shown.cloned().collect())
     }
 

@@ -37,7 +37,7 @@ impl ProviderCheck<'_> {
         let repairs = self.client.map(|client| conventions::of(client).repairs()).unwrap_or_default();
         for tool in contract.tools() {
             let is_repeated = !names.insert(tool.name());
-            let is_tolerated = self.tolerated.is_some_and(|tolerated| tolerated.entries().contains(tool.json()));
+            let is_tolerated = self.tolerated.is_some_and(|tolerated| tolerated.has(tool.json()));
             let as_sent_on = repaired(tool.json(), repairs);
             for (reason, rejection) in
                 self.rejections(Tool::new(&as_sent_on).unwrap_or(tool), is_repeated, is_tolerated)

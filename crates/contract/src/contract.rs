@@ -13,24 +13,42 @@ use crate::{Hash, canonical_json};
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Contract {
-    entries: Arc<Vec<Value>>,
+    entries: Arc<Vec<Arc<Value>>>,
     #[serde(skip)]
     hash: Arc<OnceLock<Hash>>,
 }
 
 impl Contract {
     pub fn new(entries: Vec<Value>) -> Self {
+        Self::sharing(entries.into_iter().map(Arc::new).collect())
+    }
+
+    /// Of entries that other lists may have too.
+    pub fn sharing(entries: Vec<Arc<Value>>) -> Self {
         Self { entries: Arc::new(entries), hash: Arc::default() }
     }
 
+    /// For a list that was stored under its hash, which need not be worked out again.
+    pub fn with_known_hash(self, hash: Hash) -> Self {
+        Self { hash: Arc::new(hash.into()), ..self }
+    }
+
     /// Every entry as sent, malformed ones too.
-    pub fn entries(&self) -> &[Value] {
+    pub fn entries(&self) -> &[Arc<Value>] {
         &self.entries
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &Value> {
+        self.entries.iter().map(Arc::as_ref)
+    }
+
+    pub fn has(&self, entry: &Value) -> bool {
+        self.values().any(|own| own == entry)
     }
 
     /// The entries that have a name, in the order sent.
     pub fn tools(&self) -> impl Iterator<Item = Tool<'_>> {
-        self.entries.iter().filter_map(Tool::new)
+        self.values().filter_map(Tool::new)
     }
 
     /// The names that more than one entry has.
@@ -42,7 +60,7 @@ impl Contract {
     /// The hash of the canonical entries in sorted order, so that a shuffled list keeps its hash.
     pub fn hash(&self) -> &Hash {
         self.hash.get_or_init(|| {
-            let mut entries: Vec<String> = self.entries.iter().map(canonical_json).collect();
+            let mut entries: Vec<String> = self.values().map(canonical_json).collect();
             entries.sort();
             Hash::of_bytes(format!("[{}]", entries.join(",")).as_bytes())
         })

@@ -3,6 +3,7 @@
 //! A visit starts with a small allowance. One that exceeds it starts again with the next, when there is room for that.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use driftless_capture::Allowance;
 use driftless_store::MAX_HISTORY_WEIGHT;
@@ -10,17 +11,17 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 /// A visit that waits keeps its slot, and the others need slots too.
 const MAX_WAITING: usize = 32;
+/// What any number may wait.
+const BRIEF_WAIT: Duration = Duration::from_secs(3);
 
 struct Size {
     bytes: usize,
     visits: Arc<Semaphore>,
-    /// Whether its holders are soon done, so that any number may wait for it.
-    is_brief: bool,
 }
 
 impl Size {
     fn of(bytes: usize, visits: usize) -> Self {
-        Self { bytes, visits: Arc::new(Semaphore::new(visits)), is_brief: false }
+        Self { bytes, visits: Arc::new(Semaphore::new(visits)) }
     }
 }
 
@@ -44,7 +45,7 @@ impl Room {
     }
 
     pub fn for_histories() -> Self {
-        Self::of(Size { is_brief: true, ..Size::of(16 << 20, 4) }, Size::of(MAX_HISTORY_WEIGHT, 1))
+        Self::of(Size::of(16 << 20, 4), Size::of(MAX_HISTORY_WEIGHT, 1))
     }
 
     fn of(medium: Size, largest: Size) -> Self {
@@ -58,13 +59,17 @@ impl Room {
         self.reserve(0).await
     }
 
-    /// Gives up the smaller one before it waits. False when too many wait already.
+    pub async fn largest(&self) -> Reservation {
+        self.reserve(self.sizes.len() - 1).await
+    }
+
+    /// Gives up the smaller one before it waits. False when too many wait already, and no room comes soon.
     pub async fn enlarge(&self, reservation: &mut Reservation) -> bool {
-        let size = reservation.size + 1;
-        let places = u32::from(!self.sizes[size].is_brief);
-        let Ok(_place) = self.waiting.try_acquire_many(places) else { return false };
         reservation.permit = None;
-        *reservation = self.reserve(size).await;
+        let place = self.waiting.try_acquire();
+        let max_wait = if place.is_ok() { Duration::MAX } else { BRIEF_WAIT };
+        let Ok(larger) = tokio::time::timeout(max_wait, self.reserve(reservation.size + 1)).await else { return false };
+        *reservation = larger;
         true
     }
 

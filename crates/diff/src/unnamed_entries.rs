@@ -29,5 +29,5 @@ fn input_schema(entry: &Value) -> Option<&Value> {
 }
 
 pub(crate) fn entries(contract: &Contract) -> impl Iterator<Item = &Value> {
-    contract.entries().iter().filter(|entry| Tool::new(entry).is_none())
+    contract.values().filter(|entry| Tool::new(entry).is_none())
 }

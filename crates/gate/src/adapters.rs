@@ -66,7 +66,7 @@ impl Gate<'_> {
 
 /// An adapter rests while the server has the tool as it was locked, and once the lock has lost the tool.
 pub(crate) fn has_changed(name: &str, locked: &Contract, listed: &Contract) -> bool {
-    locked.tools().any(|tool| tool.name() == name && !listed.entries().contains(tool.json()))
+    locked.tools().any(|tool| tool.name() == name && !listed.has(tool.json()))
 }
 
 fn note_of(adapter: &Adapter, label: &str, is_proxied: bool) -> Finding {

@@ -184,11 +184,11 @@ fn client_refusals(locked: &Locked, server: &ConnectedServer) -> Vec<Finding> {
     let refusal = |tool: &serde_json::Value| {
         let finding = refusal_by(client, tool, revision.as_deref())?;
         // The record lacks a tool that its client hides.
-        let is_as_locked = locked.contract.entries().contains(tool) || !server.contract.entries().contains(tool);
+        let is_as_locked = locked.contract.has(tool) || !server.contract.has(tool);
         let is_forgiven = !locked.follows_its_client() && is_as_locked;
         Some(if is_forgiven { finding.with_severity(Severity::Warning) } else { finding })
     };
-    server.whole_list().entries().iter().filter_map(refusal).collect()
+    server.whole_list().values().filter_map(refusal).collect()
 }
 
 fn unchanged_version(locked: &Locked, server: &ConnectedServer, report: &ServerReport) -> Option<Finding> {

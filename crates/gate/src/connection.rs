@@ -181,8 +181,7 @@ impl<'e> ConnectedServer<'e> {
 
 /// Over the three fields that a model is sent.
 fn estimated_tokens(contract: &Contract) -> usize {
-    let fields =
-        contract.entries().iter().flat_map(|tool| ["name", "description", "inputSchema"].map(|key| tool.get(key)));
+    let fields = contract.values().flat_map(|tool| ["name", "description", "inputSchema"].map(|key| tool.get(key)));
     let bytes: usize = fields.flatten().map(|field| field.to_string().len()).sum();
     bytes.div_ceil(BYTES_PER_TOKEN)
 }

@@ -85,7 +85,7 @@ impl Locked {
             let name = Tool::new(json).map(|tool| tool.name().to_owned());
             Ok(StoredTool { name, hash: Hash::of_json(json), definition: serde_json::from_str(&canonical_json(json))? })
         };
-        let mut tools = self.contract.entries().iter().map(tool).collect::<Result<Vec<_>, serde_json::Error>>()?;
+        let mut tools = self.contract.values().map(tool).collect::<Result<Vec<_>, serde_json::Error>>()?;
         tools.sort_by(|one, other| (&one.name, &one.hash).cmp(&(&other.name, &other.hash)));
         let recorded = Some(&self.surface).filter(|surface| surface.is_recorded());
         let surface = recorded.map(|surface| serde_json::from_str(&canonical_json(&json!(surface.sorted()))));

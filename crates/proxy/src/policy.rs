@@ -141,7 +141,7 @@ impl Policy {
     pub fn is_outdated_by(&self, result: &Value, is_first_page: bool) -> bool {
         let Some((known, page)) = self.listed.as_ref().zip(result["tools"].as_array()) else { return false };
         let is_whole = is_first_page && result["nextCursor"].is_null();
-        (is_whole && page.len() != known.entries().len()) || page.iter().any(|tool| !known.entries().contains(tool))
+        (is_whole && page.len() != known.entries().len()) || page.iter().any(|tool| !known.has(tool))
     }
 
     /// Rewrites the result of a `tools/list`, and says whether it did.
@@ -151,13 +151,13 @@ impl Policy {
         }
         let is_held = |name: &str| self.is_enforced || self.treatments.contains_key(name);
         let sent = Contract::new(result["tools"].as_array().cloned().unwrap_or_default());
-        let others = sent.entries().iter().filter(|tool| !is_held(tool["name"].as_str().unwrap_or_default()));
+        let others = sent.values().filter(|tool| !is_held(tool["name"].as_str().unwrap_or_default()));
         let held = self.locked.contract.tools().filter(|tool| is_first_page && is_held(tool.name()));
         // The lock lacks the user's own values, which the model should still see where nothing else differs.
         let redacted = self.view.secrets.scrub_contract(sent.clone());
         let as_sent = |tool: Tool| {
-            let position = redacted.entries().iter().position(|other| other == tool.json());
-            let mut definition = position.map_or(tool.json(), |position| &sent.entries()[position]).clone();
+            let position = redacted.values().position(|other| other == tool.json());
+            let mut definition = position.map_or(tool.json(), |position| &*sent.entries()[position]).clone();
             if let Some((members, keys)) = definition.as_object_mut().zip(self.withdrawn.get(tool.name())) {
                 members.retain(|key, _| !keys.contains(&key.as_str()));
             }

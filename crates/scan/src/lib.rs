@@ -25,7 +25,7 @@ pub use forget::{Forgotten, forget};
 pub use image::ImageScan;
 pub use observe::Captured;
 pub use progress::{Progress, ProgressDisplay, ProgressLine};
-pub use rescore::{Rescored, on_own_thread, rescore, retry, score_again, score_with_page};
+pub use rescore::{Rescored, on_own_thread, rescore, retry, score_again, score_again_within, score_with_page};
 pub use scanner::Scanner;
 pub use user_scan::{ScanDates, Turns, UserScan};
 pub use visibility::{OwnSettings, may_publish};

@@ -72,11 +72,25 @@ pub async fn score_again(
     subject: &Subject,
     choose_date: impl Fn(Option<ScoreDate>) -> ScoreDate,
 ) -> Result<Score, StoreError> {
+    let score = score_again_within(store, subject, choose_date, MAX_HISTORY_WEIGHT).await?;
+    Ok(score.expect("every history is cut to this weight"))
+}
+
+/// None when its lists weigh more than this, and more could be loaded.
+pub async fn score_again_within(
+    store: &Store,
+    subject: &Subject,
+    choose_date: impl Fn(Option<ScoreDate>) -> ScoreDate,
+    max_weight: usize,
+) -> Result<Option<Score>, StoreError> {
     loop {
         let date = choose_date(store.score_date(subject).await?);
         let revision = store.evidence_revision(subject).await?;
         let history = store.history(subject).await?;
-        let loaded = store.load(&history, Needed::ToScore(date.as_of), MAX_HISTORY_WEIGHT).await?;
+        let loaded = store.load(&history, Needed::ToScore(date.as_of), max_weight).await?;
+        if loaded.is_cut && max_weight < MAX_HISTORY_WEIGHT {
+            return Ok(None);
+        }
         let scored = score_with_page(subject, &loaded, date.as_of).await;
 
         let mut writer = store.write().await?;
@@ -84,7 +98,7 @@ pub async fn score_again(
         if is_for_the_same_date && writer.evidence_revision(subject).await? == revision {
             writer.save_score_and_page(subject, &scored, date.is_current).await?;
             writer.commit().await?;
-            return Ok(scored.score);
+            return Ok(Some(scored.score));
         }
     }
 }

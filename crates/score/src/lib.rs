@@ -36,7 +36,7 @@ pub use days::{Day, DayKind, REDUCED_CREDIT};
 pub use doubts::Doubt;
 pub use evidence::capture_sets::CaptureSet;
 pub use evidence::pairing::{Confirmation, ConfirmationOutcome};
-pub use evidence::{Evidence, Gap, Kind, Observation};
+pub use evidence::{Evidence, Gap, Kind, Observation, TOO_HEAVY};
 pub use history::{CHART_DAYS, Point, history};
 pub use reported::REPORT_LAPSE_DAYS;
 pub use score::{FORMULA, Release, Score, score, worst_impact_on_tools};

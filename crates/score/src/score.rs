@@ -96,6 +96,7 @@ pub struct Release {
     pub steady_tools: usize,
     pub hash: Option<Hash>,
     pub failure: Option<Failure>,
+    /// For a voided one, the reason.
     pub notes: Vec<String>,
 }
 
@@ -177,6 +178,12 @@ impl Score {
 
     pub fn newest_usable(&self) -> Option<&Release> {
         self.releases.iter().rfind(|release| release.usable)
+    }
+
+    /// Why the observation in force at this time, or the one before it, was voided.
+    pub fn voided_around(&self, at: Timestamp) -> Option<&str> {
+        let mut around = self.releases.iter().rev().filter(|release| release.at <= at).take(2);
+        Some(around.find(|release| release.outcome == "voided")?.notes.last()?)
     }
 
     /// Moves the known breaks from `since` onward into `changes`. The number is not affected.
@@ -336,6 +343,6 @@ fn release(entry: &Entry) -> Release {
         steady_tools: entry.tools.steady.len(),
         hash: entry.tools.first_capture().map(|capture| capture.hash().clone()),
         failure: observation.failure.clone(),
-        notes: observation.notes.clone(),
+        notes: observation.notes.iter().chain(&observation.voided).cloned().collect(),
     }
 }

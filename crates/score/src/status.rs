@@ -72,6 +72,8 @@ impl Rating {
             Self::inconclusive(timeline, "the newest release is unusable")
         } else if recent_failures >= MAX_FAILED_VISITS {
             Self::inconclusive(timeline, &format!("the last {recent_failures} visits were unusable"))
+        } else if window.count(DayKind::NoEvidence) > 0 && timeline.lacks_heavy_lists() {
+            Self::inconclusive(timeline, "the window's tool lists weigh too much to be compared together")
         } else if window.count(DayKind::NoEvidence) > 0 {
             scored(Status::Building)
         } else {

@@ -94,6 +94,10 @@ impl<'a> Timeline<'a> {
         self.entries[..end].iter().rposition(|entry| entry.tools.is_usable())
     }
 
+    pub fn lacks_heavy_lists(&self) -> bool {
+        self.entries.iter().any(|entry| entry.observation.is_too_heavy())
+    }
+
     pub fn entries_on(&self, date: Date) -> &[Entry<'a>] {
         let from_then = &self.entries[self.entries.partition_point(|entry| entry.day < date)..];
         &from_then[..from_then.partition_point(|entry| entry.day == date)]

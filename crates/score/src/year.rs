@@ -111,7 +111,8 @@ impl Year {
 
 fn is_complete(timeline: &Timeline, since: Date) -> bool {
     let in_force_before = timeline.entries.partition_point(|entry| day_of(entry.at) < since).saturating_sub(1);
-    let hides_a_release = timeline.entries[in_force_before..].iter().any(Entry::hides_a_release);
+    let is_unknown = |entry: &Entry| entry.hides_a_release() || entry.observation.is_too_heavy();
+    let hides_a_release = timeline.entries[in_force_before..].iter().any(is_unknown);
     let mut unproved = timeline.unproved.iter().filter(|(suspected, _)| timeline.day(suspected.to) >= since);
     !hides_a_release && !unproved.any(|(_, verdict)| matches!(verdict, Verdict::CouldNotTell(_)))
 }

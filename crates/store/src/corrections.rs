@@ -77,13 +77,15 @@ impl Store {
         let mut records = self.records_as_captured(subject).await?;
         records.retain(|record| record.standing.is_evidence());
         let Score { earlier_changes, changes, .. } = score(&counted(subject, &records), as_of);
+        let was_cut_or_is_undone = voiding.undo || records.iter().any(|record| record.observation.is_too_heavy());
         let blamed_before = [earlier_changes, changes].concat();
 
         // A run is of reports or of our own observations, never of both. Each kind keeps its order.
         records.sort_by_key(|record| record.standing == Standing::Reported);
         let span = voiding.span_in(&records)?;
         let named = &mut records[span.clone()];
-        if named.iter().all(|record| record.observation.voided.is_none() == voiding.undo) {
+        let is_voided = |record: &Record| record.observation.voided.is_some() && !record.observation.is_too_heavy();
+        if named.iter().all(|record| is_voided(record) != voiding.undo) {
             return Err(VoidError::NoChange);
         }
         for Record { observation, .. } in named.iter_mut() {
@@ -107,7 +109,22 @@ impl Store {
         let reason = format!("The operator {action} {}: {}", span_label(&records[span]), printable(reason));
         writer.save_score_because(subject, &score, None, is_current, Some(&reason)).await?;
         writer.commit().await?;
+        if was_cut_or_is_undone {
+            return Ok(self.score_what_fits_now(subject).await?.unwrap_or(score));
+        }
         Ok(score)
+    }
+
+    /// A void changes what the history weighs, and so which of its lists fit.
+    async fn score_what_fits_now(&self, subject: &Subject) -> Result<Option<Score>> {
+        let mut writer = self.write().await?;
+        let Some(ScoreDate { as_of, is_current }) = writer.lock_score(subject).await? else { return Ok(None) };
+        let score = score(&self.evidence(subject).await?, as_of);
+        if self.stored_score(subject).await?.as_ref() != Some(&score) {
+            writer.save_score(subject, &score, is_current).await?;
+            writer.commit().await?;
+        }
+        Ok(Some(score))
     }
 }
 

@@ -6,10 +6,9 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::error::Result;
 use crate::records::Body;
-use crate::{Record, Standing, Store, Subject};
+use crate::weight::Share;
+use crate::{Standing, Store, Subject};
 
-/// What a subject's distinct lists may weigh together. Two of the largest that a capture accepts fit.
-pub const MAX_HISTORY_WEIGHT: usize = 160 << 20;
 const DAY: SignedDuration = SignedDuration::from_hours(24);
 
 /// Visits that found the same come as one row, so a long history costs little more than a short one.
@@ -38,6 +37,12 @@ pub(crate) struct Group {
     pub body: Body,
 }
 
+impl Group {
+    pub fn share(&self) -> Share {
+        Share::of(self.standing, self.voided.is_some())
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(crate) struct Occurrence {
     pub at: Timestamp,
@@ -63,15 +68,6 @@ pub enum Needed {
     All,
     /// For the score of this day or the next, which is that of the whole evidence.
     ToScore(Date),
-}
-
-pub struct Loaded {
-    /// Oldest first.
-    pub records: Vec<Record>,
-    /// Whether the older lists did not fit. Their observations are given as voided.
-    pub is_cut: bool,
-    /// Whether its page is costly to make. The records then hold all that the page shows.
-    pub has_a_costly_page: bool,
 }
 
 impl Store {

@@ -106,6 +106,14 @@ impl Store {
         rows.into_iter().map(ScoreRow::parse).collect()
     }
 
+    pub async fn score_texts(&self, scores: Vec<SizedScore>) -> Result<Vec<ScoreText>> {
+        let mut texts = Vec::new();
+        for score in scores {
+            texts.extend(self.score_text(score).await?);
+        }
+        Ok(texts)
+    }
+
     /// Reads a large score too. None if it has gone meanwhile.
     pub async fn score_text(&self, SizedScore { brief, json, .. }: SizedScore) -> Result<Option<ScoreText>> {
         if let Some(json) = json {

@@ -1,14 +1,14 @@
 //! What follows from saving a public score: its summary, its search words, and an entry in the change feed.
 
 use driftless_contract::Hash;
-use driftless_score::{BreakSummary, Change, Score, Status, Summary, YEAR_DAYS};
+use driftless_score::{BreakSummary, Change, Score, Status, Summary, YEAR_DAYS, day_of};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::columns::SubjectId;
 use crate::error::Result;
 use crate::search::Described;
-use crate::{EntryKind, FeedEntry, Writer};
+use crate::{EntryKind, FeedEntry, Writer, wrong_clock};
 
 const RECOMPUTED: &str = "The score was computed again, with no new release or visit.";
 const OUTWEIGHED: &str = "New evidence has changed which release is blamed, or whether any is.";
@@ -65,7 +65,7 @@ impl Published {
     }
 
     /// The one place that decides what a change of score is. A `reason` makes it a correction in any case.
-    fn entries(&self, before: Option<&Self>, reason: Option<&str>) -> Vec<FeedEntry> {
+    fn entries(&self, score: &Score, before: Option<&Self>, reason: Option<&str>) -> Vec<FeedEntry> {
         let entry = |kind, breaks| FeedEntry {
             id: 0,
             at: Timestamp::now(),
@@ -89,17 +89,24 @@ impl Published {
         // A scan of older history finds breaks that are no news.
         added.retain(|one| reason.is_some() || new.breaks.contains(one));
         let withdrawn = before.breaks_not_in(self);
+        let why_voided = |one: &BreakSummary| {
+            if day_of(one.at) > score.as_of { Some(wrong_clock::REASON) } else { score.voided_around(one.at) }
+        };
+        let voided = withdrawn.iter().find_map(why_voided);
+        let voided = voided.map(|why| format!("An observation that a break rested on no longer counts: {why}."));
         let has_moved = (old.status, old.score) != (new.status, new.score);
         let has_news =
             (&before.baseline.releases, old.last_captured_at) != (&self.baseline.releases, new.last_captured_at);
         let has_other_verdict = !added.is_empty() || !withdrawn.is_empty() || (has_moved && old.as_of == new.as_of);
-        if let Some(reason) = reason.or((has_other_verdict && !has_news).then_some(RECOMPUTED)) {
+        if let Some(reason) =
+            reason.or((has_other_verdict && !has_news).then_some(voided.as_deref().unwrap_or(RECOMPUTED)))
+        {
             return vec![FeedEntry { reason: Some(reason.into()), withdrawn, ..entry(EntryKind::Correction, added) }];
         }
         let mut entries = Vec::new();
         if !withdrawn.is_empty() {
             entries.push(FeedEntry {
-                reason: Some(OUTWEIGHED.into()),
+                reason: Some(voided.unwrap_or_else(|| OUTWEIGHED.into())),
                 withdrawn,
                 ..entry(EntryKind::Correction, Vec::new())
             });
@@ -163,7 +170,7 @@ impl Writer {
         let before = first.parse();
         let described = Described::of(score, rows.iter().filter_map(|row| row.listing.as_deref()));
         let now = Published::of(score, is_current, &described)?;
-        for entry in now.entries(before.as_ref(), reason) {
+        for entry in now.entries(score, before.as_ref(), reason) {
             self.add_to_feed(id, entry);
         }
         self.save_summary(id, score, &now).await?;

@@ -1,6 +1,6 @@
 //! Recovers from a crawl whose clock was ahead, which has dated the schedule and the scores in the future.
 
-use driftless_score::day_of;
+use driftless_score::{day_of, start_of};
 use jiff::{SignedDuration, Timestamp};
 
 use crate::columns::Millis;
@@ -13,7 +13,7 @@ const TOLERANCE: SignedDuration = SignedDuration::from_hours(1);
 /// Nothing is planned further ahead than a week.
 const LONGEST_PLAN: SignedDuration = SignedDuration::from_hours(9 * 24);
 const SHOWN_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
-const REASON: &str = "it was dated by a clock that was ahead";
+pub(crate) const REASON: &str = "it was dated by a clock that was ahead";
 
 /// A clock that has lost its time starts from long before any database.
 const FIRST_PLAUSIBLE_YEAR: i16 = 2026;
@@ -21,7 +21,9 @@ const FIRST_PLAUSIBLE_YEAR: i16 = 2026;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum ClockTrust {
     Unchecked,
-    /// The operator or the registry says that this clock is right.
+    /// Another host's clock agrees. That one may be wrong in the same way.
+    Corroborated,
+    /// The operator says that this clock is right.
     Confirmed,
 }
 
@@ -32,23 +34,23 @@ struct FutureCaptures {
 }
 
 impl FutureCaptures {
-    /// A clock that is behind sees the same schedule. So only a short run of captures, far off, is taken for a mistake.
-    fn look_like_a_mistake(&self, now: Timestamp) -> bool {
-        let is_short_and_far_off = |(Millis(first), Millis(last)): (Millis, Millis)| {
-            first.duration_since(now) > DAY * 2 && last.duration_since(first) < DAY * 2
+    /// A clock that is behind sees the same schedule. So only captures that are far off are taken for a mistake.
+    fn look_like_a_mistake(&self, now: Timestamp, may_be_long: bool) -> bool {
+        let is_a_jump = |(Millis(first), Millis(last)): (Millis, Millis)| {
+            first.duration_since(now) > DAY * 2 && (may_be_long || last.duration_since(first) < DAY * 2)
         };
-        day_of(now).year() >= FIRST_PLAUSIBLE_YEAR
-            && self.first_ahead.zip(self.last_ahead).is_none_or(is_short_and_far_off)
+        day_of(now).year() >= FIRST_PLAUSIBLE_YEAR && self.first_ahead.zip(self.last_ahead).is_none_or(is_a_jump)
     }
 }
 
 impl Store {
-    /// The day that the last roll took for today, if that is still to come.
+    /// The day that the last chore took for today, if that is still to come.
     pub async fn future_day(&self, now: Timestamp) -> Result<Option<Timestamp>> {
-        let query = sqlx::query_scalar("SELECT due_at FROM schedule WHERE job = $1 AND due_at > $2");
-        let due_at: Option<Millis> =
-            query.bind(Job::Roll).bind(Millis(now + DAY * 2)).fetch_optional(&self.readers).await?;
-        Ok(due_at.map(|Millis(midnight)| midnight - DAY))
+        let query = sqlx::query_as("SELECT job, due_at FROM schedule WHERE id < 0 AND due_at > $1");
+        let chores: Vec<(Job, Millis)> = query.bind(Millis(now + DAY * 2)).fetch_all(&self.readers).await?;
+        // A roll is due at the next midnight, and the others within hours.
+        let ran_on = |(job, Millis(due_at))| day_of(if job == Job::Roll { due_at - DAY } else { due_at });
+        Ok(chores.into_iter().map(ran_on).min().map(start_of))
     }
 
     /// Voids the visits from the future, and makes all that is planned there due. Returns whether there was any need.
@@ -60,7 +62,9 @@ impl Store {
              FROM observations WHERE captured_at > $1 AND voided IS NULL",
         );
         let captures: FutureCaptures = query.bind(present).fetch_one(&self.readers).await?;
-        if trust == ClockTrust::Unchecked && !captures.look_like_a_mistake(now) {
+        let past = sqlx::query("SELECT 1 FROM observations WHERE captured_at <= $1 LIMIT 1").bind(present);
+        let may_be_long = trust == ClockTrust::Corroborated && past.fetch_optional(&self.readers).await?.is_some();
+        if trust != ClockTrust::Confirmed && !captures.look_like_a_mistake(now, may_be_long) {
             return Ok(false);
         }
 

@@ -247,7 +247,7 @@ fn changes_by_tool(before: &Contract, now: &Contract) -> BTreeMap<String, Vec<Fi
     if before == now {
         return by_tool;
     }
-    let known: BTreeSet<Hash> = before.entries().iter().map(Hash::of_json).collect();
+    let known: BTreeSet<Hash> = before.values().map(Hash::of_json).collect();
     for edited in now.tools().filter(|tool| !known.contains(&Hash::of_json(tool.json()))) {
         by_tool.insert(printable(edited.name()), Vec::new());
     }

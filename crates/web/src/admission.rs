@@ -28,12 +28,19 @@ impl Queue {
     fn new(running: usize, waiting: usize) -> Self {
         Self { running: Arc::new(Semaphore::new(running)), waiting: Semaphore::new(waiting) }
     }
+
+    async fn admit(&self) -> Result<OwnedSemaphorePermit> {
+        let _place = self.waiting.try_acquire().map_err(|_| Problem::busy())?;
+        let turn = tokio::time::timeout(MAX_WAIT, self.running.clone().acquire_owned()).await;
+        turn.map_err(|_| Problem::busy())?.map_err(Problem::internal)
+    }
 }
 
 pub struct Admission {
     small: Queue,
     medium: Queue,
     large: Queue,
+    many_scores: Queue,
     exports: Arc<Semaphore>,
     /// When work on each of these was last slow.
     slow_subjects: Mutex<HashMap<SubjectId, Instant>>,
@@ -46,6 +53,7 @@ impl Default for Admission {
             small: Queue::new(cores, 256),
             medium: Queue::new((cores / 4).max(1), 16),
             large: Queue::new(1, 4),
+            many_scores: Queue::new(2, 256),
             exports: Arc::new(Semaphore::new(MAX_EXPORTS)),
             slow_subjects: Mutex::default(),
         }
@@ -63,8 +71,12 @@ impl Admission {
 
     /// `bytes` is the size of the tool lists that the request loads.
     pub async fn admit(&self, bytes: usize) -> Result<OwnedSemaphorePermit> {
-        let _place = self.queue_for(bytes).waiting.try_acquire().map_err(|_| Problem::busy())?;
-        tokio::time::timeout(MAX_WAIT, self.wait_for_a_turn(bytes)).await.map_err(|_| Problem::busy())?
+        self.queue_for(bytes).admit().await
+    }
+
+    /// For a batch or a page of scores, which has a limit of its own on their size.
+    pub async fn admit_many_scores(&self) -> Result<OwnedSemaphorePermit> {
+        self.many_scores.admit().await
     }
 
     /// As `admit`, but a subject whose work has been slow is never small. That may also turn out during the wait.

@@ -154,15 +154,10 @@ impl App {
         .await
     }
 
-    /// Only the large ones have to be admitted. One that has gone meanwhile is left out.
-    pub async fn score_texts(&self, scores: Vec<SizedScore>) -> Result<Vec<ScoreText>> {
-        let unread_bytes = scores.iter().filter(|score| score.json.is_none()).map(|score| score.bytes).sum();
-        let _turn = if unread_bytes > 0 { Some(self.admission.admit(unread_bytes).await?) } else { None };
-        let mut texts = Vec::new();
-        for score in scores {
-            texts.extend(self.store.score_text(score).await?);
-        }
-        Ok(texts)
+    /// Only a large one has to be admitted. None if it has gone meanwhile.
+    pub async fn score_text(&self, score: SizedScore) -> Result<Option<ScoreText>> {
+        let _turn = if score.json.is_none() { Some(self.admission.admit(score.bytes).await?) } else { None };
+        Ok(self.store.score_text(score).await?)
     }
 
     pub async fn coverage(&self, text: &str) -> Result<Coverage> {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use driftless_scan::resolve::stored;
 use driftless_score::Kind;
+use driftless_store::NoteReason;
 use driftless_store::SubjectKey;
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -80,6 +81,9 @@ impl App {
             (true, _) if state.has_fault => (Stage::Queued, format!("{FAULT} It will be tried again.")),
             (true, _) => (Stage::Queued, "Waiting for a worker.".into()),
             _ if state.has_fault => (Stage::Failed, FAULT.into()),
+            (_, Some(note)) if note.reason == NoteReason::Deferred && !is_scored => {
+                (Stage::Queued, format!("It will be tried again: {}.", note.sentence()))
+            }
             (_, Some(note)) => (Stage::Failed, format!("Nothing new was captured: {}.", note.sentence())),
             _ if is_scored => done,
             _ => (Stage::Failed, "The scan ended without a score.".into()),

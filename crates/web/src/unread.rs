@@ -1,6 +1,7 @@
 //! Bounds the memory of the answers that clients have yet to read.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use axum::body::Bytes;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -12,6 +13,8 @@ const FREE_BYTES: usize = 64 << 10;
 const LARGE_BYTES: usize = 1 << 20;
 /// For the large answers, and again for the others, so that stalled downloads leave room for ordinary ones.
 const ROOM_BYTES: usize = 64 << 20;
+const TRIES_FOR_ROOM: usize = 1200;
+const WAIT_BETWEEN_TRIES: Duration = Duration::from_millis(50);
 
 #[derive(Clone)]
 pub struct Unread {
@@ -48,13 +51,19 @@ impl Unread {
         Ok(Bytes::from_owner(Counted { bytes, _room: room.map_err(|_| Problem::busy())? }))
     }
 
-    /// For an export. There are few of those, so only a large part of one counts.
-    pub async fn wait_for_room(&self, bytes: Bytes) -> Result<Bytes> {
-        if bytes.len() < LARGE_BYTES {
-            return Ok(bytes);
+    /// For a part of an export. There are few of those, so only a large one counts.
+    pub async fn wait_for_room(&self, bytes: usize) -> Result<Option<OwnedSemaphorePermit>> {
+        if bytes < LARGE_BYTES {
+            return Ok(None);
         }
-        let room = self.large.clone().acquire_many_owned(bytes.len().min(ROOM_BYTES) as u32).await;
-        Ok(Bytes::from_owner(Counted { bytes, _room: room.map_err(Problem::internal)? }))
+        // In the semaphore's own queue, it would be given all the room that comes free.
+        for _ in 0..TRIES_FOR_ROOM {
+            if let Ok(room) = self.large.clone().try_acquire_many_owned(bytes.min(ROOM_BYTES) as u32) {
+                return Ok(Some(room));
+            }
+            tokio::time::sleep(WAIT_BETWEEN_TRIES).await;
+        }
+        Err(Problem::busy())
     }
 }
 

@@ -26,7 +26,7 @@ pub(crate) struct Visited {
     pub subject: Subject,
     /// New, or with one more confirming capture.
     pub record: Record,
-    /// None when the store has to say which of the older lists still fit beside the new one.
+    /// None when a maintainer's reports may decide the score.
     pub scored: Option<ScoreAndPage>,
     /// The times of the voided visits that the score knew of. None for a first usable visit, which no void can concern.
     pub known_voids: Option<Vec<Timestamp>>,

@@ -9,7 +9,9 @@ use driftless_scan::hold::{add_confirmation, next_confirmation, next_confirmatio
 use driftless_scan::resolve::ResolvedServer;
 use driftless_scan::{ScanError, is_unchanged, on_own_thread, score_with_page, shows_a_break, time_of_visit};
 use driftless_score::day_of;
-use driftless_store::{History, Job, Loaded, Needed, Note, NoteReason, Record, Standing, Subject, Work};
+use driftless_store::{
+    History, Job, Loaded, Needed, Note, NoteReason, Record, Standing, Subject, Work, drop_what_does_not_fit,
+};
 use jiff::{SignedDuration, Timestamp};
 
 use super::{Finished, Visited, saved_state};
@@ -96,9 +98,11 @@ impl Visit<'_> {
         let known_voids = (!is_first_and_usable).then(|| voided_times(&loaded.records));
         loaded.records.push(record.clone());
         finished.result.due_at = finished.result.due_at.max(next_visit(&subject, &loaded.records));
-        let is_heavy = for_the_list.is_the_largest || for_the_history.is_the_largest;
         let mut scored = None;
-        if reports == 0 && !is_heavy {
+        if reports == 0 {
+            if for_the_list.is_the_largest || for_the_history.is_the_largest {
+                loaded = on_own_thread(move || within_the_limit(loaded)).await;
+            }
             scored = Some(score_with_page(&subject, &loaded, context.clock.today()).await);
         }
         let _reservations = [for_the_list, for_the_history];
@@ -191,9 +195,15 @@ async fn confirming_capture(server: &Server<'_>) -> Result<Observed, ScanError> 
     })
 }
 
+/// The new list may push the oldest out.
+fn within_the_limit(mut loaded: Loaded) -> Loaded {
+    drop_what_does_not_fit(&mut loaded.records);
+    loaded
+}
+
 fn voided_times(records: &[Record]) -> Vec<Timestamp> {
     let observations = records.iter().map(|record| &record.observation);
-    observations.filter(|observation| observation.voided.is_some()).map(|observation| observation.at).collect()
+    observations.filter(|one| one.voided.is_some() && !one.is_too_heavy()).map(|one| one.at).collect()
 }
 
 fn note_for(forbidden: &NetError) -> Note {

@@ -20,7 +20,7 @@ pub(super) struct Ended {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stored {
     Whole,
-    /// The score has to be worked out from the store: the history is heavy, or has a new void or a maintainer's report.
+    /// The score has to be worked out from the store, which has a new void or a maintainer's report.
     WithoutScore,
     /// The claim is another's by now.
     Nothing,

@@ -88,6 +88,8 @@ async fn end(service: &Service, work: &Work, finished: Finished) -> Result<(), S
     if stored == Stored::WithoutScore
         && let Some(visited) = visited
     {
+        // Its claim has ended, for which it would otherwise be stopped.
+        service.running().remove(&work.claim);
         score_again(&service.context.store, &visited.subject, |_| ScoreDate::current(clock.today())).await?;
     }
 

@@ -10,13 +10,15 @@ use jiff::SignedDuration;
 use crate::context::JobContext;
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(600);
+const REGISTRY_TIMEOUT: Duration = Duration::from_secs(3);
 const MAX_DISAGREEMENT: SignedDuration = SignedDuration::from_hours(1);
 
 pub(super) async fn correct(context: &JobContext) -> Result<(), StoreError> {
     let (store, now) = (&context.store, context.clock.now());
     let mut is_in_doubt = store.future_day(now).await?.is_some();
     if is_in_doubt {
-        let trust = if agrees_with_the_registry(context).await { ClockTrust::Confirmed } else { ClockTrust::Unchecked };
+        let trust =
+            if agrees_with_the_registry(context).await { ClockTrust::Corroborated } else { ClockTrust::Unchecked };
         store.return_to_the_present(now, trust).await?;
         is_in_doubt = store.future_day(now).await?.is_some();
         let notice = store.clock_notice(now).await?.unwrap_or_default();
@@ -38,5 +40,6 @@ pub(super) async fn keep_correcting(context: &JobContext) -> Infallible {
 async fn agrees_with_the_registry(context: &JobContext) -> bool {
     let registry = context.engine.settings.registry.as_ref().filter(|_| context.clock.is_the_machines());
     let Some(registry) = registry else { return false };
-    registry.time().await.is_some_and(|time| time.duration_since(context.clock.now()).abs() < MAX_DISAGREEMENT)
+    let time = tokio::time::timeout(REGISTRY_TIMEOUT, registry.time()).await.unwrap_or_default();
+    time.is_some_and(|time| time.duration_since(context.clock.now()).abs() < MAX_DISAGREEMENT)
 }

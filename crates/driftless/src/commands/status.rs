@@ -40,7 +40,7 @@ pub fn status_text(status: &ServiceStatus) -> String {
     }
     text.extend(status.clock.iter().map(|notice| format!("\n{BOLD}Clock{BOLD:#}\n  {notice}\n")));
     if !status.paused.is_empty() {
-        text += &format!("\n{BOLD}Hosts that asked for a pause{BOLD:#} ({})\n", status.paused.len());
+        text += &format!("\n{BOLD}Hosts that asked for a pause, or are down{BOLD:#} ({})\n", status.paused.len());
         for (host, end) in status.paused.iter().take(MAX_PAUSES) {
             text += &format!("  {}: until {}\n", printable(host), end.strftime("%F %T UTC"));
         }

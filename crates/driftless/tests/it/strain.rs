@@ -115,16 +115,27 @@ fn visits_and_scores_go_on_after_a_crawl_on_a_clock_that_was_ahead(service: Serv
 }
 
 #[test]
+fn a_crawl_on_a_clock_that_was_ahead_is_undone_even_if_it_never_rolled() {
+    let service = Service::on_sqlite();
+    let url = service.host("a", Behaviour::Lists(tools("a")));
+    service.crawl("01-01T09:00");
+    service.crawl("12-01T09:00");
+    service.execute("UPDATE schedule SET due_at = 0 WHERE job = 'roll'");
+    service.crawl("01-02T23:00");
+    assert_eq!(service.score(&url)["observed_days"], 2);
+}
+
+#[test]
 fn a_clock_that_was_ahead_for_a_week_is_undone_once_the_registry_agrees_with_ours() {
     let service = Service::on_sqlite();
     let url = service.host("a", Behaviour::Lists(tools("a")));
     let crawl = ["crawl", "--once", "--registry", &service.registry.url(), "--allow-net=127.0.0.0/8"];
-    for days in [365, 368, 372] {
+    for days in [-1, 365, 368, 372] {
         let ahead = jiff::Timestamp::now() + jiff::SignedDuration::from_hours(24 * days);
         service.machine.json(&[&crawl[..], &["--now", &ahead.to_string()]].concat());
     }
     assert!(service.machine.json(&crawl)["status"]["clock"].to_string().contains("visits voided: 3"));
-    assert_eq!(service.score(&url)["observed_days"], 1);
+    assert_eq!(service.score(&url)["observed_days"], 2);
 }
 
 fn a_clock_that_is_behind_voids_nothing(service: Service) {
@@ -155,6 +166,10 @@ fn the_visits_that_are_loaded_give_the_score_of_them_all(service: Service) {
             let is_missed = random.u8(..12) < number;
             visits.extend((!is_missed).then(|| Observation { at, ..seen("01-01", "", list.clone()) }));
         }
+        if number % 2 == 0 {
+            let confirming = visits[0].captures.clone();
+            visits[0].captures.extend(confirming);
+        }
         service.seed(&url, visits);
         service.execute("UPDATE observations SET voided = 'why' WHERE at / 86400000 % 97 = 0");
         service.with_store(async |store| {
@@ -163,13 +178,14 @@ fn the_visits_that_are_loaded_give_the_score_of_them_all(service: Service) {
             for as_of in [(4, 2), (5, 17), (6, 24)].map(|(month, day)| jiff::civil::date(2027, month, day)) {
                 let history = store.history(&subject).await.unwrap();
                 let loaded = store.load(&history, Needed::ToScore(as_of), MAX_HISTORY_WEIGHT).await.unwrap();
-                let loaded = subject.evidence(&loaded.records);
+                let (has_a_costly_page, loaded) = (loaded.has_a_costly_page, subject.evidence(&loaded.records));
+                assert_eq!(has_a_costly_page, number % 2 == 0);
                 let old =
                     |all: &[Observation]| all.iter().filter(|one| (as_of - day_of(one.at)).get_days() > 120).count();
                 assert!(number > 6 || old(&loaded.observations) < old(&whole.observations) / 3);
                 for day in [as_of, as_of.tomorrow().unwrap()] {
                     assert_eq!(score(&loaded, day), score(&whole, day), "{url} on {day}");
-                    assert_eq!(history_of(&loaded, day, 90), history_of(&whole, day, 90), "{url} on {day}");
+                    assert!(!has_a_costly_page || history_of(&loaded, day, 90) == history_of(&whole, day, 90));
                 }
             }
         });
@@ -189,6 +205,8 @@ fn a_page_is_served_from_what_was_stored_with_its_score(service: Service) {
     assert_eq!(page(), stored, "no tool list is loaded");
     service.execute("UPDATE contracts SET body = replace(body, '{oops', ''); UPDATE scores SET page = NULL");
     assert_eq!(page(), stored, "a score of an earlier release has no stored page");
+    service.execute("UPDATE scores SET page = '{}'");
+    assert_eq!(page(), stored, "another version may store another form");
 }
 
 fn a_history_is_loaded_from_the_newest_list_until_one_does_not_fit(service: Service) {
@@ -205,6 +223,12 @@ fn a_history_is_loaded_from_the_newest_list_until_one_does_not_fit(service: Serv
             assert_eq!(loaded.is_cut, usable < 5);
         }
     });
+    service.execute("UPDATE observations SET standing = 4 WHERE at = (SELECT max(at) FROM observations)");
+    service.with_store(async |store| {
+        let history = store.history(&store.public_subject(url).await.unwrap().unwrap()).await.unwrap();
+        let records = store.load(&history, Needed::All, 12_000).await.unwrap().records;
+        assert_eq!(records[3].observation.outcome(), "captured", "a report takes no room from our own captures");
+    });
 }
 
 #[test]
@@ -218,11 +242,43 @@ fn the_score_of_a_history_that_is_too_heavy_can_be_recomputed() {
     }
     let score = service.score(&url);
     assert_eq!([0, 1, 2].map(|day| &score["releases"][day]["outcome"]), ["voided", "captured", "captured"]);
+    assert_eq!(score["reason"], "the window's tool lists weigh too much to be compared together");
     let evidence =
         Site::in_process(&service).get(&format!("/api/v1/evidence?target={url}")).says("weigh too much").text;
     let evidence = service.machine.write("evidence.json", evidence);
     let recomputed = service.machine.json(&["score", &evidence, "--as-of", "2027-01-03"]);
     assert_eq!((&recomputed["days"], &recomputed["releases"]), (&score["days"], &score["releases"]));
+
+    let void = |day: usize, option| {
+        let label = score["releases"][day]["label"].as_str().unwrap();
+        service.machine.run(&["void", &url, label, "--reason=heavy", option])
+    };
+    void(0, "--undo").says("that would change nothing");
+    void(2, "--format=json").exits(0);
+    assert_eq!(service.score(&url)["releases"][0]["outcome"], "captured", "a voided list takes no room");
+}
+
+#[test]
+fn a_large_list_that_changes_a_little_each_day_keeps_its_history() {
+    let (service, url) = (Service::on_sqlite(), "https://s.example/");
+    let large = json!({"name": "large", "inputSchema": {"type": "object", "default": vec![0; 300_000]}});
+    let list = |day: usize| json!([large, described(&format!("News of day {day}"))[0]]);
+    service.seed(url, (23..=30).map(|day| seen(&format!("06-{day}"), "", list(day))).collect());
+    assert_eq!(service.score(url)["observed_days"], 8, "eight such lists would weigh 240 MB");
+}
+
+#[test]
+fn a_break_from_a_clock_that_was_ahead_is_withdrawn_for_that_reason() {
+    let service = Service::on_sqlite();
+    let url = service.host("a", Behaviour::Lists(tools("a b")));
+    service.crawl("01-01T09:00");
+    service.endpoints.set("/a", Behaviour::Lists(tools("a")));
+    for now in ["12-01T09:00", "12-01T10:01", "12-01T12:02", "12-01T15:03"] {
+        service.crawl(now);
+    }
+    service.endpoints.set("/a", Behaviour::Lists(tools("a b")));
+    service.crawl("01-02T23:00");
+    Site::in_process(&service).get(&format!("/server?target={url}")).says("no longer counts: it was dated by a clock");
 }
 
 #[test]
@@ -236,6 +292,18 @@ fn evidence_that_repeats_a_list_is_streamed_from_one_copy() {
     let stalled = Vec::from_iter((0..4).map(|_| site.stall_on(&format!("/api/v1/evidence?target={url}"))));
     assert!(stalled.iter().all(|(status, _)| *status == 200));
     assert!(site.process().peak_megabytes() < before + 100, "each answer has 300 MB");
+}
+
+#[test]
+fn evidence_that_is_longer_than_any_other_file_can_be_scored() {
+    let (service, url) = (Service::on_sqlite(), "https://s.example/");
+    let visit = seen("05-20", "", described(&"word ".repeat(200_000)));
+    let day = |days: i64| Observation { at: visit.at + jiff::SignedDuration::from_hours(24 * days), ..visit.clone() };
+    service.seed(url, (0..40).map(day).collect());
+    let evidence = Site::in_process(&service).get(&format!("/api/v1/evidence?target={url}")).text;
+    assert!(evidence.len() > 64 << 20);
+    let file = service.machine.write("evidence.json", evidence);
+    assert_eq!(service.machine.json(&["score", &file, "--as-of=2027-06-30"]), service.score(url));
 }
 
 #[test]

@@ -147,7 +147,7 @@ impl UpgradeSearch<'_, '_> {
         let locked = &self.locked.contract;
         let is_as_locked = |observation: &&Observation| {
             let lists_more = observation.main_captures().1.is_some_and(Conditions::was_asked_for_more);
-            let has_all_locked = |listed: Contract| locked.entries().iter().all(|tool| listed.entries().contains(tool));
+            let has_all_locked = |listed: Contract| locked.values().all(|tool| listed.has(tool));
             observation.captures.contains(locked) || (lists_more && has_all_locked(observation.contract()))
         };
         let found = evidence.versions().into_iter().rfind(is_as_locked).cloned();

@@ -130,7 +130,9 @@ fn column<'a>(version: &Observation, before: Option<&Tools<'a>>, tools: &Tools<'
     column
 }
 
-/// The plain comparison is cheap, and settles most.
+/// The plain comparisons are cheap, and settle most.
 fn differs(old: Tool, new: Tool) -> bool {
-    old.json() != new.json() && canonical_json(old.json()) != canonical_json(new.json())
+    !std::ptr::eq(old.json(), new.json())
+        && old.json() != new.json()
+        && canonical_json(old.json()) != canonical_json(new.json())
 }

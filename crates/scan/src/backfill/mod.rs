@@ -14,10 +14,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use driftless_capture::{Engine, Launch, Plan, Recipe};
-use driftless_contract::{Failure, JsonSize, Phase, Reason};
+use driftless_contract::{Failure, Phase, Reason};
 use driftless_score::{day_of, window_start};
 use driftless_sources::{Catalog, Release};
-use driftless_store::{MAX_HISTORY_WEIGHT, PublicBecause, Record, Standing, StoreError, Subject};
+use driftless_store::{PublicBecause, Record, Standing, StoreError, Subject, drop_what_does_not_fit};
 use jiff::{SignedDuration, Timestamp, civil::Date};
 
 pub use earlier::Reach;
@@ -75,11 +75,6 @@ pub fn is_refresh_due(subject: &Subject, now: Timestamp) -> bool {
 
 fn is_overtaken<T>(result: &Result<T, ScanError>) -> bool {
     matches!(result, Err(ScanError::Store(StoreError::Overtaken)))
-}
-
-fn weight_of(record: &Record) -> usize {
-    let list = record.observation.captures.first().and_then(|list| serde_json::to_string(list).ok());
-    list.map_or(0, |list| JsonSize::of(&list).weight)
 }
 
 fn recipe_of(record: &Record) -> Option<Recipe> {
@@ -335,7 +330,6 @@ impl<'a> History<'a> {
         let tools = known.map(|record| record.observation.contract());
         let mut precedent = Precedent { recipe: known.and_then(recipe_of), tools };
         let mut has_started_one = false;
-        let mut weight = 0;
 
         // A batch's breaks are confirmed together, since most of that too is waiting.
         for batch in releases.chunks(Engine::cores() * RELEASES_PER_CORE) {
@@ -348,7 +342,6 @@ impl<'a> History<'a> {
             } else {
                 records = scanner.observe_all(&plans, &precedent).await?;
             }
-            weight += records.iter().map(weight_of).sum::<usize>();
             for record in records {
                 self.insert(Record { standing, ..record });
             }
@@ -356,12 +349,7 @@ impl<'a> History<'a> {
                 self.score_from(batch);
             }
             self.save().await?;
-            if weight > MAX_HISTORY_WEIGHT {
-                // The store leaves out the lists that do not fit.
-                self.records.clear();
-                self.records = scanner.store.records(self.subject).await?;
-                weight = 0;
-            }
+            drop_what_does_not_fit(&mut self.records);
         }
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! The facts that a score is computed from.
 
 pub(crate) mod capture_sets;
+mod long;
 pub(crate) mod order;
 pub(crate) mod pairing;
 
@@ -16,6 +17,8 @@ use crate::steady::{CONFIRMING_CAPTURES, MIN_CAPTURES, Steadiness};
 use capture_sets::CaptureSet;
 use order::in_order;
 use pairing::Confirmation;
+
+pub const TOO_HEAVY: &str = "its tool lists and the newer ones weigh too much to be compared together";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -137,6 +140,11 @@ impl Observation {
 
     pub(crate) fn steadiness(&self) -> Steadiness<'_> {
         if self.failure.is_some() { Steadiness::of([]) } else { self.main_set().tools }
+    }
+
+    /// Whether it counts as voided only because its lists did not fit in memory.
+    pub fn is_too_heavy(&self) -> bool {
+        self.voided.as_deref() == Some(TOO_HEAVY)
     }
 
     pub fn is_usable(&self) -> bool {

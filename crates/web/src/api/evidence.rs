@@ -1,5 +1,6 @@
-//! Writes evidence as JSON. Every visit repeats its tool lists, and each distinct one is held in memory once.
+//! Writes evidence as JSON. Every visit repeats its tools, and each distinct one is held in memory once.
 
+use driftless_contract::Contract;
 use driftless_score::Observation;
 use driftless_store::PublicEvidence;
 use serde::Serialize;
@@ -37,14 +38,27 @@ fn write_observation(json: &mut RepeatingText, mut observation: Observation) -> 
     json.push(br#","captures":["#);
     for (position, capture) in captures.iter().enumerate() {
         separate(json, position);
-        json.push_repeated(capture.hash(), || to_printable_json(capture))?;
+        write_list(json, capture)?;
     }
     json.push(b"]");
     if let Some(surface) = surface {
         json.push(br#","surface":"#);
-        json.push_repeated(&surface.hash(), || to_printable_json(&surface))?;
+        let part = json.keep_once(&surface, || to_printable_json(&surface))?;
+        json.push_kept(part);
     }
     json.push(b"}");
+    Ok(())
+}
+
+fn write_list(json: &mut RepeatingText, list: &Contract) -> Result<()> {
+    json.push(b"[");
+    for (position, entry) in list.entries().iter().enumerate() {
+        // Kept with its comma, a run of entries that two lists share is one part.
+        let with_comma = || to_printable_json(entry).map(|text| [b",", &text[..]].concat());
+        let part = json.keep_once(entry, with_comma)?;
+        json.push_kept(part.start + usize::from(position == 0)..part.end);
+    }
+    json.push(b"]");
     Ok(())
 }
 

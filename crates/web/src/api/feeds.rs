@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use axum::Json;
 use axum::body::{Body, Bytes};
 use driftless_store::{FeedEntry, SizedScore, Subject};
+use futures::future::OptionFuture;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
 use schemars::JsonSchema;
@@ -86,8 +87,8 @@ pub async fn changes(
         }
         let mut current = None;
         if copy && sent_targets.insert(entry.score.target.clone()) {
-            let sized = app.store.sized_scores(std::slice::from_ref(&entry.score.target)).await?;
-            let text = app.score_texts(sized).await?.pop();
+            let sized = app.store.sized_scores(std::slice::from_ref(&entry.score.target)).await?.pop();
+            let text = OptionFuture::from(sized.map(|sized| app.score_text(sized))).await.transpose()?.flatten();
             bytes += text.as_ref().map_or(0, |text| text.json.len());
             current = text.and_then(|text| Served::if_readable(text, app.now()));
         }
@@ -133,12 +134,10 @@ async fn export_page(
     if let Some(subject) = &subject {
         bytes += app.store.evidence_bytes(subject).await?;
     }
+    let room = app.unread.wait_for_room(bytes).await?;
     let turn = app.admission.wait_for_a_turn(bytes).await?;
-    let lines = admission::run(turn, async move {
-        let lines = export_lines(&app, scores, subject).await?;
-        Ok(lines.into_stream(&app.unread).await?.boxed())
-    });
-    Ok(Some((lines.await?, last)))
+    let lines = admission::run(turn, async move { export_lines(&app, scores, subject).await }).await?;
+    Ok(Some((lines.into_stream(room).boxed(), last)))
 }
 
 /// With a subject, there is one score, and its line has the evidence too.

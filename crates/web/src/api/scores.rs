@@ -24,7 +24,7 @@ const MAX_BATCH_BYTES: usize = 16 << 20;
 
 pub async fn one(Call { app, .. }: Call, Named { target }: Named) -> Result<Json<Served>> {
     let sized = app.sized_score(&target.0).await?;
-    let text = app.score_texts(vec![sized]).await?.pop().ok_or_else(no_score)?;
+    let text = app.score_text(sized).await?.ok_or_else(no_score)?;
     Ok(Json(Served::of(text, app.now())?))
 }
 
@@ -58,6 +58,7 @@ pub async fn batch(Call { app, .. }: Call, BatchRequest { targets }: BatchReques
         other => Some(other.to_string()),
     };
     let names: Vec<String> = targets.iter().map(|target| name(target).unwrap_or_default()).collect();
+    let _turn = app.admission.admit_many_scores().await?;
     let sized = app.store.sized_scores(&names).await?;
     let sizes: HashMap<&String, usize> = sized.iter().map(|score| (&score.brief.summary.target, score.bytes)).collect();
     if names.iter().filter_map(|name| sizes.get(name)).sum::<usize>() > MAX_BATCH_BYTES {
@@ -65,7 +66,7 @@ pub async fn batch(Call { app, .. }: Call, BatchRequest { targets }: BatchReques
         return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, detail));
     }
     let mut found = HashMap::new();
-    for text in app.score_texts(sized).await? {
+    for text in app.store.score_texts(sized).await? {
         found.insert(text.brief.summary.target.clone(), Served::if_readable(text, app.now()));
     }
     Ok(Json(Batch { scores: names.iter().map(|name| found.get(name).cloned().flatten()).collect() }))
@@ -105,13 +106,14 @@ pub async fn list(Call { app, .. }: Call, Paging { limit: Count(limit), cursor }
     let after = decode_cursor(&cursor.unwrap_or_default());
     let after =
         after.ok_or_else(|| Problem::not_found("No page has that cursor. Use a page's `next_cursor` as it is."))?;
+    let _turn = app.admission.admit_many_scores().await?;
     let mut sized = app.store.sized_scores_after(&after, limit + 1).await?;
     let is_over_the_limit = sized.len() > limit as usize;
     sized.truncate(limit as usize);
     let has_more = truncate_to_bytes(&mut sized, MAX_BATCH_BYTES) || is_over_the_limit;
     let last = sized.last().filter(|_| has_more);
     let next_cursor = last.map(|last| encode_cursor(&last.brief.summary.target));
-    let texts = app.score_texts(sized).await?;
+    let texts = app.store.score_texts(sized).await?;
     let scores = texts.into_iter().filter_map(|text| Served::if_readable(text, app.now())).collect();
     Ok(Json(ScorePage { scores, next_cursor }))
 }

@@ -79,7 +79,7 @@ pub async fn evidence(Call { app, .. }: Call, Named { target }: Named) -> Result
     app.compute_for(subject, |app, subject| async move {
         let mut json = RepeatingText::default();
         write_evidence(&mut json, app.store.public_evidence(&subject).await?)?;
-        Ok(Written::streamed(json.into_response(&app.unread)?))
+        Ok(Written::streamed(json.into_response(&app)?))
     })
     .await
 }

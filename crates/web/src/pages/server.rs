@@ -101,51 +101,57 @@ pub async fn show(call: Call, fields: Fields) -> Result<Response> {
     let named = fields.first("from").or_else(|| pinned_version(fields.first("target")?));
     let own_version =
         named.filter(|named| card.summary.version.as_ref().is_some_and(|newest| newest != named)).map(str::to_owned);
-    let origin = call.origin();
-    let disputes = super::about::disputes_href(&call);
-    let stored_bytes = app.store.page_bytes(&subject).await?;
-    let page = |app: App, subject: Subject| async move {
-        let (score, content) = score_and_content(&app, &subject).await?;
-        let corrections = app.store.corrections(&subject).await?;
-        let note = app.store.scan_state(&subject).await?.and_then(|state| state.note);
-        let invitation = app.settings.verifier.as_ref().and_then(|_| invitation::workflow(&score, &origin));
-        let breaks = Break::all_of(&score, content.breaks);
-        let spans = score.spans.iter().rev().cloned().zip(content.spans).collect();
-        let chart = Chart::of(content.history);
-        let grid = content.grid;
-        let year_chart = YearChart::of(&content.versions, &score);
-        let alternatives = app.alternatives_to(&subject).await?;
+    let view = View { card, own_version, origin: call.origin(), disputes: super::about::disputes_href(&call) };
+    if let Some(bytes) = app.store.page_bytes(&subject).await?
+        && let Some(page) = app.compute(bytes, view.clone().of_stored_content(app.clone(), subject.clone())).await?
+    {
+        return Ok(page);
+    }
+    app.compute_for(subject, |app, subject| view.of_evidence(app, subject)).await
+}
+
+/// What one request adds to a server's page.
+#[derive(Clone)]
+struct View {
+    card: Card,
+    own_version: Option<String>,
+    origin: String,
+    disputes: String,
+}
+
+impl View {
+    /// None if the content has gone meanwhile, or another version of driftless has stored it in another form.
+    async fn of_stored_content(self, app: App, subject: Subject) -> Result<Option<Response>> {
+        let ScoreAndPage { score, page } = app.store.score_and_page(&subject).await?.ok_or_else(no_score)?;
+        let Some(content) = page.and_then(|page| serde_json::from_str(&page).ok()) else { return Ok(None) };
+        self.render(&app, &subject, score, content).await.map(Some)
+    }
+
+    async fn of_evidence(self, app: App, subject: Subject) -> Result<Response> {
+        let score = app.store.public_score(&subject.target).await?.ok_or_else(no_score)?;
+        let content = PageContent::of(app.store.evidence(&subject).await?, &score);
+        self.render(&app, &subject, score, content).await
+    }
+
+    async fn render(self, app: &App, subject: &Subject, score: Score, content: PageContent) -> Result<Response> {
+        let Self { card, own_version, origin, disputes } = self;
         render(&ServerPage {
             own_version,
-            year_chart,
-            alternatives,
+            year_chart: YearChart::of(&content.versions, &score),
+            alternatives: app.alternatives_to(subject).await?,
             card,
+            breaks: Break::all_of(&score, content.breaks),
+            spans: score.spans.iter().rev().cloned().zip(content.spans).collect(),
+            chart: Chart::of(content.history),
+            grid: content.grid,
+            corrections: app.store.corrections(subject).await?,
+            note: app.store.scan_state(subject).await?.and_then(|state| state.note),
+            invitation: app.settings.verifier.as_ref().and_then(|_| invitation::workflow(&score, &origin)),
             score,
-            breaks,
-            spans,
-            chart,
-            grid,
-            corrections,
-            note,
-            invitation,
             origin,
             disputes,
         })
-    };
-    match stored_bytes {
-        Some(bytes) => app.compute(bytes, page(app.clone(), subject)).await,
-        None => app.compute_for(subject, page).await,
     }
-}
-
-async fn score_and_content(app: &App, subject: &Subject) -> Result<(Score, PageContent)> {
-    let ScoreAndPage { score, page } = app.store.score_and_page(subject).await?.ok_or_else(no_score)?;
-    // One that another version of driftless stored may not be readable.
-    let content = match page.and_then(|page| serde_json::from_str(&page).ok()) {
-        Some(stored) => stored,
-        None => PageContent::of(app.store.evidence(subject).await?, &score),
-    };
-    Ok((score, content))
 }
 
 impl ServerPage {
