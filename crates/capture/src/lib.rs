@@ -2,10 +2,10 @@
 //!
 //! A server that fails is `Ok(Err(failure))`. The outer `Err` is a fault of ours, and says nothing about the server.
 
-mod alike;
 mod browser;
 mod command;
 mod command_line;
+mod comparable_runs;
 mod connection;
 mod engine;
 mod hidden_tools;
@@ -25,9 +25,9 @@ mod server;
 mod start;
 mod start_trial;
 
-pub use alike::{Available, Earlier, Unlike};
 pub use browser::Browser;
 pub use command::UserCommand;
+pub use comparable_runs::{Available, Earlier, Unlike};
 pub use connection::Connection;
 pub use driftless_install::{
     Additions, Cache, InstallError as CaptureError, MissingToolchain, Toolchain, dependency_cutoff,

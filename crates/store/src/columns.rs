@@ -58,6 +58,11 @@ pub struct SubjectId(pub(crate) i64);
 #[sqlx(transparent)]
 pub(crate) struct ResultId(i64);
 
+/// The place of an entry in the change feed. The default comes before every entry.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, sqlx::Type)]
+#[sqlx(transparent)]
+pub struct FeedId(pub i64);
+
 /// A row of the schedule: a subject's id, or a negative number for a chore.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, sqlx::Type)]
 #[sqlx(transparent)]

@@ -1,6 +1,6 @@
 //! The change feed: every change of a public score, in an order that a reader can resume without a gap.
 
-use crate::columns::Flag;
+use crate::columns::{FeedId, Flag};
 use crate::error::Result;
 use crate::{FeedEntry, Store, Subject};
 
@@ -10,7 +10,7 @@ fn entries(bodies: &[String]) -> Result<Vec<FeedEntry>> {
 
 impl Store {
     /// Oldest first.
-    pub async fn feed(&self, after: i64, limit: u32, with_refreshes: bool) -> Result<Vec<FeedEntry>> {
+    pub async fn feed(&self, after: FeedId, limit: u32, with_refreshes: bool) -> Result<Vec<FeedEntry>> {
         let query = sqlx::query_scalar(
             "SELECT body FROM public_feed WHERE id > $1 AND ($3 = 1 OR kind <> 'refresh') ORDER BY id LIMIT $2",
         );
@@ -18,7 +18,7 @@ impl Store {
     }
 
     /// The id of the newest entry.
-    pub async fn feed_head(&self) -> Result<i64> {
+    pub async fn feed_head(&self) -> Result<FeedId> {
         Ok(sqlx::query_scalar("SELECT last_id FROM feed_head").fetch_one(&self.readers).await?)
     }
 

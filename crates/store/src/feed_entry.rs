@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::columns::FeedId;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum EntryKind {
@@ -39,7 +41,8 @@ impl EntryKind {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct FeedEntry {
     /// Rises with each entry.
-    pub id: i64,
+    #[schemars(with = "i64")]
+    pub id: FeedId,
     #[schemars(with = "Instant")]
     pub at: Timestamp,
     pub kind: EntryKind,

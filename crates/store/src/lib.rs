@@ -36,7 +36,7 @@ mod writer;
 mod wrong_clock;
 
 pub use claims::{Claim, ClaimAge, JobResult, Lease, Work};
-pub use columns::{ScheduleId, SubjectId};
+pub use columns::{FeedId, ScheduleId, SubjectId};
 pub use corrections::{PublicEvidence, VoidError, Voiding};
 pub use directory::{KnownListing, ListingFilter, ListingRow, Member};
 pub use error::StoreError;

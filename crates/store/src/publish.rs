@@ -5,7 +5,7 @@ use driftless_score::{BreakSummary, Change, Score, Status, Summary, YEAR_DAYS, d
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::columns::SubjectId;
+use crate::columns::{FeedId, SubjectId};
 use crate::error::Result;
 use crate::search::Described;
 use crate::{EntryKind, FeedEntry, Writer, wrong_clock};
@@ -67,7 +67,7 @@ impl Published {
     /// The one place that decides what a change of score is. A `reason` makes it a correction in any case.
     fn entries(&self, score: &Score, before: Option<&Self>, reason: Option<&str>) -> Vec<FeedEntry> {
         let entry = |kind, breaks| FeedEntry {
-            id: 0,
+            id: FeedId::default(),
             at: Timestamp::now(),
             kind,
             reason: None,

@@ -9,7 +9,7 @@ use driftless_contract::Hash;
 use driftless_score::Status;
 use sqlx::{Any, AnyConnection, Transaction};
 
-use crate::columns::{ResultId, SubjectId};
+use crate::columns::{FeedId, ResultId, SubjectId};
 use crate::error::Result;
 use crate::feed_entry::{EntryKind, FeedEntry};
 
@@ -64,7 +64,7 @@ impl Writer {
             .bind(entries.len() as i64)
             .fetch_one(self.connection())
             .await?;
-        for (id, (subject, entry)) in (last_id + 1..).zip(entries) {
+        for (id, (subject, entry)) in (last_id + 1..).map(FeedId).zip(entries) {
             sqlx::query("INSERT INTO feed (id, subject_id, kind, body) VALUES ($1, $2, $3, $4)")
                 .bind(id)
                 .bind(subject)

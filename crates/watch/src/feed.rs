@@ -6,7 +6,7 @@ use driftless_contract::text::{counted, printable};
 use driftless_gate::Settings;
 use driftless_notify::{Alert, Level};
 use driftless_score::BreakSummary;
-use driftless_store::{EntryKind, FeedEntry, WatchKey};
+use driftless_store::{EntryKind, FeedEntry, FeedId, WatchKey};
 use serde_json::json;
 
 use crate::keys::watcher_of;
@@ -73,9 +73,9 @@ impl<'a> Forwarder<'a> {
     }
 
     /// In the transaction that queues the alerts.
-    async fn move_cursor(&self, key: &WatchKey, cursor: i64, alerts: &[Alert]) -> Result<(), WatchError> {
+    async fn move_cursor(&self, key: &WatchKey, cursor: FeedId, alerts: &[Alert]) -> Result<(), WatchError> {
         let mut writer = self.outbox.store.write().await?;
-        writer.save_watch_state(key, &cursor.to_string()).await?;
+        writer.save_watch_state(key, &cursor.0.to_string()).await?;
         self.outbox.commit_with(writer, alerts).await
     }
 }

@@ -44,7 +44,7 @@ struct Item<'a> {
 impl<'a> Item<'a> {
     /// Each new break is an item of its own, dated when it happened, however late it was found.
     fn all_of(entry: &'a FeedEntry) -> Vec<Self> {
-        let whole = Self { id: entry.id.to_string(), at: entry.at, kind: entry.kind, breaks: &entry.breaks, entry };
+        let whole = Self { id: entry.id.0.to_string(), at: entry.at, kind: entry.kind, breaks: &entry.breaks, entry };
         if !matches!(entry.kind, EntryKind::First | EntryKind::Break) || entry.breaks.is_empty() {
             return vec![whole];
         }

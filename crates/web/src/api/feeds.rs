@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use axum::Json;
 use axum::body::{Body, Bytes};
-use driftless_store::{FeedEntry, SizedScore, Subject};
+use driftless_store::{FeedEntry, FeedId, SizedScore, Subject};
 use futures::future::OptionFuture;
 use futures::stream::BoxStream;
 use futures::{StreamExt, TryStreamExt};
@@ -59,9 +59,9 @@ struct FeedItem {
     current: Option<Served>,
 }
 
-fn parse_cursor(cursor: &str) -> Option<i64> {
+fn parse_cursor(cursor: &str) -> Option<FeedId> {
     let is_number = cursor.len() <= 18 && cursor.bytes().all(|byte| byte.is_ascii_digit());
-    if is_number { cursor.parse().ok() } else { None }
+    if is_number { cursor.parse().ok().map(FeedId) } else { None }
 }
 
 pub async fn changes(
@@ -77,12 +77,14 @@ pub async fn changes(
     let limit = if copy { limit.min(COPY_PAGE_SIZE) } else { limit };
     let entries = app.store.feed(after, limit, copy).await?;
     // A short page passes over all that this reader does not get.
-    let mut last =
-        entries.last().map_or(after, |entry| entry.id).max(if entries.len() < limit as usize { head } else { 0 });
+    let mut last = entries.last().map_or(after, |entry| entry.id);
+    if entries.len() < limit as usize {
+        last = last.max(head);
+    }
     let (mut changes, mut sent_targets, mut bytes) = (Vec::new(), HashSet::new(), 0);
     for entry in entries {
         if bytes > COPY_PAGE_BYTES {
-            last = entry.id - 1;
+            last = FeedId(entry.id.0 - 1);
             break;
         }
         let mut current = None;
@@ -94,7 +96,7 @@ pub async fn changes(
         }
         changes.push(FeedItem { freshness: Card::at_entry(&entry).freshness, current, entry });
     }
-    Ok(Json(FeedPage { changes, next_cursor: last.to_string(), has_more: last < head }))
+    Ok(Json(FeedPage { changes, next_cursor: last.0.to_string(), has_more: last < head }))
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -115,7 +117,7 @@ pub async fn export(Call { app, .. }: Call, Exporting { evidence }: Exporting) -
     });
     let chunks = pages.map_ok(|page| page.map(Ok::<_, Problem>)).try_flatten();
     let mut lines = Lines::new(Body::from_stream(chunks.map_err(|problem| problem.detail)));
-    lines.0.headers_mut().insert("feed-cursor", head.into());
+    lines.0.headers_mut().insert("feed-cursor", head.0.into());
     Ok(lines)
 }
 
