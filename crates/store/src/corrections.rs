@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::columns::Millis;
 use crate::error::Result;
-use crate::{FeedEntry, Record, ScoreDate, Standing, Store, StoreError, Subject, Writer};
+use crate::{FeedEntry, MAX_HISTORY_WEIGHT, Needed, Record, ScoreDate, Standing, Store, StoreError, Subject, Writer};
 
 const MAX_REASON_CHARS: usize = 500;
 
@@ -77,7 +77,7 @@ impl Store {
         let mut records = self.records_as_captured(subject).await?;
         records.retain(|record| record.standing.is_evidence());
         let Score { earlier_changes, changes, .. } = score(&counted(subject, &records), as_of);
-        let was_cut_or_is_undone = voiding.undo || records.iter().any(|record| record.observation.is_too_heavy());
+        let mut history = self.history(subject).await?;
         let blamed_before = [earlier_changes, changes].concat();
 
         // A run is of reports or of our own observations, never of both. Each kind keeps its order.
@@ -91,9 +91,12 @@ impl Store {
         for Record { observation, .. } in named.iter_mut() {
             observation.voided = (!voiding.undo).then(|| printable(reason));
             writer.save_voiding(subject, observation).await?;
+            history.set_voiding(observation);
         }
 
-        let score = score(&counted(subject, &records), as_of);
+        // A void changes what the history weighs, and so which of its lists fit.
+        let loaded = self.load(&history, Needed::All, MAX_HISTORY_WEIGHT).await?;
+        let score = score(&subject.evidence(&loaded.records), as_of);
         // What is reinstated stood before, but a later observation may never have been held against it.
         let stood_before = |label: &str| {
             let mut labelled = records.iter().enumerate().filter(|(_, record)| record.observation.label() == label);
@@ -109,22 +112,7 @@ impl Store {
         let reason = format!("The operator {action} {}: {}", span_label(&records[span]), printable(reason));
         writer.save_score_because(subject, &score, None, is_current, Some(&reason)).await?;
         writer.commit().await?;
-        if was_cut_or_is_undone {
-            return Ok(self.score_what_fits_now(subject).await?.unwrap_or(score));
-        }
         Ok(score)
-    }
-
-    /// A void changes what the history weighs, and so which of its lists fit.
-    async fn score_what_fits_now(&self, subject: &Subject) -> Result<Option<Score>> {
-        let mut writer = self.write().await?;
-        let Some(ScoreDate { as_of, is_current }) = writer.lock_score(subject).await? else { return Ok(None) };
-        let score = score(&self.evidence(subject).await?, as_of);
-        if self.stored_score(subject).await?.as_ref() != Some(&score) {
-            writer.save_score(subject, &score, is_current).await?;
-            writer.commit().await?;
-        }
-        Ok(Some(score))
     }
 }
 

@@ -1,6 +1,6 @@
 //! A subject's observations without their tool lists, and which of them a score needs.
 
-use driftless_score::{CHART_DAYS, MIN_CAPTURES, TRACK_RECORD_AGES, days_before, start_of, window_start};
+use driftless_score::{CHART_DAYS, MIN_CAPTURES, Observation, TRACK_RECORD_AGES, days_before, start_of, window_start};
 use jiff::civil::Date;
 use jiff::{SignedDuration, Timestamp};
 
@@ -29,6 +29,7 @@ struct GroupRow {
 }
 
 /// What some observations have in common.
+#[derive(Clone)]
 pub(crate) struct Group {
     /// None for visits to an endpoint.
     pub version: Option<String>,
@@ -100,6 +101,18 @@ impl History {
         let held = self.occurrences.iter().find(|one| self.groups[one.group].standing == Standing::Held)?;
         let captures = self.groups[held.group].body.captures.len();
         Some(HeldVisit { last_captured_at: held.captured_at.max(held.at), captures })
+    }
+
+    /// Makes it as it will be once this observation's `voided` is stored.
+    pub(crate) fn set_voiding(&mut self, observation: &Observation) {
+        for one in self.occurrences.iter_mut().filter(|one| one.at == observation.at) {
+            let group = &self.groups[one.group];
+            if group.version == observation.version {
+                let changed = Group { voided: observation.voided.clone(), ..group.clone() };
+                one.group = self.groups.len();
+                self.groups.push(changed);
+            }
+        }
     }
 
     /// Only a suspected break is given more captures.

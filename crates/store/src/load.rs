@@ -75,7 +75,12 @@ impl Store {
             let newest_first = history.occurrences.iter().rev();
             for one in newest_first.filter(|one| history.groups[one.group].share() == share) {
                 let Entry::Vacant(unloaded) = by_group.entry(one.group) else { continue };
-                let Some(record) = lists.record_of(&history.groups[one.group]).await? else {
+                let read = match lists.record_of(&history.groups[one.group]).await {
+                    // No job reads a voided list, so none would mend it.
+                    Err(error) if error.is_damage() && share == Share::Voided => continue,
+                    read => read?,
+                };
+                let Some(record) = read else {
                     cuts.push((share, one.at));
                     break;
                 };

@@ -1,8 +1,8 @@
 //! Which of a history's tool lists fit in memory together: the newest, up to a limit.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use driftless_contract::SharedWeight;
+use driftless_contract::{Contract, Hash, SharedWeight};
 use driftless_score::{Observation, TOO_HEAVY};
 use serde::Serialize;
 
@@ -43,16 +43,19 @@ impl Record {
 
 /// Does to captures in memory what the store does as it loads them.
 pub fn drop_what_does_not_fit(records: &mut [Record]) {
-    let mut counted = HashSet::new();
+    // The store keeps the first spelling of a list.
+    let captures = records.iter().rev().flat_map(|record| &record.observation.captures);
+    let mut uncounted: HashMap<Hash, Contract> = captures.map(|list| (list.hash().clone(), list.clone())).collect();
+    let mut counted_surfaces = HashSet::new();
     let mut weight = SharedWeight::default();
     let is_captured =
         |record: &&mut Record| Share::of(record.standing, record.observation.voided.is_some()) == Share::Captured;
     for record in records.iter_mut().rev().filter(is_captured) {
         let Observation { captures, surface, .. } = &record.observation;
-        for capture in captures.iter().filter(|capture| counted.insert(capture.hash().clone())) {
-            let _ = weight.add_list(&as_stored(capture));
+        for capture in captures.iter().filter_map(|capture| uncounted.remove(capture.hash())) {
+            let _ = weight.add_list(&as_stored(&capture));
         }
-        if let Some(surface) = surface.as_ref().filter(|surface| counted.insert(surface.hash())) {
+        if let Some(surface) = surface.as_ref().filter(|surface| counted_surfaces.insert(surface.hash())) {
             weight.add_other(&as_stored(surface));
         }
         if weight.total > MAX_HISTORY_WEIGHT {

@@ -42,13 +42,20 @@ impl Default for Unread {
 impl Unread {
     /// The same bytes, which count until the last of them is sent or their client is dropped.
     pub fn admit(&self, bytes: Bytes) -> Result<Bytes> {
-        let room = match bytes.len() {
-            ..FREE_BYTES => return Ok(bytes),
+        Ok(match self.room_for(bytes.len())? {
+            Some(room) => Bytes::from_owner(Counted { bytes, _room: room }),
+            None => bytes,
+        })
+    }
+
+    /// None when so few bytes need none.
+    pub fn room_for(&self, bytes: usize) -> Result<Option<OwnedSemaphorePermit>> {
+        let room = match bytes {
+            ..FREE_BYTES => return Ok(None),
             FREE_BYTES..LARGE_BYTES => &self.ordinary,
             _ => &self.large,
         };
-        let room = room.clone().try_acquire_many_owned(bytes.len().min(ROOM_BYTES) as u32);
-        Ok(Bytes::from_owner(Counted { bytes, _room: room.map_err(|_| Problem::busy())? }))
+        room.clone().try_acquire_many_owned(bytes.min(ROOM_BYTES) as u32).map(Some).map_err(|_| Problem::busy())
     }
 
     /// For a part of an export. There are few of those, so only a large one counts.
@@ -58,8 +65,8 @@ impl Unread {
         }
         // In the semaphore's own queue, it would be given all the room that comes free.
         for _ in 0..TRIES_FOR_ROOM {
-            if let Ok(room) = self.large.clone().try_acquire_many_owned(bytes.min(ROOM_BYTES) as u32) {
-                return Ok(Some(room));
+            if let Ok(room) = self.room_for(bytes) {
+                return Ok(room);
             }
             tokio::time::sleep(WAIT_BETWEEN_TRIES).await;
         }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::percentile;
 use crate::support::site::{Site, seen};
-use crate::support::{Behaviour, Service, eventually, tools};
+use crate::support::{Behaviour, Service, eventually, remote_entry, tools};
 
 const VISITORS: usize = 200;
 const STALLED_CLIENTS: usize = 200;
@@ -29,14 +29,40 @@ fn seed_restless(service: &Service) {
     service.seed(RESTLESS, (0..CHANGED_DAYS).map(visit).collect());
 }
 
-/// Half are past the limit of a list, and half are near it.
+/// Past the limit of a list, near it, or slow to compare. Each differs from one day to the next.
+fn heavy_list(number: usize, day: usize) -> Behaviour {
+    let with_zeros = |count| {
+        let zeros = "0,".repeat(count);
+        format!(r#"[{{"name":"t{number}","inputSchema":{{"type":"object","default":[{zeros}{day}]}}}}]"#)
+    };
+    let names: Vec<String> = (0..3000).map(|parameter| format!("p{parameter}")).collect();
+    let kind = ["string", "integer"][day % 2];
+    let properties: Value = names.iter().map(|name| (name, json!({"type": kind}))).collect();
+    let schema = json!({"type": "object", "required": names, "properties": properties});
+    let slow: Value = (0..10).map(|tool| json!({"name": format!("t{number}_{tool}"), "inputSchema": schema})).collect();
+    let text = match number % 3 {
+        0 => slow.to_string(),
+        1 => with_zeros(500_000),
+        _ => with_zeros(7_000_000),
+    };
+    Behaviour::ListsText(text.into())
+}
+
+/// The heavy ones have been visited two days before. Returns the healthy ones.
 fn list_servers(service: &Service) -> Vec<String> {
     for number in 0..HEAVY_SERVERS {
-        let zeros = "0,".repeat([7_000_000, 500_000][number % 2]);
-        let list = format!(r#"[{{"name":"t{number}","inputSchema":{{"type":"object","default":[{zeros}0]}}}}]"#);
-        service.host(&format!("heavy{number}"), Behaviour::ListsText(list.into()));
+        service.host(&format!("heavy{number}"), heavy_list(number, 0));
     }
-    (0..HEALTHY_SERVERS).map(|number| service.host(&format!("healthy{number}"), Behaviour::Lists(tools("a")))).collect()
+    service.crawl("06-28T23:00");
+    for number in 0..HEAVY_SERVERS {
+        service.endpoints.set(&format!("/heavy{number}"), heavy_list(number, 1));
+    }
+    let healthy = |number| {
+        let url = service.endpoints.set(&format!("/healthy{number}"), Behaviour::Lists(tools("a")));
+        service.registry.publish("2027-06-29", &format!("healthy{number}"), remote_entry(&url));
+        url
+    };
+    (0..HEALTHY_SERVERS).map(healthy).collect()
 }
 
 /// The 99th percentile in milliseconds, and the number of failures.

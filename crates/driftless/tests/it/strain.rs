@@ -311,11 +311,38 @@ fn streamed_evidence_is_what_the_command_prints_and_has_a_validator() {
     let service = Service::on_sqlite();
     service.seed("npm:notes", crate::support::site::broken_history());
     service.execute("UPDATE observations SET voided = 'why' WHERE at = (SELECT min(at) FROM observations)");
+    let entry = json!({"name": "same"});
+    let lists = [json!([]), json!([entry, 7, entry]), json!([7, entry])];
+    let surface = Some(std::sync::Arc::new(serde_json::from_value(json!({"instructions": "Ask."})).unwrap()));
+    let release = |(day, list)| Observation {
+        surface: surface.clone(),
+        ..seen(&format!("06-2{day}"), &format!("9.{day}"), list)
+    };
+    service.seed("npm:notes", (1..).zip(lists).map(release).collect());
     let (site, path) = (Site::in_process(&service), "/api/v1/evidence?target=npm:notes");
     let reply = site.get(path);
     assert_eq!(reply.json(), service.evidence("npm:notes"));
     assert_eq!(site.api("export?evidence=true")["evidence"], reply.json());
     site.send(reqwest::Method::GET, path, &[("if-none-match", reply.header("etag"))], String::new()).is(304);
+}
+
+#[test]
+fn a_damaged_list_that_is_voided_spoils_no_evidence() {
+    let service = Service::on_sqlite();
+    service.seed("npm:notes", vec![seen("04-01", "1.0.0", tools("lost")), seen("05-01", "2.0.0", tools("a"))]);
+    service.execute("UPDATE observations SET voided = 'why' WHERE version = '1.0.0'");
+    service.execute("UPDATE contracts SET body = '{oops' WHERE body LIKE '%lost%'");
+    assert_eq!(Site::in_process(&service).api("export?evidence=true")["evidence"]["voided"][0]["captures"], json!([]));
+}
+
+#[test]
+fn a_void_that_brings_back_older_lists_blames_no_unconfirmed_visit() {
+    let (service, url) = (Service::on_sqlite(), "https://s.example/");
+    let heavy = |day: usize| json!([{"name": "a", "inputSchema": {"type": "object"}, "_meta": vec![day; 850_000]}]);
+    let lists = [tools("a b"), heavy(2), heavy(3), tools("a")];
+    service.seed(url, (1..).zip(lists).map(|(day, list)| seen(&format!("06-2{day}"), "", list)).collect());
+    let void = ["void", url, "2027-06-22T12:00:00Z", "--through=2027-06-23T12:00:00Z", "--reason=heavy"];
+    service.machine.run(&void).says("that would blame 2027-06-24");
 }
 
 #[test]

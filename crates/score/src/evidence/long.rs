@@ -1,9 +1,10 @@
 //! Reads evidence that is too long to hold as text. Every visit repeats its tool lists, and each is parsed once.
 
 use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
 use std::{fmt, io};
 
-use driftless_contract::{Contract, Drift, Hash, SharedLists};
+use driftless_contract::{Contract, Drift, Hash, SharedLists, Surface};
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
@@ -30,12 +31,18 @@ struct Observations {
     all: Vec<Observation>,
     /// By the hash of their text.
     lists: HashMap<Hash, Contract>,
+    surfaces: HashMap<Hash, Option<Arc<Surface>>>,
     shared: SharedLists,
 }
 
 impl Default for Observations {
     fn default() -> Self {
-        Self { all: Vec::new(), lists: HashMap::new(), shared: SharedLists::within(MAX_WEIGHT) }
+        Self {
+            all: Vec::new(),
+            lists: HashMap::new(),
+            surfaces: HashMap::new(),
+            shared: SharedLists::within(MAX_WEIGHT),
+        }
     }
 }
 
@@ -53,6 +60,7 @@ impl Observations {
     fn add(&mut self, text: &str) -> serde_json::Result<()> {
         let mut members: BTreeMap<String, &RawValue> = serde_json::from_str(text)?;
         let captures: Vec<&RawValue> = serde_json::from_str(members.remove("captures").map_or("[]", RawValue::get))?;
+        let surface = members.remove("surface").map_or("null", RawValue::get);
         let mut observation: Observation = fitting(self.shared.read_other(&serde_json::to_string(&members)?)?)?;
         for capture in captures {
             let hash = Hash::of_bytes(capture.get().as_bytes());
@@ -62,6 +70,11 @@ impl Observations {
             }
             observation.captures.push(self.lists[&hash].clone());
         }
+        let hash = Hash::of_bytes(surface.as_bytes());
+        if !self.surfaces.contains_key(&hash) {
+            self.surfaces.insert(hash.clone(), fitting(self.shared.read_other(surface)?)?);
+        }
+        observation.surface = self.surfaces[&hash].clone();
         self.all.push(observation);
         Ok(())
     }

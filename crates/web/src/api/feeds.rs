@@ -139,6 +139,8 @@ async fn export_page(
     let room = app.unread.wait_for_room(bytes).await?;
     let turn = app.admission.wait_for_a_turn(bytes).await?;
     let lines = admission::run(turn, async move { export_lines(&app, scores, subject).await }).await?;
+    // The stored lists repeat their tools, so it holds less than was reserved.
+    let room = room.map(|mut reserved| reserved.split(lines.held_bytes()).unwrap_or(reserved));
     Ok(Some((lines.into_stream(room).boxed(), last)))
 }
 

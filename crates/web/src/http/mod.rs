@@ -8,4 +8,4 @@ mod repeating_text;
 pub use call::{Call, parameters};
 pub use layers::{MAX_BODY_BYTES, guarded, open_to_all_origins};
 pub use listen::listen;
-pub use repeating_text::RepeatingText;
+pub use repeating_text::{Piece, RepeatingText, Sequence};
