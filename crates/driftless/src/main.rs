@@ -1,5 +1,6 @@
 //! The one binary: arguments, wiring and progress.
 
+mod allocator;
 mod approval;
 mod cli;
 mod commands;
@@ -30,6 +31,7 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == driftless_sandbox::wasi::ARGUMENT) {
         return driftless_wasm::main();
     }
+    allocator::limit_arenas();
     let cli = Cli::parse();
     run_to_the_end(cli).unwrap_or_else(|error| output::report_error(&error).into())
 }

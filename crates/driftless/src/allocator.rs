@@ -1,0 +1,18 @@
+//! glibc gives each thread an arena, and each arena keeps what the largest tool list in it once took.
+
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[allow(unsafe_code, reason = "mallopt has no safe form")]
+pub fn limit_arenas() {
+    const CORES_PER_ARENA: usize = 4;
+    const MIN_ARENAS: usize = 2;
+    if std::env::var_os("MALLOC_ARENA_MAX").is_some() {
+        return;
+    }
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let arenas = (cores / CORES_PER_ARENA).max(MIN_ARENAS);
+    // SAFETY: it takes two numbers, and no other thread has been started.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, arenas as libc::c_int) };
+}
+
+#[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+pub fn limit_arenas() {}
