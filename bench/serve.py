@@ -85,7 +85,10 @@ def fill(binary: str, file: Path, size: int) -> None:
             db.execute("INSERT INTO results VALUES (?, ?, ?)", (count, str(count), json.dumps(result)))
         for number in range(1, size + 1):
             db.execute(f"INSERT INTO subjects {SUBJECT_COLUMNS}", (number, target(number)))
-            db.execute("INSERT INTO scores VALUES (?, ?, 1, '', NULL, NULL, NULL, '')", (number, today))
+            db.execute(
+                "INSERT INTO scores (subject_id, as_of, is_current, status, body) VALUES (?, ?, 1, '', '')",
+                (number, today),
+            )
             db.execute("INSERT INTO schedule (id, job, host, priority) VALUES (?, 'poll', '', 1)", (number,))
             for minor, (age, count) in enumerate([(90, 10), (40, 10), (1 + number % 25, 11 if number % 7 else 9)]):
                 row = (number, now - age * DAY, f"1.{minor}.0", now, count)
