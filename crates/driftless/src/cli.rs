@@ -95,6 +95,10 @@ impl Command {
     pub fn handles_signals(&self) -> bool {
         matches!(self, Self::Serve(_) | Self::Crawl(_) | Self::Worker(_))
     }
+
+    pub fn serves_and_crawls(&self) -> bool {
+        matches!(self, Self::Serve(arguments) if arguments.has_workers())
+    }
 }
 
 impl Cli {

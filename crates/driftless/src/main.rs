@@ -31,8 +31,11 @@ fn main() -> ExitCode {
     if std::env::args_os().nth(1).is_some_and(|argument| argument == driftless_sandbox::wasi::ARGUMENT) {
         return driftless_wasm::main();
     }
-    allocator::limit_arenas();
     let cli = Cli::parse();
+    // It costs about a quarter of the API's rate, so only the process that holds both kinds of load pays that.
+    if cli.command.serves_and_crawls() {
+        allocator::limit_arenas();
+    }
     run_to_the_end(cli).unwrap_or_else(|error| output::report_error(&error).into())
 }
 

@@ -72,6 +72,12 @@ fn operator_token() -> anyhow::Result<Option<String>> {
     Ok(Some(token.to_owned()))
 }
 
+impl Arguments {
+    pub fn has_workers(&self) -> bool {
+        self.worker.workers != Some(0)
+    }
+}
+
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
     let Arguments {
         listen,
