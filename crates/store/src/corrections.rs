@@ -57,7 +57,7 @@ pub enum VoidError {
 
 impl Store {
     pub async fn public_evidence(&self, subject: &Subject) -> Result<PublicEvidence> {
-        let records = self.records_as_captured(subject).await?;
+        let records = self.records_as_captured(&self.history(subject).await?).await?;
         let observations = records.iter().map(|record| &record.observation);
         Ok(PublicEvidence {
             voided: observations.filter(|observation| observation.voided.is_some()).cloned().collect(),
@@ -74,10 +74,10 @@ impl Store {
         }
         let mut writer = self.write().await?;
         let ScoreDate { as_of, is_current } = writer.lock_score(subject).await?.ok_or(VoidError::NoScore)?;
-        let mut records = self.records_as_captured(subject).await?;
+        let mut history = self.history(subject).await?;
+        let mut records = self.records_as_captured(&history).await?;
         records.retain(|record| record.standing.is_evidence());
         let Score { earlier_changes, changes, .. } = score(&counted(subject, &records), as_of);
-        let mut history = self.history(subject).await?;
         let blamed_before = [earlier_changes, changes].concat();
 
         // A run is of reports or of our own observations, never of both. Each kind keeps its order.

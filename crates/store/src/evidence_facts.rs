@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use futures::TryStreamExt;
 
+use crate::columns::placeholders;
 use crate::error::Result;
 use crate::records::Body;
 use crate::{Store, Subject, Writer};
@@ -51,10 +52,9 @@ impl Store {
     }
 
     async fn stored_bytes(&self, table: &'static str, hashes: &[&str]) -> Result<usize> {
-        let places: Vec<String> = (1..=hashes.len()).map(|place| format!("${place}")).collect();
         let sql = format!(
             "SELECT CAST(coalesce(sum(octet_length(body)), 0) AS BIGINT) FROM {table} WHERE hash IN ({})",
-            places.join(",")
+            placeholders(hashes.len())
         );
         let query = sqlx::query_scalar(sqlx::AssertSqlSafe(sql)).persistent(false);
         let bytes: i64 = hashes.iter().fold(query, |query, hash| query.bind(*hash)).fetch_one(&self.readers).await?;

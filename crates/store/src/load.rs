@@ -50,9 +50,9 @@ impl Store {
     }
 
     /// With the captures of the voided ones too.
-    pub(crate) async fn records_as_captured(&self, subject: &Subject) -> Result<Vec<Record>> {
-        let (history, shares) = (self.history(subject).await?, [Share::Captured, Share::Reported, Share::Voided]);
-        Ok(self.load_shares(&history, &shares, Needed::All, MAX_HISTORY_WEIGHT).await?.records)
+    pub(crate) async fn records_as_captured(&self, history: &History) -> Result<Vec<Record>> {
+        let shares = [Share::Captured, Share::Reported, Share::Voided];
+        Ok(self.load_shares(history, &shares, Needed::All, MAX_HISTORY_WEIGHT).await?.records)
     }
 
     /// A voided observation comes without its captures.

@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use driftless_scan::resolve::stored;
 use driftless_score::Kind;
-use driftless_store::NoteReason;
-use driftless_store::SubjectKey;
+use driftless_store::{NoteReason, SubjectKey};
 use schemars::JsonSchema;
 use serde::Serialize;
 

@@ -21,6 +21,12 @@ fn described(text: &str) -> Value {
     json!([{"name": "a", "description": text, "inputSchema": {"type": "object"}}])
 }
 
+fn daily_visits_of_a_megabyte(first_day: &str, days: i64) -> Vec<Observation> {
+    let visit = seen(first_day, "", described(&"word ".repeat(200_000)));
+    let later = |days: i64| Observation { at: visit.at + jiff::SignedDuration::from_hours(24 * days), ..visit.clone() };
+    (0..days).map(later).collect()
+}
+
 fn many_parameters(count: usize, schema: &Value) -> Value {
     (0..count).map(|number| (format!("p{number}"), schema.clone())).collect()
 }
@@ -284,9 +290,7 @@ fn a_break_from_a_clock_that_was_ahead_is_withdrawn_for_that_reason() {
 #[test]
 fn evidence_that_repeats_a_list_is_streamed_from_one_copy() {
     let (service, url) = (Service::on_sqlite(), "https://s.example/");
-    let visit = seen("01-01", "", described(&"word ".repeat(200_000)));
-    let day = |days: i64| Observation { at: visit.at + jiff::SignedDuration::from_hours(24 * days), ..visit.clone() };
-    service.seed(url, (0..150).map(day).collect());
+    service.seed(url, daily_visits_of_a_megabyte("01-01", 150));
     let site = Site::start(&service, &[]);
     let before = site.process().peak_megabytes();
     let stalled = Vec::from_iter((0..4).map(|_| site.stall_on(&format!("/api/v1/evidence?target={url}"))));
@@ -297,9 +301,7 @@ fn evidence_that_repeats_a_list_is_streamed_from_one_copy() {
 #[test]
 fn evidence_that_is_longer_than_any_other_file_can_be_scored() {
     let (service, url) = (Service::on_sqlite(), "https://s.example/");
-    let visit = seen("05-20", "", described(&"word ".repeat(200_000)));
-    let day = |days: i64| Observation { at: visit.at + jiff::SignedDuration::from_hours(24 * days), ..visit.clone() };
-    service.seed(url, (0..40).map(day).collect());
+    service.seed(url, daily_visits_of_a_megabyte("05-20", 40));
     let evidence = Site::in_process(&service).get(&format!("/api/v1/evidence?target={url}")).text;
     assert!(evidence.len() > 64 << 20);
     let file = service.machine.write("evidence.json", evidence);
