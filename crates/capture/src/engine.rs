@@ -31,6 +31,7 @@ pub struct Engine {
     indexes: Arc<Indexes>,
     installer: OnceCell<Installer>,
     cores: Semaphore,
+    unhurried_starts: Semaphore,
 }
 
 impl Engine {
@@ -40,6 +41,7 @@ impl Engine {
             indexes: Arc::new(indexes),
             installer: OnceCell::new(),
             cores: Semaphore::new(Self::cores() + 1),
+            unhurried_starts: Semaphore::new(Self::cores()),
         }
     }
 
@@ -76,6 +78,11 @@ impl Engine {
     /// Held while installing or starting, so that no server times out because we starved it.
     pub(crate) async fn reserve_core(&self) -> Option<SemaphorePermit<'_>> {
         self.cores.acquire().await.ok()
+    }
+
+    /// Held around a start that nothing waits for yet. Few of those then queue for a core ahead of other work.
+    pub(crate) async fn wait_behind_other_work(&self) -> Option<SemaphorePermit<'_>> {
+        self.unhurried_starts.acquire().await.ok()
     }
 
     pub async fn prune_cache(&self) {

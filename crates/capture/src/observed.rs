@@ -1,14 +1,18 @@
 //! An observation: captures made one after another, or the reason that there are none.
 
+use std::pin::pin;
 use std::time::Duration;
 
 use driftless_contract::{Conditions, Contract, Dependencies, Failure, Front, Startup, Surface};
+use futures::future::{Either, ready, select};
 
 use crate::{Capture, CaptureError, Connection, Outcome, Recipe, Server};
 
-const CAPTURES_PER_OBSERVATION: usize = 2;
+pub(crate) const CAPTURES_PER_OBSERVATION: usize = 2;
 /// A server that started once gets this many more tries at its second capture.
 const MAX_TRIES: usize = 3;
+
+type Run = (Capture, Surface);
 
 #[derive(Debug, Clone, Default)]
 pub struct Observed {
@@ -52,9 +56,8 @@ impl Server<'_> {
     }
 
     pub(crate) async fn observe_from(&self, connection: Connection) -> Result<Observed, CaptureError> {
-        let settle = self.settle;
-        let (first, surface) = match self.whole_run(Ok(connection), settle, None).await? {
-            Ok(first) => first,
+        let ((first, surface), mut made_meanwhile) = match self.first_and_second_run(connection).await? {
+            Ok(runs) => runs,
             Err(failure) => return Ok(failure.into()),
         };
         let mut observed = Observed {
@@ -66,9 +69,13 @@ impl Server<'_> {
             conditions: self.conditions(),
             ..Observed::default()
         };
-        let quiet = if first.grew { settle } else { Duration::ZERO };
+        let quiet = if first.grew { self.settle } else { Duration::ZERO };
         for _ in 0..MAX_TRIES {
-            match self.whole_run(self.connect().await?, quiet, Some(&observed.surface)).await? {
+            let second = match made_meanwhile.take() {
+                Some(second) => second,
+                None => self.whole_run(self.connect().await?, quiet, Some(&observed.surface)).await?,
+            };
+            match second {
                 Ok((capture, surface)) => {
                     observed.captures.push(capture.contract);
                     observed.surface = observed.surface.shared_with(&surface);
@@ -82,13 +89,37 @@ impl Server<'_> {
         Ok(Observed { captures: Vec::new(), surface: Surface::default(), ..observed })
     }
 
+    /// Runs in the sandbox share nothing, so the second is made while the first waits for late tools.
+    /// It is of no use if some came.
+    async fn first_and_second_run(&self, connection: Connection) -> Outcome<(Run, Option<Result<Run, Failure>>)> {
+        let first = pin!(self.whole_run(Ok(connection), self.settle, None));
+        if !self.is_sandboxed() {
+            return Ok(first.await?.map(|first| (first, None)));
+        }
+        let second = pin!(async {
+            let turn = self.engine.wait_behind_other_work().await;
+            let connected = self.connect().await?;
+            drop(turn);
+            self.whole_run(connected, Duration::ZERO, None).await
+        });
+        let (first, second) = match select(first, second).await {
+            Either::Left((first, second)) => (first?, Either::Left(second)),
+            Either::Right((second, first)) => (first.await?, Either::Right(ready(second))),
+        };
+        Ok(match first {
+            Ok(first) if first.0.grew => Ok((first, None)),
+            Ok(first) => Ok((first, Some(second.await?))),
+            Err(failure) => Err(failure),
+        })
+    }
+
     /// The tools come first, so that no other list can spoil them.
     async fn whole_run(
         &self,
         connected: Result<Connection, Failure>,
         quiet: Duration,
         earlier: Option<&Surface>,
-    ) -> Outcome<(Capture, Surface)> {
+    ) -> Outcome<Run> {
         let settled = match connected {
             Ok(connection) => self.settled(connection, quiet).await?,
             Err(failure) => Err(failure),

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use driftless_contract::{Failure, Reason, StartTrial};
 use driftless_mcp::Handshake;
+use futures::future::try_join_all;
 
-use crate::recipe::placeholder_for;
+use crate::recipe::{FailureOutput, placeholder_for};
 use crate::server::Kind;
 use crate::{CaptureError, Engine, Plan, Recipe, Server};
 
@@ -32,21 +33,20 @@ impl Engine {
         let prepared = futures::try_join!(self.prepare(old.plan, old.recipe), self.prepare(new.plan, new.recipe))?;
         let (Ok(old_server), Ok(new_server)) = prepared else { return Ok(trial) };
         let pair = Pair { old: old_server, new: new_server };
-        for name in new.recipe.env.keys().take(MAX_TRIED) {
-            if pair.only_old_starts(&without_variable(old.recipe, new.recipe, name)).await?.is_some() {
-                trial.needed_variables.push(name.clone());
-            }
-        }
-        for words in arguments(new.recipe).into_iter().take(MAX_TRIED) {
-            if pair.only_old_starts(&without_argument(old.recipe, new.recipe, words)).await?.is_some() {
-                trial.needed_arguments.push(name_of(words).to_owned());
-            }
-        }
-        for option in vanished {
-            if pair.only_old_takes(option, new.recipe).await? {
-                trial.refused_options.push(option.clone());
-            }
-        }
+        let variables = new.recipe.env.keys().take(MAX_TRIED).map(async |name| {
+            let is_needed = pair.only_old_starts(&without_variable(old.recipe, new.recipe, name)).await?;
+            Ok(is_needed.then(|| name.clone()))
+        });
+        let arguments = arguments(new.recipe).into_iter().take(MAX_TRIED).map(async |words| {
+            let is_needed = pair.only_old_starts(&without_argument(old.recipe, new.recipe, words)).await?;
+            Ok(is_needed.then(|| name_of(words).to_owned()))
+        });
+        let options = vanished.into_iter().map(async |option| {
+            let is_refused = pair.only_old_takes(option, new.recipe).await?;
+            Ok(is_refused.then(|| option.clone()))
+        });
+        (trial.needed_variables, trial.needed_arguments, trial.refused_options) =
+            futures::try_join!(all_found(variables), all_found(arguments), all_found(options))?;
         if !trial.found_nothing() && start(&pair.new, new.recipe).await?.is_err() {
             return Ok(StartTrial { from: trial.from, ..StartTrial::default() });
         }
@@ -54,18 +54,38 @@ impl Engine {
     }
 }
 
+async fn all_found(
+    tries: impl Iterator<Item = impl Future<Output = Result<Option<String>, CaptureError>>>,
+) -> Result<Vec<String>, CaptureError> {
+    Ok(try_join_all(tries).await?.into_iter().flatten().collect())
+}
+
 struct Pair<'e> {
     old: Server<'e>,
     new: Server<'e>,
 }
 
+/// What the two releases make of one command line.
+enum Tried {
+    NewRuns,
+    BothFail { old: Failure },
+    OnlyNewFails { new: Failure },
+}
+
 impl Pair<'_> {
-    /// The newer one's failure, which it must show twice.
-    async fn only_old_starts(&self, settings: &Recipe) -> Result<Option<Failure>, CaptureError> {
-        if exit_of(&self.new, settings).await?.is_none() || start(&self.old, settings).await?.is_err() {
-            return Ok(None);
+    /// The newer one must fail twice.
+    async fn try_with(&self, settings: &Recipe) -> Result<Tried, CaptureError> {
+        if exit_of(&self.new, settings).await?.is_none() {
+            return Ok(Tried::NewRuns);
         }
-        exit_of(&self.new, settings).await
+        if let Err(old) = start(&self.old, settings).await? {
+            return Ok(Tried::BothFail { old });
+        }
+        Ok(exit_of(&self.new, settings).await?.map_or(Tried::NewRuns, |new| Tried::OnlyNewFails { new }))
+    }
+
+    async fn only_old_starts(&self, settings: &Recipe) -> Result<bool, CaptureError> {
+        Ok(matches!(self.try_with(settings).await?, Tried::OnlyNewFails { .. }))
     }
 
     /// It is tried as a flag and with a value, and the refusal must name it.
@@ -73,9 +93,11 @@ impl Pair<'_> {
         let value = placeholder_for(option, "");
         for words in [vec![option.to_owned()], vec![option.to_owned(), value]] {
             let args = [&settings.args[..], &words[..]].concat();
-            let failure = self.only_old_starts(&Recipe { args, ..settings.clone() }).await?;
-            if failure.is_some_and(|failure| failure.stderr.contains(option.trim_start_matches('-'))) {
-                return Ok(true);
+            match self.try_with(&Recipe { args, ..settings.clone() }).await? {
+                Tried::OnlyNewFails { new } if new.stderr.contains(option.trim_start_matches('-')) => return Ok(true),
+                // It was another program's option, and a value will not change that.
+                Tried::BothFail { old } if FailureOutput::of(&old).refuses_arguments() => return Ok(false),
+                _ => {}
             }
         }
         Ok(false)

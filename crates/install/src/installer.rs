@@ -62,6 +62,13 @@ impl Installer {
         }
     }
 
+    /// What goes wrong here is reported by the install.
+    pub async fn provide_runtime(&self, request: Request<'_>) {
+        let Some(language) = Language::of(request.package.ecosystem()) else { return };
+        let range = request.release.requires_runtime.as_deref();
+        let _ = self.choose_runtime(language, range, request.runtime_line).await;
+    }
+
     /// One that fits, of the line asked for or else of any. Failing that, the machine's newest, with a warning.
     pub(crate) async fn choose_runtime(
         &self,

@@ -14,6 +14,7 @@ use jiff::Timestamp;
 
 pub(crate) use self::remedy::Remedies;
 use crate::network::lacks_network;
+use crate::observed::CAPTURES_PER_OBSERVATION;
 use crate::recipe::{Goal, Search};
 use crate::server::Kind;
 use crate::{CaptureError, Connection, Engine, Launch, Observed, Outcome, Recipe, Secrets, Server, output};
@@ -123,18 +124,39 @@ impl<'e> Started<'e> {
         }
     }
 
+    /// What `observe` will give if every run lists what this one did at first, without the other lists.
+    /// None where the first list is known to be a part.
+    pub fn expected(&self) -> Option<Observed> {
+        let set_up = self.set_up();
+        let (Ok(connection), Some(server)) = (&self.first_run, &self.server) else {
+            return Some(Observed { failure: self.first_run.as_ref().err().cloned(), ..set_up });
+        };
+        if connection.contract.entries().is_empty() || self.recipe()?.listing_tool.is_some() {
+            return None;
+        }
+        let list = server.secrets.scrub_contract(connection.contract.clone());
+        Some(Observed { captures: vec![list; CAPTURES_PER_OBSERVATION], conditions: server.conditions(), ..set_up })
+    }
+
     pub async fn observe(self) -> Result<Observed, CaptureError> {
-        let recipe = self.recipe().cloned();
-        let mut observed = match (self.first_run, &self.server) {
+        let Observed { dependencies, notes, recipe, startup, .. } = self.set_up();
+        let observed = match (self.first_run, &self.server) {
             (Ok(connection), Some(server)) => server.observe_unless_offline(connection).await?,
             (first_run, _) => Observed { failure: first_run.err(), ..Observed::default() },
         };
+        Ok(Observed { dependencies, notes, recipe, startup, ..observed })
+    }
+
+    /// How it was installed and started, with no capture.
+    fn set_up(&self) -> Observed {
+        let (recipe, startup) = (self.recipe().cloned(), self.startup.clone());
+        let mut observed = Observed { recipe, startup, ..Observed::default() };
         if let Some(installed) = self.server.as_ref().and_then(Server::installed) {
             observed.dependencies = installed.contents.dependencies.clone();
             observed.notes = installed.notes.clone();
         }
-        observed.notes.extend(recipe.as_ref().and_then(Recipe::note));
-        Ok(Observed { recipe, startup: self.startup, ..observed })
+        observed.notes.extend(self.recipe().and_then(Recipe::note));
+        observed
     }
 }
 
@@ -217,6 +239,14 @@ impl Engine {
     pub async fn start(&self, plan: Plan<'_>) -> Result<Started<'_>, CaptureError> {
         let unstarted = self.install_ahead(plan).await?;
         self.start_installed(plan, unstarted).await
+    }
+
+    /// Downloads the runtime that it asks for, if the machine lacks it. No core is held meanwhile.
+    pub async fn provide_runtime(&self, plan: Plan<'_>) -> Result<(), CaptureError> {
+        if plan.release.origin.is_none() {
+            self.installer().await?.provide_runtime(plan.request(plan.depth())).await;
+        }
+        Ok(())
     }
 
     pub async fn install_ahead(&self, plan: Plan<'_>) -> Result<Unstarted, CaptureError> {

@@ -3,6 +3,8 @@
 //! A source distribution is offered as a wheel that does not exist yet. A request for it fails and is logged; the
 //! wheel is then built offline, and the install is tried again.
 
+use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -10,12 +12,13 @@ use axum::body::Body;
 use axum::extract::{Path, Request, State};
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use axum::{Router, routing::get};
+use axum::{Json, Router, routing::get};
 use driftless_contract::{Ecosystem, Package};
 use driftless_net::capped_stream;
 use driftless_sources::pypi::{File, MEDIA_TYPE, Project};
 use futures::StreamExt;
 use pep440_rs::Version;
+use serde::Serialize;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use tokio::io::AsyncWriteExt;
@@ -33,6 +36,29 @@ pub(crate) struct SourceDistribution {
     /// Where the mirror will look for the result.
     pub wheel: PathBuf,
 }
+
+#[derive(Serialize)]
+struct Page<'a> {
+    meta: Value,
+    name: &'a str,
+    files: Vec<OfferedFile>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "kebab-case")]
+struct OfferedFile {
+    filename: String,
+    url: String,
+    hashes: NoHashes,
+    requires_python: Option<String>,
+    yanked: bool,
+    /// uv then downloads no wheel that it only considers.
+    core_metadata: bool,
+}
+
+/// The mirror checks them itself, and a built wheel has none.
+#[derive(Default, Serialize)]
+struct NoHashes {}
 
 pub(super) fn routes() -> Router<Arc<MirrorState>> {
     Router::new()
@@ -55,11 +81,11 @@ async fn project(state: &MirrorState, name: &str) -> Result<(Package, Arc<Projec
     Ok((package, project))
 }
 
-fn offered_name(package: &Package, file: &File) -> String {
+fn offered_name<'a>(package: &Package, file: &'a File) -> Cow<'a, str> {
     if file.is_wheel() {
-        return file.name.clone();
+        return Cow::from(&file.name);
     }
-    placeholder_name(package, &file.version)
+    placeholder_name(package, &file.version).into()
 }
 
 fn placeholder_name(package: &Package, version: &Version) -> String {
@@ -72,29 +98,44 @@ async fn page(State(state): State<Arc<MirrorState>>, Path(name): Path<String>) -
     let existed = |file: &&File| cutoff.zip(file.uploaded).is_none_or(|(cutoff, uploaded)| uploaded <= cutoff);
     let earlier: Vec<Version> = state.earlier_versions(&package).filter_map(|version| version.parse().ok()).collect();
     let offer = |file: &File| {
-        let name = offered_name(&package, file);
-        // What is built depends on the Python that built it, and uv remembers a wheel by its address.
-        let url = format!("{}/{name}", state.runtime_version);
-        let is_yanked = file.is_yanked && !earlier.contains(&file.version);
-        json!({
-            "filename": name,
-            "url": url,
-            "hashes": {},
-            "requires-python": file.requires_python,
-            "yanked": is_yanked,
-            // uv then downloads no wheel that it only considers.
-            "core-metadata": file.metadata().is_some(),
-        })
+        let filename = offered_name(&package, file).into_owned();
+        OfferedFile {
+            // What is built depends on the Python that built it, and uv remembers a wheel by its address.
+            url: format!("{}/{filename}", state.runtime_version),
+            filename,
+            hashes: NoHashes {},
+            requires_python: file.requires_python.clone(),
+            yanked: file.is_yanked && !earlier.contains(&file.version),
+            core_metadata: file.has_metadata(),
+        }
     };
     let offer_removed = |version: &Version| {
-        let name = placeholder_name(&package, version);
-        let url = format!("/-/{}/{name}", state.offer_removed(&package, version));
-        json!({"filename": name, "url": url, "hashes": {}})
+        let filename = placeholder_name(&package, version);
+        let url = format!("/-/{}/{filename}", state.offer_removed(&package, version));
+        OfferedFile { filename, url, ..OfferedFile::default() }
     };
+    let existing = without_other_systems(project.files.iter().filter(existed).collect());
     let removed = earlier.iter().filter(|version| project.files.iter().all(|file| file.version != **version));
-    let files: Value = project.files.iter().filter(existed).map(offer).chain(removed.map(offer_removed)).collect();
-    let page = json!({"meta": {"api-version": "1.0"}, "name": package.name(), "files": files});
-    Ok(([(header::CONTENT_TYPE, MEDIA_TYPE), (header::CACHE_CONTROL, "no-store")], page.to_string()).into_response())
+    let files = existing.into_iter().map(offer).chain(removed.map(offer_removed)).collect();
+    let page = Page { meta: json!({"api-version": "1.0"}), name: package.name(), files };
+    Ok(([(header::CONTENT_TYPE, MEDIA_TYPE), (header::CACHE_CONTROL, "no-store")], Json(page)).into_response())
+}
+
+/// They are most of a large page. A version that has nothing else keeps them, so that uv can say why it does not fit.
+fn without_other_systems(mut files: Vec<&File>) -> Vec<&File> {
+    let may_fit = |file: &File| may_be_for_linux_on(std::env::consts::ARCH, &file.name);
+    let versions_that_may_fit: HashSet<&Version> =
+        files.iter().filter(|file| may_fit(file)).map(|file| &file.version).collect();
+    files.retain(|file| may_fit(file) || !versions_that_may_fit.contains(&file.version));
+    files
+}
+
+fn may_be_for_linux_on(architecture: &str, file_name: &str) -> bool {
+    let Some((_, platforms)) = file_name.strip_suffix(".whl").and_then(|stem| stem.rsplit_once('-')) else {
+        return true;
+    };
+    let fits = |platform: &str| platform == "any" || (platform.contains("linux") && platform.contains(architecture));
+    platforms.split('.').any(fits)
 }
 
 async fn download_removed(
@@ -157,4 +198,21 @@ async fn save(state: &MirrorState, file: &File, folder: &std::path::Path) -> Res
         return Err(state.record_failed_download(&file.name, &"its hash is not the one that the index lists"));
     }
     path.persist(folder.join(&file.name)).map_err(|error| state.record_error(error.error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_wheels_for_other_systems_are_ruled_out() {
+        let may_fit = |ending: &str| may_be_for_linux_on("x86_64", &format!("notes-1.0{ending}"));
+        for platform in ["any", "linux_x86_64", "musllinux_1_2_x86_64", "win32.manylinux2014_x86_64"] {
+            assert!(may_fit(&format!("-py3-none-{platform}.whl")), "{platform}");
+        }
+        for platform in ["win_amd64", "macosx_10_9_x86_64", "manylinux_2_17_aarch64.manylinux2014_aarch64"] {
+            assert!(!may_fit(&format!("-py3-none-{platform}.whl")), "{platform}");
+        }
+        assert!(may_fit(".tar.gz"));
+    }
 }

@@ -7,10 +7,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::contents::package_folders;
+use crate::Runtime;
 use crate::tree::Tree;
 
 /// The name and version of the package in each folder.
 type Layout = BTreeMap<PathBuf, (String, String)>;
+/// Whether the Node in use is in a range of versions.
+type NodeCheck<'a> = &'a dyn Fn(&str) -> bool;
 
 #[derive(Deserialize)]
 struct Lock {
@@ -38,19 +41,26 @@ impl Entry {
         self.optional && !self.os.is_empty() && !self.os.iter().any(may_mean_linux)
     }
 
-    fn depends_on_the_machine(&self) -> bool {
-        let may_be_left_out_for_its_node = self.optional && self.engines.is_some();
-        may_be_left_out_for_its_node || !self.os.is_empty() || self.cpu.is_some() || self.libc.is_some()
+    fn depends_on_the_machine(&self, node_is_in: NodeCheck<'_>) -> bool {
+        let may_be_left_out = self.optional && !self.has_its_engines(node_is_in);
+        may_be_left_out || !self.os.is_empty() || self.cpu.is_some() || self.libc.is_some()
+    }
+
+    fn has_its_engines(&self, node_is_in: NodeCheck<'_>) -> bool {
+        let Some(engines) = &self.engines else { return true };
+        let is_met = |(engine, range): (&String, &Value)| engine == "node" && range.as_str().is_some_and(node_is_in);
+        engines.as_object().is_some_and(|engines| engines.iter().all(is_met))
     }
 }
 
 /// Whether npm would put the same packages in the same folders. False when in doubt.
-pub(super) fn describes(locked: &Tree, installed: &Tree) -> bool {
-    let planned = locked.text("package-lock.json").and_then(|text| planned_layout(&text));
+pub(super) fn describes(locked: &Tree, installed: &Tree, node: &Runtime) -> bool {
+    let node_is_in = |range: &str| node.is_surely_in(range);
+    let planned = locked.text("package-lock.json").and_then(|text| planned_layout(&text, &node_is_in));
     planned.is_some() && planned == installed_layout(installed)
 }
 
-fn planned_layout(lock: &str) -> Option<Layout> {
+fn planned_layout(lock: &str, node_is_in: NodeCheck<'_>) -> Option<Layout> {
     let lock: Lock = serde_json::from_str(lock).ok()?;
     let mut layout = Layout::new();
     for (folder, entry) in lock.packages {
@@ -58,7 +68,7 @@ fn planned_layout(lock: &str) -> Option<Layout> {
         if is_the_project || entry.is_for_other_systems() {
             continue;
         }
-        if entry.depends_on_the_machine() {
+        if entry.depends_on_the_machine(node_is_in) {
             return None;
         }
         let (_, folder_name) = folder.rsplit_once("node_modules/")?;
@@ -87,7 +97,7 @@ mod tests {
     fn planned(entry: Value) -> Option<Vec<String>> {
         let packages =
             json!({"": {}, "node_modules/@a/b": {"version": "1.0.0"}, "node_modules/@a/b/node_modules/c": entry});
-        let layout = planned_layout(&json!({"packages": packages}).to_string())?;
+        let layout = planned_layout(&json!({"packages": packages}).to_string(), &|range| range == ">=14")?;
         Some(layout.into_values().map(|(name, version)| format!("{name}@{version}")).collect())
     }
 
@@ -99,6 +109,9 @@ mod tests {
         assert_eq!(planned(json!({"optional": true, "os": ["!win32"]})), None);
         assert_eq!(planned(json!({"optional": true, "libc": ["musl"]})), None);
         assert_eq!(planned(json!({"optional": true, "engines": {"node": ">=99"}})), None);
+        assert_eq!(planned(json!({"optional": true, "engines": {"node": ">=14", "npm": ">=99"}})), None);
+        let with_this_node = json!({"version": "2.0.0", "optional": true, "engines": {"node": ">=14"}});
+        assert_eq!(planned(with_this_node).unwrap(), ["@a/b@1.0.0", "c@2.0.0"]);
         assert_eq!(planned(json!({"os": "darwin"})), None);
     }
 }

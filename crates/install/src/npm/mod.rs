@@ -46,7 +46,7 @@ async fn match_npm(attempt: &InstallAttempt<'_>, mut quick: Installed) -> Result
     let tree = new_project(attempt)?;
     if quick.contents.with_install_scripts.is_empty() {
         fetch_with_npm(attempt, &tree, "--package-lock-only").await?;
-        if lock::describes(&tree, &quick.tree) {
+        if lock::describes(&tree, &quick.tree, &attempt.runtime) {
             quick.conditions.installer = InstallerName::Npm;
             quick.thorough_may_help = false;
             return Ok(quick);

@@ -54,12 +54,16 @@ impl Language {
 
     /// A range that cannot be read excludes nothing.
     pub(super) fn satisfies(self, version: Version, range: &str) -> bool {
+        self.is_in_range(version, range).unwrap_or(true)
+    }
+
+    /// None for a range that cannot be read.
+    pub(super) fn is_in_range(self, version: Version, range: &str) -> Option<bool> {
         let version = version_text(version);
-        let verdict = match self {
+        match self {
             Self::Node => satisfies_npm_range(&version, range),
             Self::Python => satisfies_python_range(&version, range),
-        };
-        verdict.unwrap_or(true)
+        }
     }
 }
 

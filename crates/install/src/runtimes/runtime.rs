@@ -56,6 +56,10 @@ impl Runtime {
         self.language.satisfies(self.version, range)
     }
 
+    pub(crate) fn is_surely_in(&self, range: &str) -> bool {
+        self.language.is_in_range(self.version, range) == Some(true)
+    }
+
     pub(crate) fn as_used_for(&self, release: &Release) -> RuntimeUsed {
         let unmet_range = release.requires_runtime.as_deref().filter(|range| !self.satisfies(range));
         RuntimeUsed {

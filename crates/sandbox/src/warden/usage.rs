@@ -21,8 +21,9 @@ pub(super) struct UsageMonitor<'a> {
 
 impl<'a> UsageMonitor<'a> {
     pub fn start(spec: &'a JobSpec) -> Self {
+        let began = Instant::now();
         let measured_at_start = spec.measured.as_deref().and_then(folder_bytes).unwrap_or_default();
-        Self { spec, started: Instant::now(), measured_at_start, next_walk: Instant::now() }
+        Self { spec, started: Instant::now(), measured_at_start, next_walk: next_walk_after(began) }
     }
 
     /// `exit` is how the program ended, if it just did.
@@ -55,10 +56,14 @@ impl<'a> UsageMonitor<'a> {
             return false;
         }
         let bytes = folder_bytes(folder).map(|named| named + unlinked_bytes());
-        // A walk is costly, so it gets a twentieth of the time.
-        self.next_walk = Instant::now() + (began.elapsed() * 20).max(MIN_WALK_INTERVAL);
+        self.next_walk = next_walk_after(began);
         bytes.is_none_or(|bytes| bytes.saturating_sub(self.measured_at_start) >= self.spec.limits.disk)
     }
+}
+
+/// A walk is costly, so it gets a twentieth of the time.
+fn next_walk_after(began: Instant) -> Instant {
+    Instant::now() + (began.elapsed() * 20).max(MIN_WALK_INTERVAL)
 }
 
 fn processes() -> impl Iterator<Item = PathBuf> {

@@ -1,11 +1,13 @@
 //! Observes several releases of one package side by side.
 
-use driftless_capture::{Plan, Recipe, Started};
+use driftless_capture::{CaptureError, Observed, Plan, Recipe, Started, Unstarted};
 use driftless_contract::Contract;
+use driftless_sources::Release;
 use driftless_store::Record;
 use futures::FutureExt;
-use futures::channel::oneshot;
+use futures::channel::{mpsc, oneshot};
 use futures::future::try_join_all;
+use tokio::sync::Mutex;
 
 use crate::clock::as_stored;
 use crate::{ScanError, Scanner};
@@ -15,6 +17,8 @@ use crate::{ScanError, Scanner};
 pub(super) struct Precedent {
     pub recipe: Option<Recipe>,
     pub tools: Option<Contract>,
+    /// False for what a stored record gave.
+    pub is_of_this_scan: bool,
 }
 
 impl Precedent {
@@ -25,45 +29,66 @@ impl Precedent {
     fn updated_by(&self, started: &Started<'_>) -> Self {
         let recipe = started.recipe().or(self.recipe.as_ref());
         let tools = started.first_list().or(self.tools.as_ref());
-        Self { recipe: recipe.cloned(), tools: tools.cloned() }
+        Self { recipe: recipe.cloned(), tools: tools.cloned(), is_of_this_scan: true }
     }
 }
 
+/// Takes what each release of a batch is expected to give, as soon as it has started.
+pub(super) type Expectations = mpsc::UnboundedSender<Option<Record>>;
+
 impl Scanner<'_> {
-    pub(super) async fn observe_all(
+    /// Sets `precedent`, if the batch is the first of a scan.
+    pub(super) async fn observe_batch(
+        &self,
+        plans: &[Plan<'_>],
+        precedent: &mut Precedent,
+        expectations: Expectations,
+    ) -> Result<Vec<Record>, ScanError> {
+        if precedent.is_of_this_scan || plans.is_empty() {
+            return self.observe_all(plans, precedent, &expectations).await;
+        }
+        let records;
+        (records, *precedent) = self.observe_all_after_first(plans, precedent, &expectations).await?;
+        Ok(records)
+    }
+
+    async fn observe_all(
         &self,
         plans: &[Plan<'_>],
         precedent: &Precedent,
+        expectations: &Expectations,
     ) -> Result<Vec<Record>, ScanError> {
         let observations = plans.iter().map(async |plan| {
             let started = self.engine.start(precedent.added_to(*plan)).await?;
-            self.record_release(*plan, started).await
+            self.record_release(*plan, started, expectations).await
         });
         try_join_all(observations).await
     }
 
-    /// The first is installed alone, which fills the cache. The others are installed while it finds the recipe.
-    pub(super) async fn observe_all_after_first(
+    /// The first finds the recipe, while the others are installed.
+    async fn observe_all_after_first(
         &self,
-        first: Plan<'_>,
-        others: &[Plan<'_>],
+        plans: &[Plan<'_>],
         known: &Precedent,
+        expectations: &Expectations,
     ) -> Result<(Vec<Record>, Precedent), ScanError> {
         let engine = self.engine;
-        let unstarted = engine.install_ahead(known.added_to(first)).await?;
+        let has_filled_cache = Mutex::new(false);
         let (announce, announced) = oneshot::channel();
         let announced = announced.shared();
         let first_observation = async {
-            let started = engine.start_installed(known.added_to(first), unstarted).await?;
+            let first = known.added_to(plans[0]);
+            let unstarted = self.install_once_cache_is_filled(first, &has_filled_cache).await?;
+            let started = engine.start_installed(first, unstarted).await?;
             let precedent = known.updated_by(&started);
             let _ = announce.send(precedent.clone());
-            Ok((self.record_release(first, started).await?, precedent))
+            Ok((self.record_release(first, started, expectations).await?, precedent))
         };
-        let other_observations = others.iter().map(async |plan| {
-            let unstarted = engine.install_ahead(known.added_to(*plan)).await?;
+        let other_observations = plans[1..].iter().map(async |plan| {
+            let unstarted = self.install_once_cache_is_filled(known.added_to(*plan), &has_filled_cache).await?;
             let precedent = announced.clone().await.unwrap_or_default();
             let started = engine.start_installed(precedent.added_to(*plan), unstarted).await?;
-            self.record_release(*plan, started).await
+            self.record_release(*plan, started, expectations).await
         });
         let ((record, precedent), mut records) =
             futures::try_join!(first_observation, try_join_all(other_observations))?;
@@ -71,12 +96,37 @@ impl Scanner<'_> {
         Ok((records, precedent))
     }
 
-    async fn record_release(&self, plan: Plan<'_>, started: Started<'_>) -> Result<Record, ScanError> {
-        let observed = started.observe().await?;
-        let release = plan.release;
+    /// The first release to have its runtime is installed alone, so that shared dependencies are fetched once.
+    async fn install_once_cache_is_filled(
+        &self,
+        plan: Plan<'_>,
+        has_filled_cache: &Mutex<bool>,
+    ) -> Result<Unstarted, CaptureError> {
+        self.engine.provide_runtime(plan).await?;
+        let mut has_filled_cache = has_filled_cache.lock().await;
+        if *has_filled_cache {
+            drop(has_filled_cache);
+            return self.engine.install_ahead(plan).await;
+        }
+        *has_filled_cache = true;
+        self.engine.install_ahead(plan).await
+    }
+
+    async fn record_release(
+        &self,
+        plan: Plan<'_>,
+        started: Started<'_>,
+        expectations: &Expectations,
+    ) -> Result<Record, ScanError> {
+        let expected = started.expected().map(|expected| self.silent().release_record(plan.release, expected));
+        let _ = expectations.unbounded_send(expected);
+        Ok(self.release_record(plan.release, started.observe().await?))
+    }
+
+    fn release_record(&self, release: &Release, observed: Observed) -> Record {
         let mut record = self.record(observed, as_stored(release.published), Some(release.version.clone()));
         record.observation.became_latest = release.became_latest.clone();
         record.observation.deprecation = release.deprecation.clone();
-        Ok(record)
+        record
     }
 }

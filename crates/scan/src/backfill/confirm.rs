@@ -1,6 +1,6 @@
 //! Captures both sides of a suspected break again, under comparable conditions, before it is recorded.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use driftless_contract::{Failure, Replay};
 use driftless_score::{Change, Confirmation, ConfirmationOutcome, changes, day_of, suspected_changes};
@@ -19,26 +19,43 @@ pub(super) struct Suspect {
     pub change: Change,
 }
 
+/// By the versions of the older and the newer release.
+pub(super) type Reruns = BTreeMap<(String, String), Rerun>;
+
+impl Suspect {
+    fn versions(&self) -> (String, String) {
+        (self.change.from.clone(), self.change.to.clone())
+    }
+}
+
 impl History<'_> {
     /// Confirming can make a tool unsteady, which pairs other releases, so this goes on until no break is new.
-    pub(super) async fn confirm_breaks(&mut self) -> Result<(), ScanError> {
+    pub(super) async fn confirm_breaks(&mut self, mut made_ahead: Reruns) -> Result<(), ScanError> {
         loop {
             let suspects = self.suspects();
             if suspects.is_empty() {
                 return Ok(());
             }
-            for Suspect { change, .. } in &suspects {
-                self.scanner.progress.show(Progress::Confirming { from: &change.from, to: &change.to });
-            }
-            let reruns = try_join_all(suspects.iter().map(|suspect| self.rerun(suspect))).await?;
-            for (suspect, rerun) in suspects.into_iter().zip(reruns) {
-                self.examined.insert((suspect.change.from.clone(), suspect.change.to.clone()));
+            let mut reruns = std::mem::take(&mut made_ahead);
+            let missing: Vec<&Suspect> = suspects.iter().filter(|one| !reruns.contains_key(&one.versions())).collect();
+            reruns.extend(self.rerun_all(missing).await?);
+            for suspect in suspects {
+                let Some(rerun) = reruns.remove(&suspect.versions()) else { continue };
+                self.examined.insert(suspect.versions());
                 self.conclude(suspect, rerun);
             }
         }
     }
 
-    fn suspects(&self) -> Vec<Suspect> {
+    pub(super) async fn rerun_all(&self, suspects: Vec<&Suspect>) -> Result<Reruns, ScanError> {
+        for Suspect { change, .. } in &suspects {
+            self.scanner.progress.show(Progress::Confirming { from: &change.from, to: &change.to });
+        }
+        let reruns = try_join_all(suspects.iter().map(|suspect| self.rerun(suspect))).await?;
+        Ok(suspects.into_iter().map(Suspect::versions).zip(reruns).collect())
+    }
+
+    pub(super) fn suspects(&self) -> Vec<Suspect> {
         let evidence = self.subject.evidence(&self.records);
         let mut suspected = suspected_changes(&evidence.observations);
         if !evidence.earlier_observations.is_empty() {
@@ -60,7 +77,7 @@ impl History<'_> {
     fn needs_confirming(&self, suspect: &Suspect) -> bool {
         let Suspect { old, new, change } = suspect;
         let is_wanted = self.backfill.refresh || day_of(change.at) >= self.first_day();
-        let was_tried = self.examined.contains(&(change.from.clone(), change.to.clone()));
+        let was_tried = self.examined.contains(&suspect.versions());
         let may_retry = self.retries_failures && is_wanted && !was_tried;
         match self.records[*new].observation.confirmation_against(&self.records[*old].observation) {
             Some(ConfirmationOutcome::Compared { .. }) => false,

@@ -7,6 +7,7 @@ mod batch;
 mod confirm;
 mod drift;
 mod earlier;
+mod head_start;
 mod rerun;
 mod start_trials;
 
@@ -23,6 +24,7 @@ use jiff::{SignedDuration, Timestamp, civil::Date};
 pub use earlier::Reach;
 
 use self::batch::Precedent;
+use self::confirm::Reruns;
 use crate::clock::as_stored;
 use crate::resolve::ResolvedPackage;
 use crate::{Progress, ScanError, Scanner};
@@ -54,6 +56,7 @@ pub enum FirstLook {
 }
 
 /// A package's records, while they are being filled in.
+#[derive(Clone)]
 struct History<'a> {
     scanner: Scanner<'a>,
     backfill: Backfill<'a>,
@@ -183,7 +186,10 @@ impl Scanner<'_> {
         let mut history = self.history(subject, catalog, backfill, retries_failures).await?;
         history.follow_catalog();
         history.fill().await?;
-        history.try_starts().await?;
+        let trials = history.try_starts().await?;
+        history.keep_trials(trials);
+        history.mark_gaps();
+        history.confirm_breaks(Reruns::new()).await?;
         history.save().await?;
 
         let is_for_today = backfill.as_of >= day_of(now);
@@ -328,30 +334,31 @@ impl<'a> History<'a> {
         }
         let known = self.records.iter().rfind(|record| recipe_of(record).is_some());
         let tools = known.map(|record| record.observation.contract());
-        let mut precedent = Precedent { recipe: known.and_then(recipe_of), tools };
-        let mut has_started_one = false;
+        let mut precedent = Precedent { recipe: known.and_then(recipe_of), tools, is_of_this_scan: false };
 
         // A batch's breaks are confirmed together, since most of that too is waiting.
         for batch in releases.chunks(Engine::cores() * RELEASES_PER_CORE) {
             let to_capture = batch.iter().filter(|release| needs_capture(self, release));
             let plans: Vec<Plan<'_>> = to_capture.map(|release| self.plan(release)).collect();
-            let records;
-            if !has_started_one && let [first, others @ ..] = &plans[..] {
-                (records, precedent) = scanner.observe_all_after_first(*first, others, &precedent).await?;
-                has_started_one = true;
-            } else {
-                records = scanner.observe_all(&plans, &precedent).await?;
-            }
-            for record in records {
-                self.insert(Record { standing, ..record });
-            }
-            if standing == Standing::Counts {
-                self.score_from(batch);
-            }
+            let add = |history: &mut Self, records| history.add_batch(batch, records, standing);
+            let (records, head_start) = self.observe_with_head_start(&plans, &mut precedent, add).await?;
+            add(self, records);
+            self.keep_trials(head_start.trials);
+            self.confirm_breaks(head_start.reruns).await?;
             self.save().await?;
             drop_what_does_not_fit(&mut self.records);
         }
         Ok(())
+    }
+
+    fn add_batch(&mut self, batch: &[&Release], records: Vec<Record>, standing: Standing) {
+        for record in records {
+            self.insert(Record { standing, ..record });
+        }
+        if standing == Standing::Counts {
+            self.score_from(batch);
+        }
+        self.mark_gaps();
     }
 
     /// What was captured for the track record is scored once the scored history reaches back to it.
@@ -377,8 +384,6 @@ impl<'a> History<'a> {
     }
 
     async fn save(&mut self) -> Result<(), ScanError> {
-        self.mark_gaps();
-        self.confirm_breaks().await?;
         if self.unsaved.is_empty() {
             return Ok(());
         }

@@ -1,24 +1,30 @@
 //! Finds the release with which a command line stopped working, with as few starts as it can.
 
+use std::collections::BTreeMap;
+
 use driftless_capture::TrialSide;
 use driftless_contract::StartTrial;
 use driftless_score::day_of;
-use driftless_store::Standing;
+use driftless_store::{Record, Standing};
 
 use super::{History, recipe_of};
 use crate::ScanError;
 
+/// By the version of the newer release.
+pub(super) type Trials = BTreeMap<String, StartTrial>;
+
 impl History<'_> {
     /// Tries the first and the last of the releases that have had no trial, and halves the span while they differ.
-    pub(super) async fn try_starts(&mut self) -> Result<(), ScanError> {
+    pub(super) async fn try_starts(&self) -> Result<Trials, ScanError> {
+        let mut trials = Trials::new();
         // The user's own values would be part of every command line.
         if !self.backfill.launch.is_empty() {
-            return Ok(());
+            return Ok(trials);
         }
         let started = self.started_releases();
         let lacks_a_trial = |step: &usize| self.lacks_a_trial(started[*step], started[*step + 1]);
         let untried: Vec<usize> = (0..started.len().saturating_sub(1)).filter(lacks_a_trial).collect();
-        let Some((first, last)) = untried.first().zip(untried.last()) else { return Ok(()) };
+        let Some((first, last)) = untried.first().zip(untried.last()) else { return Ok(trials) };
         let mut spans = vec![&started[*first..=*last + 1]];
         while let Some(span) = spans.pop() {
             let trial = self.trial(span[0], span[span.len() - 1]).await?;
@@ -27,18 +33,19 @@ impl History<'_> {
                 spans.extend([&span[..=middle], &span[middle..]]);
                 continue;
             }
-            for pair in span.windows(2) {
-                self.keep_trial(pair[0], pair[1], &trial);
+            for pair in span.windows(2).filter(|pair| self.lacks_a_trial(pair[0], pair[1])) {
+                let [from, to] = [pair[0], pair[1]].map(|position| self.records[position].observation.label());
+                trials.insert(to, StartTrial { from, ..trial.clone() });
             }
         }
-        Ok(())
+        Ok(trials)
     }
 
     /// Positions among the records, in the order in which they came into force.
     fn started_releases(&self) -> Vec<usize> {
         let has_started = |position: &usize| {
-            let record = &self.records[*position];
-            record.standing == Standing::Counts && record.observation.surface.is_some()
+            let Record { standing, observation, .. } = &self.records[*position];
+            *standing == Standing::Counts && observation.startup.is_some() && !observation.captures.is_empty()
         };
         let positions = self.catalog.counted.iter().filter_map(|release| self.position(&release.version));
         positions.filter(has_started).collect()
@@ -65,15 +72,13 @@ impl History<'_> {
         Ok(self.scanner.engine.try_starts(old, new).await?)
     }
 
-    fn keep_trial(&mut self, old: usize, new: usize, trial: &StartTrial) {
-        if !self.lacks_a_trial(old, new) {
-            return;
+    pub(super) fn keep_trials(&mut self, trials: Trials) {
+        for (version, trial) in trials {
+            let Some(position) = self.position(&version) else { continue };
+            if let Some(startup) = &mut self.records[position].observation.startup {
+                startup.trial = Some(trial);
+            }
+            self.unsaved.insert(version);
         }
-        let from = self.records[old].observation.label();
-        let observation = &mut self.records[new].observation;
-        if let Some(startup) = &mut observation.startup {
-            startup.trial = Some(StartTrial { from, ..trial.clone() });
-        }
-        self.unsaved.insert(observation.label());
     }
 }

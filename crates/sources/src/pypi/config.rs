@@ -4,6 +4,7 @@ use std::path::Path;
 
 use driftless_net::Client;
 use tokio::process::Command;
+use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
 use crate::command::stdout_of;
@@ -19,10 +20,12 @@ pub(super) struct Config {
 pub(super) async fn read(project: &ProjectSettings) -> Result<Config, SourceError> {
     let failed = |cause: String| SourceError::Configuration { tool: "uv", cause };
     let folder = project.folder_to_ask_in();
+    // pip is the slowest to answer, so it is asked before we know whether it has a say.
+    let of_pip = AbortOnDropHandle::new(tokio::spawn(pip_index()));
     let (configured, built_in) = tokio::try_join!(uv_indexes(folder, true), uv_indexes(Path::new("/"), false))?;
     let mut default = addresses(&configured, "--index-url").next();
     if configured == built_in {
-        default = pip_index().await.or(default);
+        default = of_pip.await.ok().flatten().or(default);
     }
     let mut default = default.ok_or_else(|| failed("its index is not an http(s) address".into()))?;
     let mut extras: Vec<Url> = addresses(&configured, "--extra-index-url").collect();

@@ -58,9 +58,13 @@ impl File {
         self.name.ends_with(".whl")
     }
 
-    /// A wheel's metadata as a file of its own, if the index has that (PEP 658).
+    /// Whether the index has a wheel's metadata as a file of its own (PEP 658).
+    pub fn has_metadata(&self) -> bool {
+        self.has_metadata && self.is_wheel()
+    }
+
     pub fn metadata(&self) -> Option<Self> {
-        if !self.has_metadata || !self.is_wheel() {
+        if !self.has_metadata() {
             return None;
         }
         let mut url = self.url.clone();
