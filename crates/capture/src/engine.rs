@@ -1,5 +1,6 @@
 //! What every capture of one process shares: the indexes, the sandbox, and the cores.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -7,9 +8,11 @@ use driftless_contract::Package;
 use driftless_install::{Cache, Installer, Runtimes};
 use driftless_sandbox::{Limits, Sandbox};
 use driftless_sources::{Catalog, Indexes, Registry, SourceError};
-use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
+use futures::future::select;
+use tokio::sync::OnceCell;
 
 use crate::CaptureError;
+use crate::cores::{Cores, ReservedCore};
 
 pub struct Settings {
     pub cache: Cache,
@@ -30,19 +33,12 @@ pub struct Engine {
     pub settings: Settings,
     indexes: Arc<Indexes>,
     installer: OnceCell<Installer>,
-    cores: Semaphore,
-    unhurried_starts: Semaphore,
+    cores: Cores,
 }
 
 impl Engine {
     pub fn new(settings: Settings, indexes: Indexes) -> Self {
-        Self {
-            settings,
-            indexes: Arc::new(indexes),
-            installer: OnceCell::new(),
-            cores: Semaphore::new(Self::cores() + 1),
-            unhurried_starts: Semaphore::new(Self::cores()),
-        }
+        Self { settings, indexes: Arc::new(indexes), installer: OnceCell::new(), cores: Cores::new(Self::cores() + 1) }
     }
 
     pub fn cores() -> usize {
@@ -75,14 +71,14 @@ impl Engine {
         self.installer.get_or_try_init(make).await
     }
 
-    /// Held while installing or starting, so that no server times out because we starved it.
-    pub(crate) async fn reserve_core(&self) -> Option<SemaphorePermit<'_>> {
-        self.cores.acquire().await.ok()
+    /// Held while installing or starting.
+    pub(crate) async fn reserve_core(&self) -> ReservedCore<'_> {
+        self.cores.reserve().await
     }
 
-    /// Held around a start that nothing waits for yet. Few of those then queue for a core ahead of other work.
-    pub(crate) async fn wait_behind_other_work(&self) -> Option<SemaphorePermit<'_>> {
-        self.unhurried_starts.acquire().await.ok()
+    /// For work that nothing waits for until `is_needed` ends. Till then, all other work goes first.
+    pub async fn give_way_until(&self, is_needed: impl Future) {
+        select(pin!(self.cores.wait_for_a_spare()), pin!(is_needed)).await;
     }
 
     pub async fn prune_cache(&self) {

@@ -7,6 +7,7 @@ mod command;
 mod command_line;
 mod comparable_runs;
 mod connection;
+mod cores;
 mod engine;
 mod hidden_tools;
 mod install;

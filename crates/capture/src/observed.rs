@@ -97,10 +97,8 @@ impl Server<'_> {
             return Ok(first.await?.map(|first| (first, None)));
         }
         let second = pin!(async {
-            let turn = self.engine.wait_behind_other_work().await;
-            let connected = self.connect().await?;
-            drop(turn);
-            self.whole_run(connected, Duration::ZERO, None).await
+            self.engine.give_way_until(tokio::time::sleep(self.settle)).await;
+            self.whole_run(self.connect().await?, Duration::ZERO, None).await
         });
         let (first, second) = match select(first, second).await {
             Either::Left((first, second)) => (first?, Either::Left(second)),

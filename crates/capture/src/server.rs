@@ -266,12 +266,12 @@ impl<'e> Server<'e> {
             Runner::Sandbox(job) => {
                 let sandbox = &self.engine.installer().await?.sandbox;
                 let core = self.engine.reserve_core().await;
-                (core, Ok(Process::sandboxed(sandbox, &job, first_id).await?))
+                (Some(core), Ok(Process::sandboxed(sandbox, &job, first_id).await?))
             }
             Runner::Wasi(_) if !self.engine.settings.runs_wasm => return Err(SandboxError::NoWasm.into()),
             Runner::Wasi(invocation) => {
                 let core = self.engine.reserve_core().await;
-                (core, Ok(Process::wasi(&invocation, first_id)?))
+                (Some(core), Ok(Process::wasi(&invocation, first_id)?))
             }
             Runner::Host(command) => {
                 (None, command.start_on_host(&self.whole_launch(), &self.withheld_variables, first_id))

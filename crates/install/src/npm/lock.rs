@@ -1,17 +1,14 @@
-//! Compares npm's lock file with what bun has installed.
+//! Reads from npm's lock file which packages it would install, and where.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::contents::package_folders;
+use super::layout::Layout;
 use crate::Runtime;
 use crate::tree::Tree;
 
-/// The name and version of the package in each folder.
-type Layout = BTreeMap<PathBuf, (String, String)>;
 /// Whether the Node in use is in a range of versions.
 type NodeCheck<'a> = &'a dyn Fn(&str) -> bool;
 
@@ -53,11 +50,9 @@ impl Entry {
     }
 }
 
-/// Whether npm would put the same packages in the same folders. False when in doubt.
-pub(super) fn describes(locked: &Tree, installed: &Tree, node: &Runtime) -> bool {
-    let node_is_in = |range: &str| node.is_surely_in(range);
-    let planned = locked.text("package-lock.json").and_then(|text| planned_layout(&text, &node_is_in));
-    planned.is_some() && planned == installed_layout(installed)
+/// Where npm would put each package. None when in doubt.
+pub(super) fn planned(locked: &Tree, node: &Runtime) -> Option<Layout> {
+    planned_layout(&locked.text("package-lock.json")?, &|range| node.is_surely_in(range))
 }
 
 fn planned_layout(lock: &str, node_is_in: NodeCheck<'_>) -> Option<Layout> {
@@ -74,16 +69,6 @@ fn planned_layout(lock: &str, node_is_in: NodeCheck<'_>) -> Option<Layout> {
         let (_, folder_name) = folder.rsplit_once("node_modules/")?;
         let name = entry.name.unwrap_or_else(|| folder_name.to_owned());
         layout.insert(folder.into(), (name, entry.version));
-    }
-    Some(layout)
-}
-
-fn installed_layout(tree: &Tree) -> Option<Layout> {
-    let mut layout = Layout::new();
-    for folder in package_folders(tree) {
-        let manifest = tree.json(folder.join("package.json"))?;
-        let (name, version) = manifest["name"].as_str().zip(manifest["version"].as_str())?;
-        layout.insert(folder, (name.to_owned(), version.to_owned()));
     }
     Some(layout)
 }

@@ -1,6 +1,7 @@
 //! Installs an npm release: quickly with bun, or as npx would.
 
 mod contents;
+mod layout;
 mod lock;
 
 use std::path::PathBuf;
@@ -46,7 +47,9 @@ async fn match_npm(attempt: &InstallAttempt<'_>, mut quick: Installed) -> Result
     let tree = new_project(attempt)?;
     if quick.contents.with_install_scripts.is_empty() {
         fetch_with_npm(attempt, &tree, "--package-lock-only").await?;
-        if lock::describes(&tree, &quick.tree, &attempt.runtime) {
+        if let Some(planned) = lock::planned(&tree, &attempt.runtime)
+            && layout::rearrange(attempt, &quick.tree, &planned).await?
+        {
             quick.conditions.installer = InstallerName::Npm;
             quick.thorough_may_help = false;
             return Ok(quick);

@@ -7,7 +7,7 @@ use driftless_store::Record;
 use futures::FutureExt;
 use futures::channel::{mpsc, oneshot};
 use futures::future::try_join_all;
-use tokio::sync::Mutex;
+use tokio::sync::OnceCell;
 
 use crate::clock::as_stored;
 use crate::{ScanError, Scanner};
@@ -73,19 +73,28 @@ impl Scanner<'_> {
         expectations: &Expectations,
     ) -> Result<(Vec<Record>, Precedent), ScanError> {
         let engine = self.engine;
-        let has_filled_cache = Mutex::new(false);
+        let first_install = OnceCell::new();
         let (announce, announced) = oneshot::channel();
         let announced = announced.shared();
         let first_observation = async {
             let first = known.added_to(plans[0]);
-            let unstarted = self.install_once_cache_is_filled(first, &has_filled_cache).await?;
+            let unstarted = match self.install_if_earliest(first, &first_install).await? {
+                Some(unstarted) => unstarted,
+                None => engine.install_ahead(first).await?,
+            };
             let started = engine.start_installed(first, unstarted).await?;
             let precedent = known.updated_by(&started);
             let _ = announce.send(precedent.clone());
             Ok((self.record_release(first, started, expectations).await?, precedent))
         };
         let other_observations = plans[1..].iter().map(async |plan| {
-            let unstarted = self.install_once_cache_is_filled(known.added_to(*plan), &has_filled_cache).await?;
+            let unstarted = match self.install_if_earliest(known.added_to(*plan), &first_install).await? {
+                Some(unstarted) => unstarted,
+                None => {
+                    engine.give_way_until(announced.clone()).await;
+                    engine.install_ahead(known.added_to(*plan)).await?
+                }
+            };
             let precedent = announced.clone().await.unwrap_or_default();
             let started = engine.start_installed(precedent.added_to(*plan), unstarted).await?;
             self.record_release(*plan, started, expectations).await
@@ -96,20 +105,16 @@ impl Scanner<'_> {
         Ok((records, precedent))
     }
 
-    /// The first release to have its runtime is installed alone, so that shared dependencies are fetched once.
-    async fn install_once_cache_is_filled(
+    /// The earliest release to have its runtime is installed alone, which fills the cache. The others wait for that.
+    async fn install_if_earliest(
         &self,
         plan: Plan<'_>,
-        has_filled_cache: &Mutex<bool>,
-    ) -> Result<Unstarted, CaptureError> {
+        first_install: &OnceCell<()>,
+    ) -> Result<Option<Unstarted>, CaptureError> {
         self.engine.provide_runtime(plan).await?;
-        let mut has_filled_cache = has_filled_cache.lock().await;
-        if *has_filled_cache {
-            drop(has_filled_cache);
-            return self.engine.install_ahead(plan).await;
-        }
-        *has_filled_cache = true;
-        self.engine.install_ahead(plan).await
+        let mut installed = None;
+        first_install.get_or_init(async || installed = Some(self.engine.install_ahead(plan).await)).await;
+        installed.transpose()
     }
 
     async fn record_release(
