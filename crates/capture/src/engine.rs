@@ -9,10 +9,15 @@ use driftless_install::{Cache, Installer, Runtimes};
 use driftless_sandbox::{Limits, Sandbox};
 use driftless_sources::{Catalog, Indexes, Registry, SourceError};
 use futures::future::select;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, Semaphore, SemaphorePermit};
 
 use crate::CaptureError;
 use crate::cores::{Cores, ReservedCore};
+
+/// Most of a capture is a wait for late tools, so more run at once than there are cores.
+const BATCH_PER_CORE: usize = 5;
+/// Each release of a batch keeps a server in memory.
+const MAX_WHOLE_BATCHES: usize = 2;
 
 pub struct Settings {
     pub cache: Cache,
@@ -34,15 +39,32 @@ pub struct Engine {
     indexes: Arc<Indexes>,
     installer: OnceCell<Installer>,
     cores: Cores,
+    releases: Semaphore,
 }
 
 impl Engine {
     pub fn new(settings: Settings, indexes: Indexes) -> Self {
-        Self { settings, indexes: Arc::new(indexes), installer: OnceCell::new(), cores: Cores::new(Self::cores() + 1) }
+        Self {
+            settings,
+            indexes: Arc::new(indexes),
+            installer: OnceCell::new(),
+            cores: Cores::new(Self::cores() + 1),
+            releases: Semaphore::new(Self::max_batch() * MAX_WHOLE_BATCHES),
+        }
     }
 
     pub fn cores() -> usize {
         std::thread::available_parallelism().map_or(1, usize::from)
+    }
+
+    /// How many releases of one package are captured side by side.
+    pub fn max_batch() -> usize {
+        Self::cores() * BATCH_PER_CORE
+    }
+
+    /// Held while a batch of this many releases is captured.
+    pub async fn make_room_for(&self, releases: usize) -> Option<SemaphorePermit<'_>> {
+        self.releases.acquire_many(u32::try_from(releases).ok()?).await.ok()
     }
 
     pub fn indexes(&self) -> &Indexes {

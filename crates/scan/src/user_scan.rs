@@ -149,7 +149,8 @@ impl UserScan<'_> {
             self.index_catalog(scanner, resolved).await?
         };
         let launch = &self.resolver.launch;
-        let backfill = Backfill { resolved, launch, as_of: self.as_of(), since, refresh: self.refresh };
+        let backfill =
+            Backfill { resolved, launch, as_of: self.as_of(), since, refresh: self.refresh, checks_drift: true };
         scanner.backfill(&mut subject, &catalog, backfill).await?;
         if !self.is_window_only && scanner.lacks_an_age(&subject, &catalog, backfill).await? {
             scanner.progress.show(Progress::Scored(&scanner.publish(&subject, self.as_of()).await?));

@@ -49,6 +49,8 @@ stored_by_name!(Job);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
+    /// What a first pass has put off, since no score needs it.
+    AfterFirstPass = -1,
     /// The first look at something that a listing names.
     Backfill = 0,
     Regular = 1,
@@ -56,7 +58,12 @@ pub enum Priority {
 }
 
 impl Priority {
-    pub(crate) const BY_URGENCY: [Self; 3] = [Self::Requested, Self::Regular, Self::Backfill];
+    pub(crate) const BY_URGENCY: [Self; 4] = [Self::Requested, Self::Regular, Self::Backfill, Self::AfterFirstPass];
+
+    /// How many are less urgent.
+    pub fn rank(self) -> usize {
+        Self::BY_URGENCY.iter().filter(|other| **other < self).count()
+    }
 }
 
 stored_as!(

@@ -3,7 +3,7 @@
 use driftless_capture::Launch;
 use driftless_scan::resolve::{ResolvedPackage, stored};
 use driftless_scan::{Backfill, FirstLook, Reach, ScanError};
-use driftless_sources::{SourceError, Validator};
+use driftless_sources::{Catalog, SourceError, Validator};
 use driftless_store::{Job, Priority, Subject, Work};
 
 use super::poll::{PollState, Recapture, changed_catalog, index_error};
@@ -45,18 +45,12 @@ pub(super) async fn run(
     let known: PollState = saved_state(work);
     let is_recapture = known.recapture.is_due(context.clock.now());
     let refresh = work.requested_at.is_some() || is_recapture;
-    let backfill = Backfill { resolved: &resolved, launch: &Launch::default(), as_of, since: None, refresh };
-    // In a first pass over a registry, every package gets its newest capture before any gets its history.
+    let launch = &Launch::default();
+    let backfill = Backfill { resolved: &resolved, launch, as_of, since: None, refresh, checks_drift: true };
     if work.priority == Priority::Backfill && !context.store.is_idle(context.clock.now()).await? {
-        let first_look = scanner.capture_newest(&subject, &catalog, backfill).await?;
-        if first_look == FirstLook::CoversTheWindow {
-            scanner.publish(&subject, context.clock.today()).await?;
-        }
-        if first_look != FirstLook::NotNeeded {
-            let mut finished = Finished::next(Job::Backfill, context.clock.now());
-            finished.result.priority = Priority::Backfill;
-            return Ok(finished);
-        }
+        let mut finished = Finished::next(Job::Backfill, context.clock.now()).with_state(&known);
+        finished.result.priority = first_pass_step(context, &mut subject, &catalog, backfill).await?;
+        return Ok(finished);
     }
     scanner.backfill(&mut subject, &catalog, backfill).await?;
     scanner.publish(&subject, context.clock.today()).await?;
@@ -79,4 +73,24 @@ pub(super) async fn run(
         state.recapture = Recapture { tries, due_at };
     }
     state.plan_next(context, &subject, &resolved).await
+}
+
+/// In a first pass over a registry, every package gets its newest capture, then its score, and only then the rest.
+/// Returns the priority of the next step.
+async fn first_pass_step(
+    context: &JobContext,
+    subject: &mut Subject,
+    catalog: &Catalog,
+    backfill: Backfill<'_>,
+) -> Result<Priority, ScanError> {
+    let scanner = context.scanner();
+    match scanner.capture_newest(subject, catalog, backfill).await? {
+        FirstLook::NeedsHistory => return Ok(Priority::Backfill),
+        FirstLook::CoversTheWindow => {}
+        FirstLook::NotNeeded => {
+            scanner.backfill(subject, catalog, Backfill { checks_drift: false, ..backfill }).await?
+        }
+    }
+    scanner.publish(subject, context.clock.today()).await?;
+    Ok(Priority::AfterFirstPass)
 }

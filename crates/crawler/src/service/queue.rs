@@ -121,7 +121,7 @@ impl Queue {
     }
 
     pub async fn push(&self, job: Job, claims: Vec<(Claim, Priority)>) -> Result<(), BoxDynError> {
-        let task = |(claim, priority)| TaskBuilder::new(claim).priority(priority as usize).build();
+        let task = |(claim, priority): (Claim, Priority)| TaskBuilder::new(claim).priority(priority.rank()).build();
         let mut tasks = stream::iter(claims.into_iter().map(task).collect::<Vec<_>>());
         with_storage!(self, job, 1, Duration::ZERO, storage => { storage }.push_all(&mut tasks).await?);
         Ok(())

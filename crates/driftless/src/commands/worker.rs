@@ -19,7 +19,7 @@ use crate::{logs, signals};
 
 #[derive(clap::Args)]
 pub struct WorkerOptions {
-    /// Packages in the sandbox at once [default: half the cores, and at least 2]
+    /// Packages in the sandbox at once [default: twice the cores]
     #[arg(long, value_name = "N", env = "DRIFTLESS_WORKERS", value_parser = clap::value_parser!(u16).range(..=1024))]
     pub workers: Option<u16>,
     /// Endpoints visited at once
@@ -90,7 +90,7 @@ async fn run_service(
     raise_the_limit_of_open_files();
     options.announce_contact();
     let capacity = Capacity {
-        packages: options.workers.map_or((Engine::cores() / 2).max(2), usize::from),
+        packages: options.workers.map_or(Engine::cores() * 2, usize::from),
         endpoints: options.endpoints.into(),
         per_host: options.per_host.into(),
         lease: Duration::from_secs(options.lease),

@@ -32,8 +32,6 @@ use crate::{Progress, ScanError, Scanner};
 /// How far back to look when the release in force as the window opens is unusable.
 const MAX_EARLIER_RELEASES: usize = 3;
 const REFRESH_INTERVAL: SignedDuration = SignedDuration::from_hours(7 * 24);
-/// Most of a capture is a wait for late tools, so more run at once than there are cores.
-const RELEASES_PER_CORE: usize = 5;
 /// How often a scan reads the records, when another has added to them under its hands.
 const MAX_TRIES: usize = 4;
 
@@ -45,6 +43,8 @@ pub struct Backfill<'a> {
     pub since: Option<Date>,
     /// Tries failed releases again and checks for drift, as happens anyway once a week.
     pub refresh: bool,
+    /// False leaves a check that is due for the next backfill.
+    pub checks_drift: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -193,7 +193,7 @@ impl Scanner<'_> {
         history.save().await?;
 
         let is_for_today = backfill.as_of >= day_of(now);
-        if refreshes && is_for_today {
+        if refreshes && is_for_today && backfill.checks_drift {
             subject.drift = history.drift().await?;
             subject.refreshed_at = Some(now);
             let mut writer = self.store.write().await?;
@@ -337,9 +337,10 @@ impl<'a> History<'a> {
         let mut precedent = Precedent { recipe: known.and_then(recipe_of), tools, is_of_this_scan: false };
 
         // A batch's breaks are confirmed together, since most of that too is waiting.
-        for batch in releases.chunks(Engine::cores() * RELEASES_PER_CORE) {
+        for batch in releases.chunks(Engine::max_batch()) {
             let to_capture = batch.iter().filter(|release| needs_capture(self, release));
             let plans: Vec<Plan<'_>> = to_capture.map(|release| self.plan(release)).collect();
+            let _room = scanner.engine.make_room_for(plans.len()).await;
             let add = |history: &mut Self, records| history.add_batch(batch, records, standing);
             let (records, head_start) = self.observe_with_head_start(&plans, &mut precedent, add).await?;
             add(self, records);

@@ -86,18 +86,20 @@ fn every_days_scores_are_the_expected_ones(service: Service) {
 on_both_databases!(every_days_scores_are_the_expected_ones);
 
 #[test]
-fn every_package_gets_its_newest_capture_before_any_gets_its_history() {
+fn every_package_gets_its_newest_capture_and_then_its_window_before_any_gets_its_track_record() {
     let service = Service::on_sqlite();
     for name in ["one", "two"] {
-        for (date, version) in [("2026-06-01", "1.0.0"), ("2027-01-10", "2.0.0")] {
+        for (date, version) in [("2026-06-01", "1.0.0"), ("2026-12-01", "2.0.0"), ("2027-01-10", "3.0.0")] {
             service.machine.index.publish(date, Npm::server(name, version, json!({"tools": tools("a")})));
         }
         service.registry.publish("2027-01-01", name, npm_entry(name));
     }
     Ran::of(&mut service.command(&["crawl", "--once", "--workers=1"], "01-20T09:00")).exits(0);
     let downloads = service.machine.index.take_requests().into_iter().filter(|(path, _)| path.ends_with(".tgz"));
-    assert_eq!(downloads.map(|(path, _)| path.contains("2.0.0")).collect::<Vec<_>>(), [true, true, false, false]);
+    let majors = downloads.map(|(path, _)| (1..=3).find(|major| path.contains(&format!("{major}.0.0"))).unwrap());
+    assert_eq!(majors.collect::<Vec<_>>(), [3, 3, 2, 2, 1, 1]);
     for target in ["npm:one", "npm:two"] {
-        assert_eq!(service.score(target)["status"], "stable");
+        let score = service.score(target);
+        assert_eq!((&score["status"], &score["track_record"][0]["version"]), (&json!("stable"), &json!("1.0.0")));
     }
 }
