@@ -150,7 +150,7 @@ impl UserScan<'_> {
         };
         let launch = &self.resolver.launch;
         let backfill =
-            Backfill { resolved, launch, as_of: self.as_of(), since, refresh: self.refresh, checks_drift: true };
+            Backfill { resolved, launch, as_of: self.as_of(), since, refresh: self.refresh, is_for_score_only: false };
         scanner.backfill(&mut subject, &catalog, backfill).await?;
         if !self.is_window_only && scanner.lacks_an_age(&subject, &catalog, backfill).await? {
             scanner.progress.show(Progress::Scored(&scanner.publish(&subject, self.as_of()).await?));

@@ -46,7 +46,7 @@ pub(super) async fn run(
     let is_recapture = known.recapture.is_due(context.clock.now());
     let refresh = work.requested_at.is_some() || is_recapture;
     let launch = &Launch::default();
-    let backfill = Backfill { resolved: &resolved, launch, as_of, since: None, refresh, checks_drift: true };
+    let backfill = Backfill { resolved: &resolved, launch, as_of, since: None, refresh, is_for_score_only: false };
     if work.priority == Priority::Backfill && !context.store.is_idle(context.clock.now()).await? {
         let mut finished = Finished::next(Job::Backfill, context.clock.now()).with_state(&known);
         finished.result.priority = first_pass_step(context, &mut subject, &catalog, backfill).await?;
@@ -88,7 +88,7 @@ async fn first_pass_step(
         FirstLook::NeedsHistory => return Ok(Priority::Backfill),
         FirstLook::CoversTheWindow => {}
         FirstLook::NotNeeded => {
-            scanner.backfill(subject, catalog, Backfill { checks_drift: false, ..backfill }).await?
+            scanner.backfill(subject, catalog, Backfill { is_for_score_only: true, ..backfill }).await?
         }
     }
     scanner.publish(subject, context.clock.today()).await?;

@@ -43,8 +43,8 @@ pub struct Backfill<'a> {
     pub since: Option<Date>,
     /// Tries failed releases again and checks for drift, as happens anyway once a week.
     pub refresh: bool,
-    /// False leaves a check that is due for the next backfill.
-    pub checks_drift: bool,
+    /// Leaves the start trials and the check for drift to the next backfill.
+    pub is_for_score_only: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -193,7 +193,7 @@ impl Scanner<'_> {
         history.save().await?;
 
         let is_for_today = backfill.as_of >= day_of(now);
-        if refreshes && is_for_today && backfill.checks_drift {
+        if refreshes && is_for_today && !backfill.is_for_score_only {
             subject.drift = history.drift().await?;
             subject.refreshed_at = Some(now);
             let mut writer = self.store.write().await?;

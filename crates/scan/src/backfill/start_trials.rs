@@ -18,7 +18,8 @@ impl History<'_> {
     pub(super) async fn try_starts(&self) -> Result<Trials, ScanError> {
         let mut trials = Trials::new();
         // The user's own values would be part of every command line.
-        if !self.backfill.launch.is_empty() {
+        let has_user_values = !self.backfill.launch.is_empty();
+        if has_user_values || self.backfill.is_for_score_only {
             return Ok(trials);
         }
         let started = self.started_releases();
