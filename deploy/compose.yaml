@@ -30,7 +30,7 @@ services:
 
   worker:
     <<: *driftless
-    command: [worker, --workers, "2", --registry, "${DRIFTLESS_REGISTRY:-official}"]
+    command: [worker, --workers, "4", --registry, "${DRIFTLESS_REGISTRY:-official}"]
     # bubblewrap needs user namespaces, mounts, and a /proc with nothing masked. It needs no capability.
     security_opt: ["no-new-privileges:true", seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
     tmpfs: [/tmp]

@@ -21,7 +21,7 @@ spec:
       containers:
         - name: worker
           image: driftless:0.1.0
-          args: [worker, --workers, "2", --registry, official]
+          args: [worker, --workers, "4", --registry, official]
           env:
             - name: DRIFTLESS_DATABASE_URL
               valueFrom:

@@ -42,7 +42,7 @@ pub use index_files::{INDEX_FILES, approve_index_files, project_settings};
 pub use launch_recipe::LaunchRecipe;
 pub use list_view::ListView;
 pub use lockfile::{Lock, Locked};
-pub use pin::{LockOutcome, lock_outcome};
+pub use pin::{LockOutcome, Pinned, lock_outcome};
 pub use proxy_install::{EntryEdit, ProxyOptions};
 pub use random::random_hex;
 pub use seek_approval::Approver;

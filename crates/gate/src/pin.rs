@@ -1,8 +1,9 @@
 //! Makes a lock, and brings one up to date.
 
+use std::path::Path;
 use std::time::Duration;
 
-use driftless_clients::Entry;
+use driftless_clients::{Entry, FileError};
 use driftless_contract::{Surface, SurfaceKind};
 use driftless_diff::{Finding, Severity, rules};
 use driftless_report::check::{CheckReport, ServerReport};
@@ -20,6 +21,11 @@ pub enum LockOutcome {
     Incomplete,
     Broken,
     InvalidEntry,
+}
+
+pub struct Pinned {
+    pub report: CheckReport,
+    pub was_written: bool,
 }
 
 pub fn lock_outcome(report: &CheckReport) -> LockOutcome {
@@ -92,9 +98,26 @@ impl Gate<'_> {
         entries
     }
 
+    /// Pins the servers, and then writes the file, unless the lock held no server before or after.
+    pub async fn lock_all(
+        &self,
+        lock: &mut Lock,
+        path: &Path,
+        named: &[String],
+        update: bool,
+    ) -> Result<Pinned, FileError> {
+        let had_servers = !lock.servers.is_empty();
+        let report = self.pin_all(lock, named, update).await;
+        let was_written = had_servers || !lock.servers.is_empty();
+        if was_written {
+            lock.write(path)?;
+        }
+        Ok(Pinned { report, was_written })
+    }
+
     /// Adds what is new. With `update`, also accepts what changed and drops what is no longer configured.
     /// A server that does not answer keeps what it had.
-    pub async fn pin_all(&self, lock: &mut Lock, named: &[String], update: bool) -> CheckReport {
+    async fn pin_all(&self, lock: &mut Lock, named: &[String], update: bool) -> CheckReport {
         let mut problems = self.configuration.problems.clone();
         let mut active = Vec::new();
         for entry in self.entries_to_lock(lock, named) {

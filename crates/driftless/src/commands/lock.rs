@@ -1,7 +1,7 @@
 //! `lock`: pins the contracts of the servers that a folder's clients use.
 
 use driftless_contract::text::counted;
-use driftless_gate::{Gate, GateOptions, Lock, lock_outcome};
+use driftless_gate::{Gate, GateOptions, Lock, Pinned, lock_outcome};
 use driftless_scan::ProgressDisplay;
 
 use crate::approval::TerminalApprover;
@@ -37,12 +37,10 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
     let mut lock = Lock::read(&project.files.lockfile, *update)?.unwrap_or_default();
     gate.prepare_to_lock(&lock, servers, &TerminalApprover).await?;
 
-    let had_servers = !lock.servers.is_empty();
     let progress = StderrProgress.start("lock", "capturing");
-    let report = gate.pin_all(&mut lock, servers, *update).await;
+    let Pinned { report, was_written } = gate.lock_all(&mut lock, &project.files.lockfile, servers, *update).await?;
     drop(progress);
-    if had_servers || !lock.servers.is_empty() {
-        lock.write(&project.files.lockfile)?;
+    if was_written {
         say(&format!("{} holds {}.", project.files.lockfile.display(), counted(lock.servers.len(), "server")));
     }
     print_report(global, &report, project.detail.detail())?;

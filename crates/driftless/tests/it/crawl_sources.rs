@@ -61,7 +61,8 @@ fn an_index_that_asks_for_a_pause_is_left_alone_by_every_worker(service: Service
         service.registry.publish("2027-01-01", &format!("s{number}"), npm_entry(&format!("s{number}")))
     });
     service.machine.index.ask_for_a_pause(Some(3600));
-    assert_eq!(service.crawl("01-01T09:00")["status"]["outcomes"], json!({"deferred": 40}));
+    let first = Ran::of(&mut service.command(&["crawl", "--once", "--workers=2"], "01-01T09:00")).exits(0);
+    assert_eq!(first.json()["status"]["outcomes"], json!({"deferred": 40}));
     assert!((1..=4).contains(&service.machine.index.take_requests().len()));
     service.registry.publish("2027-01-02", "late", npm_entry("late"));
     assert_eq!(service.crawl("01-01T09:30")["status"]["outcomes"], json!({"deferred": 41}));
