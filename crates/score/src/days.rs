@@ -8,7 +8,7 @@ use num_traits::{ToPrimitive, Zero};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::calendar::{start_of, window_start};
+use crate::calendar::{is_by_start_of, window_start};
 use crate::evidence::Kind;
 use crate::schema::CalendarDay;
 use crate::timeline::{Break, Position, Timeline};
@@ -174,8 +174,7 @@ impl<'a> DayClassifier<'_, 'a> {
 
     /// How many observations had been made when the day began.
     fn entries_by_start_of(&self, date: Date) -> usize {
-        let midnight = start_of(date);
-        self.timeline.entries.partition_point(|entry| entry.at <= midnight)
+        self.timeline.entries.partition_point(|entry| is_by_start_of(date, entry.at))
     }
 
     /// The tools that broke on this day, and those that broke after its contract and are broken still.

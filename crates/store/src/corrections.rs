@@ -84,8 +84,7 @@ impl Store {
         records.sort_by_key(|record| record.standing == Standing::Reported);
         let span = voiding.span_in(&records)?;
         let named = &mut records[span.clone()];
-        let is_voided = |record: &Record| record.observation.voided.is_some() && !record.observation.is_too_heavy();
-        if named.iter().all(|record| is_voided(record) != voiding.undo) {
+        if named.iter().all(|record| record.observation.is_voided_on_purpose() != voiding.undo) {
             return Err(VoidError::NoChange);
         }
         for Record { observation, .. } in named.iter_mut() {

@@ -74,13 +74,14 @@ impl FailureOutput {
         let package_name = documents.package.name();
         let with_files = Recipe { files: files::asked_for(&self.text, &tried.files), ..tried.clone() };
         let mut fixes = Vec::from_iter(help::with_subcommand(&self.text, tried));
-        for extent in [Extent::Least, Extent::All] {
-            let names = self.variables(documents, extent);
-            let values = names.iter().map(|name| (name.clone(), self.value_for(name, documents)));
-            fixes.push(with_files.with_variables(values));
-        }
+        let with_variables = |names: Vec<String>| {
+            with_files.with_variables(names.iter().map(|name| (name.clone(), self.value_for(name, documents))))
+        };
+        let extents = [Extent::Least, Extent::All];
+        fixes.extend(extents.map(|extent| with_variables(self.variables(documents, extent))));
         fixes.push(tried.with_arguments(self.arguments(package_name)));
         fixes.push(self.with_settings_named_in_prose(tried, documents));
+        fixes.extend(extents.map(|extent| with_variables(self.likely_credentials(documents, extent))));
         for fix in &mut fixes {
             *fix = demands::met(fix, tried, &self.text, package_name);
         }
@@ -143,7 +144,7 @@ impl FailureOutput {
         fields.take(MAX_INPUTS).map(|field| lowercase_words(field.as_str()).join("_").to_uppercase()).collect()
     }
 
-    /// Where the output names no variable, or only a field without its prefix, the documents may.
+    /// Where the output names only a field without its prefix, the documents may have the variable.
     fn variables(&self, documents: &Documents, extent: Extent) -> Vec<String> {
         let mut names = self.named_variables(extent);
         let fields = self.missing_fields();
@@ -153,13 +154,21 @@ impl FailureOutput {
             if self.text.contains("Field required") {
                 names.extend(fields.into_iter().filter(|name| is_settable(name)));
             }
-        } else if names.is_empty() && self.asks_for_something() && SETTING.is_match(&self.text) {
-            let is_credential = |name: &String| is_secret_name(name) && is_for_its_service(name);
-            let known = [documents.variables(), variables_in(&self.text)].concat().into_iter();
-            let most = if extent == Extent::Least { 1 } else { MAX_INPUTS };
-            names.extend(known.filter(is_credential).filter(|name| name.contains('_')).take(most));
         }
         without_repeats(names).into_iter().take(MAX_INPUTS).collect()
+    }
+
+    /// A guess, for an output that wants a setting and names no variable.
+    fn likely_credentials(&self, documents: &Documents, extent: Extent) -> Vec<String> {
+        let names_one = !self.named_variables(extent).is_empty() || !self.missing_fields().is_empty();
+        if names_one || !self.asks_for_something() || !SETTING.is_match(&self.text) {
+            return Vec::new();
+        }
+        let mut known = documents.variables();
+        known.extend(self.text.lines().flat_map(variables_asked_in));
+        known.retain(|name| is_secret_name(name) && is_for_its_service(name) && name.contains('_'));
+        let most = if extent == Extent::Least { 1 } else { MAX_INPUTS };
+        without_repeats(known).into_iter().take(most).collect()
     }
 
     fn value_for(&self, name: &str, documents: &Documents) -> String {
@@ -280,6 +289,8 @@ mod tests {
             ("No space given. Pass --space=<name>", "--space=placeholder"),
             ("Error: a team is required", "NOTES_TEAM=place"),
             ("ValueError: rules_file cannot be None", "--rules-file /etc/placeholder.json"),
+            ("Bad configuration: rules_file cannot be None", "--rules-file /etc/placeholder.json"),
+            ("Team is empty, and the login must be one of USER_TOKEN, NO_AUTH", "NOTES_TEAM=place"),
             ("Missing required flag orgs", "--orgs placeholder"),
             (
                 "No token was provided.\nUsage: notes\n  A_MODEL  Which model\n  A_TOKEN  The token",

@@ -203,7 +203,7 @@ fn within_the_limit(mut loaded: Loaded) -> Loaded {
 
 fn voided_times(records: &[Record]) -> Vec<Timestamp> {
     let observations = records.iter().map(|record| &record.observation);
-    observations.filter(|one| one.voided.is_some() && !one.is_too_heavy()).map(|one| one.at).collect()
+    observations.filter(|one| one.is_voided_on_purpose()).map(|one| one.at).collect()
 }
 
 fn note_for(forbidden: &NetError) -> Note {

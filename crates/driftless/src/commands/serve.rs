@@ -79,6 +79,7 @@ impl Arguments {
 }
 
 pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status> {
+    let has_workers = arguments.has_workers();
     let Arguments {
         listen,
         public_url,
@@ -119,7 +120,7 @@ pub async fn run(global: &Global, arguments: Arguments) -> anyhow::Result<Status
         tokio::spawn(driftless_web::serve(listener, store.clone(), settings, stop.clone())).await
     };
     let workers = async {
-        if worker.workers == Some(0) {
+        if !has_workers {
             return Ok(());
         }
         let _stops = stop.drop_guard_ref();

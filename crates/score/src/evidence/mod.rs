@@ -147,6 +147,11 @@ impl Observation {
         self.voided.as_deref() == Some(TOO_HEAVY)
     }
 
+    /// Whether it was voided for any other reason.
+    pub fn is_voided_on_purpose(&self) -> bool {
+        self.voided.is_some() && !self.is_too_heavy()
+    }
+
     pub fn is_usable(&self) -> bool {
         self.steadiness().is_usable()
     }
