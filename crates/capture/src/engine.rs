@@ -16,7 +16,7 @@ use crate::cores::{Cores, ReservedCore};
 
 /// Most of a capture is a wait for late tools, so more run at once than there are cores.
 const BATCH_PER_CORE: usize = 5;
-/// Each release of a batch keeps a server in memory.
+/// Each release of a batch keeps a server or more in memory.
 const MAX_WHOLE_BATCHES: usize = 2;
 
 pub struct Settings {
@@ -40,16 +40,19 @@ pub struct Engine {
     installer: OnceCell<Installer>,
     cores: Cores,
     releases: Semaphore,
+    max_batch: usize,
 }
 
 impl Engine {
     pub fn new(settings: Settings, indexes: Indexes) -> Self {
+        let max_batch = Self::cores() * BATCH_PER_CORE;
         Self {
             settings,
             indexes: Arc::new(indexes),
             installer: OnceCell::new(),
             cores: Cores::new(Self::cores() + 1),
-            releases: Semaphore::new(Self::max_batch() * MAX_WHOLE_BATCHES),
+            releases: Semaphore::new(max_batch * MAX_WHOLE_BATCHES),
+            max_batch,
         }
     }
 
@@ -58,8 +61,8 @@ impl Engine {
     }
 
     /// How many releases of one package are captured side by side.
-    pub fn max_batch() -> usize {
-        Self::cores() * BATCH_PER_CORE
+    pub fn max_batch(&self) -> usize {
+        self.max_batch
     }
 
     /// Held while a batch of this many releases is captured.

@@ -1,16 +1,19 @@
-//! An observation: captures made one after another, or the reason that there are none.
+//! An observation: captures of separate runs, or the reason that there are none.
 
 use std::pin::pin;
 use std::time::Duration;
 
 use driftless_contract::{Conditions, Contract, Dependencies, Failure, Front, Startup, Surface};
 use futures::future::{Either, ready, select};
+use tokio::time::sleep;
 
 use crate::{Capture, CaptureError, Connection, Outcome, Recipe, Server};
 
 pub(crate) const CAPTURES_PER_OBSERVATION: usize = 2;
 /// A server that started once gets this many more tries at its second capture.
 const MAX_TRIES: usize = 3;
+/// What a server takes from the clock as it starts must differ between its runs, to be known as no promise.
+const MIN_TIME_BETWEEN_RUNS: Duration = Duration::from_secs(1);
 
 type Run = (Capture, Surface);
 
@@ -97,7 +100,9 @@ impl Server<'_> {
             return Ok(first.await?.map(|first| (first, None)));
         }
         let second = pin!(async {
-            self.engine.give_way_until(tokio::time::sleep(self.settle)).await;
+            let end_of_wait = sleep(self.settle);
+            sleep(self.settle.min(MIN_TIME_BETWEEN_RUNS)).await;
+            self.engine.give_way_until(end_of_wait).await;
             self.whole_run(self.connect().await?, Duration::ZERO, None).await
         });
         let (first, second) = match select(first, second).await {

@@ -6,7 +6,7 @@ use driftless_contract::{Failure, Reason, StartTrial};
 use driftless_mcp::Handshake;
 use futures::future::try_join_all;
 
-use crate::recipe::{FailureOutput, placeholder_for};
+use crate::recipe::placeholder_for;
 use crate::server::Kind;
 use crate::{CaptureError, Engine, Plan, Recipe, Server};
 
@@ -68,7 +68,7 @@ struct Pair<'e> {
 /// What the two releases make of one command line.
 enum Tried {
     NewRuns,
-    BothFail { old: Failure },
+    BothFail,
     OnlyNewFails { new: Failure },
 }
 
@@ -78,8 +78,8 @@ impl Pair<'_> {
         if exit_of(&self.new, settings).await?.is_none() {
             return Ok(Tried::NewRuns);
         }
-        if let Err(old) = start(&self.old, settings).await? {
-            return Ok(Tried::BothFail { old });
+        if start(&self.old, settings).await?.is_err() {
+            return Ok(Tried::BothFail);
         }
         Ok(exit_of(&self.new, settings).await?.map_or(Tried::NewRuns, |new| Tried::OnlyNewFails { new }))
     }
@@ -91,12 +91,16 @@ impl Pair<'_> {
     /// It is tried as a flag and with a value, and the refusal must name it.
     async fn only_old_takes(&self, option: &str, settings: &Recipe) -> Result<bool, CaptureError> {
         let value = placeholder_for(option, "");
+        let mut old_refuses_the_flag = false;
         for words in [vec![option.to_owned()], vec![option.to_owned(), value]] {
-            let args = [&settings.args[..], &words[..]].concat();
-            match self.try_with(&Recipe { args, ..settings.clone() }).await? {
+            let settings = Recipe { args: [&settings.args[..], &words[..]].concat(), ..settings.clone() };
+            // Most such options are another program's, which one start shows.
+            if old_refuses_the_flag && start(&self.old, &settings).await?.is_err() {
+                break;
+            }
+            match self.try_with(&settings).await? {
                 Tried::OnlyNewFails { new } if new.stderr.contains(option.trim_start_matches('-')) => return Ok(true),
-                // It was another program's option, and a value will not change that.
-                Tried::BothFail { old } if FailureOutput::of(&old).refuses_arguments() => return Ok(false),
+                Tried::BothFail => old_refuses_the_flag = true,
                 _ => {}
             }
         }

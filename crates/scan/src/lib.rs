@@ -18,7 +18,7 @@ mod user_scan;
 mod visibility;
 mod visit;
 
-pub use backfill::{Backfill, FirstLook, Reach, is_refresh_due};
+pub use backfill::{Backfill, Reach, is_refresh_due};
 pub use clock::Clock;
 pub use error::ScanError;
 pub use forget::{Forgotten, forget};

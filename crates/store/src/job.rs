@@ -49,7 +49,7 @@ stored_by_name!(Job);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Priority {
-    /// What a first pass has put off, since no score needs it.
+    /// A package that has its score, and whose other work a first pass has put off. It is polled meanwhile.
     AfterFirstPass = -1,
     /// The first look at something that a listing names.
     Backfill = 0,

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::columns::{Flag, Millis, OptionalMillis, ScheduleId, SubjectId};
 use crate::error::Result;
-use crate::{Job, Note, NoteReason, Store, Subject, Writer};
+use crate::{Job, Note, NoteReason, Priority, Store, Subject, Writer};
 
 /// Where a target stands in the schedule.
 #[derive(Debug, Clone, PartialEq, Eq, sqlx::FromRow)]
@@ -211,6 +211,27 @@ impl Store {
     pub async fn is_idle(&self, now: Timestamp) -> Result<bool> {
         let query = sqlx::query("SELECT 1 FROM schedule WHERE job = $1 AND due_at <= $2 AND worker IS NULL LIMIT 1");
         Ok(query.bind(Job::Backfill).bind(Millis(now)).fetch_optional(&self.readers).await?.is_none())
+    }
+
+    /// Once no package waits, makes due the work that a first pass has put off, for this many packages.
+    pub async fn resume_put_off(&self, now: Timestamp, packages: usize) -> Result<()> {
+        let find = sqlx::query_scalar(
+            "SELECT id FROM schedule WHERE job = $1 AND priority = $2 AND due_at IS NOT NULL AND faults = 0
+             AND claim IS NULL ORDER BY due_at LIMIT $3",
+        );
+        let find = find.bind(Job::Poll).bind(Priority::AfterFirstPass).bind(packages as i64);
+        let put_off: Vec<SubjectId> = find.fetch_all(&self.readers).await?;
+        if put_off.is_empty() || !self.is_idle(now).await? {
+            return Ok(());
+        }
+        for id in put_off {
+            let resume = sqlx::query(
+                "UPDATE schedule SET job = $1, due_at = $2 WHERE id = $3 AND job = $4 AND due_at IS NOT NULL
+                 AND claim IS NULL",
+            );
+            resume.bind(Job::Backfill).bind(Millis(now)).bind(id).bind(Job::Poll).execute(&self.writers).await?;
+        }
+        Ok(())
     }
 
     /// How many requested scans are not done yet.

@@ -40,7 +40,7 @@ enum Extent {
 }
 
 /// What a failed server printed and answered.
-pub(crate) struct FailureOutput {
+pub(super) struct FailureOutput {
     text: String,
 }
 
@@ -70,7 +70,7 @@ impl FailureOutput {
     }
 
     /// Recipes that give what the output asks for, the likeliest first.
-    pub(super) fn fixes(&self, tried: &Recipe, documents: &Documents) -> Vec<Recipe> {
+    pub fn fixes(&self, tried: &Recipe, documents: &Documents) -> Vec<Recipe> {
         let package_name = documents.package.name();
         let with_files = Recipe { files: files::asked_for(&self.text, &tried.files), ..tried.clone() };
         let mut fixes = Vec::from_iter(help::with_subcommand(&self.text, tried));

@@ -24,7 +24,7 @@ use driftless_mcp::Handshake;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use hints::{FailureOutput, diagnosed};
+pub(crate) use hints::diagnosed;
 pub(crate) use placeholder::placeholder_file;
 pub use placeholder::{for_name as placeholder_for, like as placeholder_like};
 pub(crate) use search::{Goal, Search, Step};

@@ -2,7 +2,7 @@
 
 use driftless_capture::Launch;
 use driftless_scan::resolve::{ResolvedPackage, stored};
-use driftless_scan::{Backfill, FirstLook, Reach, ScanError};
+use driftless_scan::{Backfill, Reach, ScanError};
 use driftless_sources::{Catalog, SourceError, Validator};
 use driftless_store::{Job, Priority, Subject, Work};
 
@@ -46,51 +46,46 @@ pub(super) async fn run(
     let is_recapture = known.recapture.is_due(context.clock.now());
     let refresh = work.requested_at.is_some() || is_recapture;
     let launch = &Launch::default();
-    let backfill = Backfill { resolved: &resolved, launch, as_of, since: None, refresh, is_for_score_only: false };
-    if work.priority == Priority::Backfill && !context.store.is_idle(context.clock.now()).await? {
-        let mut finished = Finished::next(Job::Backfill, context.clock.now()).with_state(&known);
-        finished.result.priority = first_pass_step(context, &mut subject, &catalog, backfill).await?;
-        return Ok(finished);
+    // In a first pass over a registry, every package gets its newest capture, then its score, and only then the rest.
+    let is_for_score_only = work.priority == Priority::Backfill && !context.store.is_idle(context.clock.now()).await?;
+    let backfill = Backfill { resolved: &resolved, launch, as_of, since: None, refresh, is_for_score_only };
+    if is_for_score_only && scanner.capture_newest(&subject, &catalog, backfill).await? {
+        return Ok(Finished::next(Job::Backfill, context.clock.now()).with_priority(Priority::Backfill));
     }
     scanner.backfill(&mut subject, &catalog, backfill).await?;
     scanner.publish(&subject, context.clock.today()).await?;
-    if work.requested_at.is_some() {
-        scanner.backfill_earlier(&subject, &catalog, backfill, Reach::Wanted).await?;
-    }
-    let mut lacks_releases = scanner.backfill_earlier(&subject, &catalog, backfill, Reach::Ages).await?;
-    while lacks_releases && context.store.is_idle(context.clock.now()).await? {
-        let backfill = Backfill { refresh: false, ..backfill };
-        lacks_releases = scanner.backfill_earlier(&subject, &catalog, backfill, Reach::NextOfTheYear).await?;
-    }
-    scanner.publish(&subject, context.clock.today()).await?;
 
     let mut state = PollState::of(&catalog, validator, as_of).with_moves(moved_tags);
-    state.has_whole_year = !lacks_releases;
+    if !is_for_score_only {
+        state.has_whole_year = fill_track_record(context, work, &subject, &catalog, backfill).await?;
+    }
     if scanner.has_a_passing_failure(&subject, &catalog, backfill).await? {
         let earlier_tries = if state.has_other_releases_than(&known) { 0 } else { known.recapture.tries };
         let tries = earlier_tries + usize::from(is_recapture);
         let due_at = timetable::wait_before_recapture(tries).map(|wait| context.clock.now() + wait);
         state.recapture = Recapture { tries, due_at };
     }
-    state.plan_next(context, &subject, &resolved).await
+    let priority = if is_for_score_only { Priority::AfterFirstPass } else { Priority::Regular };
+    Ok(state.plan_next(context, &subject, &resolved).await?.with_priority(priority))
 }
 
-/// In a first pass over a registry, every package gets its newest capture, then its score, and only then the rest.
-/// Returns the priority of the next step.
-async fn first_pass_step(
+/// Returns whether the whole year is captured.
+async fn fill_track_record(
     context: &JobContext,
-    subject: &mut Subject,
+    work: &Work,
+    subject: &Subject,
     catalog: &Catalog,
     backfill: Backfill<'_>,
-) -> Result<Priority, ScanError> {
+) -> Result<bool, ScanError> {
     let scanner = context.scanner();
-    match scanner.capture_newest(subject, catalog, backfill).await? {
-        FirstLook::NeedsHistory => return Ok(Priority::Backfill),
-        FirstLook::CoversTheWindow => {}
-        FirstLook::NotNeeded => {
-            scanner.backfill(subject, catalog, Backfill { is_for_score_only: true, ..backfill }).await?
-        }
+    if work.requested_at.is_some() {
+        scanner.backfill_earlier(subject, catalog, backfill, Reach::Wanted).await?;
+    }
+    let mut lacks_releases = scanner.backfill_earlier(subject, catalog, backfill, Reach::Ages).await?;
+    while lacks_releases && context.store.is_idle(context.clock.now()).await? {
+        let backfill = Backfill { refresh: false, ..backfill };
+        lacks_releases = scanner.backfill_earlier(subject, catalog, backfill, Reach::NextOfTheYear).await?;
     }
     scanner.publish(subject, context.clock.today()).await?;
-    Ok(Priority::AfterFirstPass)
+    Ok(!lacks_releases)
 }

@@ -43,6 +43,11 @@ impl Finished {
         Self::new(JobResult { job, due_at: Some(due_at), priority, fault: None, note: None, state: None })
     }
 
+    pub(super) fn with_priority(mut self, priority: Priority) -> Self {
+        self.result.priority = priority;
+        self
+    }
+
     /// The subject could not be observed, for a reason that is no fault of ours. It is tried again tomorrow.
     pub(super) fn unobserved(context: &JobContext, job: Job, subject: &Subject, note: Note) -> Self {
         let tomorrow = timetable::daily_slot(&subject.target, context.clock.today(), 1);

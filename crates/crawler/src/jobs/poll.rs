@@ -5,7 +5,7 @@ use driftless_scan::resolve::ResolvedPackage;
 use driftless_scan::{ScanError, is_refresh_due, may_publish};
 use driftless_score::day_of;
 use driftless_sources::{Catalog, Release, SourceError, Validator};
-use driftless_store::{Job, Note, NoteReason, Subject, Work};
+use driftless_store::{Job, Note, NoteReason, Priority, Subject, Work};
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 
@@ -115,11 +115,14 @@ pub(super) async fn run(
     // A package is not polled while it waits, so its weekly run does not queue behind first looks.
     let has_news = seen.as_ref().is_some_and(|seen| seen.has_other_releases_than(&known));
     let may_fill_the_year = !known.has_whole_year && context.store.is_idle(now).await?;
-    if has_news || is_refresh_due(subject, now) || may_fill_the_year || known.recapture.is_due(now) {
+    let is_put_off = work.priority == Priority::AfterFirstPass;
+    let needs_refresh = is_refresh_due(subject, now) && !is_put_off;
+    if has_news || needs_refresh || may_fill_the_year || known.recapture.is_due(now) {
         return Ok(Finished::next(Job::Backfill, now).with_state(&known));
     }
     let state = PollState { has_whole_year: known.has_whole_year, recapture: known.recapture, ..seen.unwrap_or(known) };
-    state.plan_next(context, subject, resolved).await
+    let priority = if is_put_off { Priority::AfterFirstPass } else { Priority::Regular };
+    Ok(state.plan_next(context, subject, resolved).await?.with_priority(priority))
 }
 
 /// Asks the index, and stores its tags. None when nothing has changed.

@@ -119,6 +119,10 @@ async fn dispatch(service: Arc<Service>, pool: Arc<JobPool>, queue: Arc<Queue>) 
     }
     loop {
         let room = pool.free.available_permits() + pool.spare;
+        if job == Job::Backfill {
+            // One more than there is room for, so that no running job takes the service for idle.
+            store.resume_put_off(service.context.clock.now(), room + 1).await?;
+        }
         let claims =
             store.claim(&service.lease, job, service.context.clock.now(), room, service.capacity.per_host).await?;
         if !claims.is_empty() {

@@ -15,7 +15,7 @@ use std::time::Duration;
 use driftless_capture::Engine;
 use driftless_net::{Client, Guard};
 use driftless_scan::{Clock, ScanError};
-use driftless_store::{Claim, Job, Lease, Store};
+use driftless_store::{Claim, Job, Lease, Store, StoreError};
 use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -165,12 +165,20 @@ impl Service {
         'waiting: loop {
             tokio::time::sleep(self.idle_interval()).await;
             for pool in pools {
-                if self.context.store.is_due(pool.job, self.context.clock.now()).await.unwrap_or(true) {
+                if self.has_work(pool.job).await.unwrap_or(true) {
                     continue 'waiting;
                 }
             }
             return;
         }
+    }
+
+    async fn has_work(&self, job: Job) -> Result<bool, StoreError> {
+        let (store, now) = (&self.context.store, self.context.clock.now());
+        if job == Job::Backfill && !store.is_due(job, now).await? {
+            store.resume_put_off(now, 1).await?;
+        }
+        store.is_due(job, now).await
     }
 
     fn idle_interval(&self) -> Duration {

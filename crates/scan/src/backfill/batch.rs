@@ -78,7 +78,7 @@ impl Scanner<'_> {
         let announced = announced.shared();
         let first_observation = async {
             let first = known.added_to(plans[0]);
-            let unstarted = match self.install_if_earliest(first, &first_install).await? {
+            let unstarted = match self.install_if_first_ready(first, &first_install).await? {
                 Some(unstarted) => unstarted,
                 None => engine.install_ahead(first).await?,
             };
@@ -88,7 +88,7 @@ impl Scanner<'_> {
             Ok((self.record_release(first, started, expectations).await?, precedent))
         };
         let other_observations = plans[1..].iter().map(async |plan| {
-            let unstarted = match self.install_if_earliest(known.added_to(*plan), &first_install).await? {
+            let unstarted = match self.install_if_first_ready(known.added_to(*plan), &first_install).await? {
                 Some(unstarted) => unstarted,
                 None => {
                     engine.give_way_until(announced.clone()).await;
@@ -105,8 +105,8 @@ impl Scanner<'_> {
         Ok((records, precedent))
     }
 
-    /// The earliest release to have its runtime is installed alone, which fills the cache. The others wait for that.
-    async fn install_if_earliest(
+    /// The release whose runtime is ready first is installed alone, which fills the cache. The others wait for that.
+    async fn install_if_first_ready(
         &self,
         plan: Plan<'_>,
         first_install: &OnceCell<()>,

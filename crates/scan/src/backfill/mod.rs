@@ -14,7 +14,7 @@ mod start_trials;
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use driftless_capture::{Engine, Launch, Plan, Recipe};
+use driftless_capture::{Launch, Plan, Recipe};
 use driftless_contract::{Failure, Phase, Reason};
 use driftless_score::{day_of, window_start};
 use driftless_sources::{Catalog, Release};
@@ -45,14 +45,6 @@ pub struct Backfill<'a> {
     pub refresh: bool,
     /// Leaves the start trials and the check for drift to the next backfill.
     pub is_for_score_only: bool,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum FirstLook {
-    NotNeeded,
-    /// No other release is needed for the score.
-    CoversTheWindow,
-    NeedsHistory,
 }
 
 /// A package's records, while they are being filled in.
@@ -101,27 +93,27 @@ impl Scanner<'_> {
         filled
     }
 
-    /// Captures only the newest release, if nothing is stored yet.
+    /// Captures only the newest release, if nothing is stored yet. Returns whether it did, and the score needs others.
     pub async fn capture_newest(
         &self,
         subject: &Subject,
         catalog: &Catalog,
         backfill: Backfill<'_>,
-    ) -> Result<FirstLook, ScanError> {
+    ) -> Result<bool, ScanError> {
         let mut history = self.history(subject, catalog, backfill, false).await?;
         let wanted = history.wanted_releases();
         if !history.records.is_empty() || wanted.is_empty() {
-            return Ok(FirstLook::NotNeeded);
+            return Ok(false);
         }
         let newest = &catalog.counted[wanted.end - 1];
         let captured = history.capture(&[newest], Standing::Counts).await;
         self.engine.prune_cache().await;
         if is_overtaken(&captured) {
-            return Ok(FirstLook::NotNeeded);
+            return Ok(false);
         }
         captured?;
         let is_usable = history.record_of(newest).is_some_and(|record| record.observation.is_usable());
-        Ok(if is_usable && wanted.len() == 1 { FirstLook::CoversTheWindow } else { FirstLook::NeedsHistory })
+        Ok(!is_usable || wanted.len() > 1)
     }
 
     /// Whether a release of the window has failed in a way that another try may not repeat.
@@ -337,7 +329,7 @@ impl<'a> History<'a> {
         let mut precedent = Precedent { recipe: known.and_then(recipe_of), tools, is_of_this_scan: false };
 
         // A batch's breaks are confirmed together, since most of that too is waiting.
-        for batch in releases.chunks(Engine::max_batch()) {
+        for batch in releases.chunks(scanner.engine.max_batch()) {
             let to_capture = batch.iter().filter(|release| needs_capture(self, release));
             let plans: Vec<Plan<'_>> = to_capture.map(|release| self.plan(release)).collect();
             let _room = scanner.engine.make_room_for(plans.len()).await;

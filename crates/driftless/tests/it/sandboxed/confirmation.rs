@@ -44,6 +44,18 @@ fn a_break_is_confirmed_while_the_captures_wait_for_late_tools() {
 }
 
 #[test]
+fn a_resource_named_after_the_second_of_its_start_is_not_recorded() {
+    let service = Service::on_sqlite();
+    let resources = json!({"resources": [{"uri": "notes://index"}, {"uri": "notes://log/$SECOND"}]});
+    let fixture = json!({
+        "tools": tools("a"), "capabilities": {"tools": {}, "resources": {}}, "lists": {"resources/list": resources},
+    });
+    service.machine.index.publish("2026-01-01", Npm::server("notes", "1.0.0", fixture));
+    let captured = service.machine.json(&["capture", "npm:notes", "--settle=1.5"]);
+    assert_eq!(captured["resources"], json!([{"uri": "notes://index"}]));
+}
+
+#[test]
 fn nothing_that_was_begun_from_a_first_list_is_kept_when_tools_come_late() {
     let late = json!({"tools": tools("a"), "lateTools": tools("b"), "lateMs": 1000});
     let old = Npm::server("notes", "1.0.0", json!({"tools": tools("a b")}));

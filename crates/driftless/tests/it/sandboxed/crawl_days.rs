@@ -103,3 +103,22 @@ fn every_package_gets_its_newest_capture_and_then_its_window_before_any_gets_its
         assert_eq!((&score["status"], &score["track_record"][0]["version"]), (&json!("stable"), &json!("1.0.0")));
     }
 }
+
+#[test]
+fn a_package_whose_other_work_is_put_off_is_still_watched_for_releases() {
+    let service = Service::on_sqlite();
+    let release = |name, version| Npm::server(name, version, json!({"tools": tools("a")}));
+    for name in ["one", "two"] {
+        service.machine.index.publish("2026-12-01", release(name, "1.0.0"));
+        service.registry.publish("2027-01-01", name, npm_entry(name));
+    }
+    service.crawl("01-20T09:00");
+    service.execute("UPDATE schedule SET priority = -1 WHERE job = 'poll'; UPDATE subjects SET refreshed_at = NULL");
+    service.machine.index.publish("2027-01-21", release("two", "1.1.0"));
+    let only_polls = Ran::of(&mut service.command(&["crawl", "--once", "--workers=0"], "01-22T09:00")).exits(0);
+    assert_eq!(only_polls.json()["status"]["backlog"]["backfill"]["due"], 1);
+    service.crawl("01-22T09:01");
+    assert_eq!(service.score("npm:two")["version"], "1.1.0");
+    let resumed = service.with_store(async |store| store.public_subject("npm:one").await.unwrap().unwrap());
+    assert!(resumed.refreshed_at.is_some());
+}

@@ -37,6 +37,12 @@ fn a_diff_warns_of_each_change_in_how_a_release_starts() {
         (release("1.0.0", needing("NOTES_TOKEN")), release("1.1.0", needing("NOTES_TOKEN")), "", ""),
         (old(), release("1.1.0", needs_option), "argument-needed", "--vault"),
         (documented(), release("1.1.0", json!({"refusesArguments": ["--read-only"]})), "option-removed", "--read-only"),
+        (
+            release("1.0.0", json!({"wantsValueAfter": "--vault"})).file("README.md", "Pass `--vault DIR`."),
+            release("1.1.0", json!({"refusesArguments": ["--vault"]})),
+            "option-removed",
+            "--vault",
+        ),
         // It is no longer documented, and still taken.
         (documented(), new(), "", ""),
         (
