@@ -213,7 +213,7 @@ impl Store {
         Ok(query.bind(Job::Backfill).bind(Millis(now)).fetch_optional(&self.readers).await?.is_none())
     }
 
-    /// Once no package waits, makes due the work that a first pass has put off, for this many packages.
+    /// Once no package waits and the first pass has ended, makes due the work that a first pass has put off, for this many packages.
     pub async fn resume_put_off(&self, now: Timestamp, packages: usize) -> Result<()> {
         let find = sqlx::query_scalar(
             "SELECT id FROM schedule WHERE job = $1 AND priority = $2 AND due_at IS NOT NULL AND faults = 0
@@ -221,7 +221,7 @@ impl Store {
         );
         let find = find.bind(Job::Poll).bind(Priority::AfterFirstPass).bind(packages as i64);
         let put_off: Vec<SubjectId> = find.fetch_all(&self.readers).await?;
-        if put_off.is_empty() || !self.is_idle(now).await? {
+        if put_off.is_empty() || !self.is_idle(now).await? || self.is_in_a_first_pass(now).await? {
             return Ok(());
         }
         for id in put_off {
@@ -232,6 +232,12 @@ impl Store {
             resume.bind(Job::Backfill).bind(Millis(now)).bind(id).bind(Job::Poll).execute(&self.writers).await?;
         }
         Ok(())
+    }
+
+    async fn is_in_a_first_pass(&self, now: Timestamp) -> Result<bool> {
+        let query = sqlx::query("SELECT 1 FROM schedule WHERE job = $1 AND priority = $2 AND due_at <= $3 LIMIT 1");
+        let query = query.bind(Job::Backfill).bind(Priority::Backfill).bind(Millis(now));
+        Ok(query.fetch_optional(&self.readers).await?.is_some())
     }
 
     /// How many requested scans are not done yet.

@@ -47,9 +47,10 @@ pub(super) async fn run(
     let refresh = work.requested_at.is_some() || is_recapture;
     let launch = &Launch::default();
     // In a first pass over a registry, every package gets its newest capture, then its score, and only then the rest.
-    let is_for_score_only = work.priority == Priority::Backfill && !context.store.is_idle(context.clock.now()).await?;
+    let is_for_score_only = work.priority == Priority::Backfill;
     let backfill = Backfill { resolved: &resolved, launch, as_of, since: None, refresh, is_for_score_only };
-    if is_for_score_only && scanner.capture_newest(&subject, &catalog, backfill).await? {
+    let lets_others_pass = is_for_score_only && !context.store.is_idle(context.clock.now()).await?;
+    if lets_others_pass && scanner.capture_newest(&subject, &catalog, backfill).await? {
         return Ok(Finished::next(Job::Backfill, context.clock.now()).with_priority(Priority::Backfill));
     }
     scanner.backfill(&mut subject, &catalog, backfill).await?;
