@@ -48,7 +48,7 @@ impl ProgressLine for Line {
                 let tools = observation.captures.first().map(|capture| counted(capture.tools().count(), "tool"));
                 format!("{}: {}", observation.label(), tools.as_deref().unwrap_or(observation.outcome()))
             }
-            Progress::Confirming { from, to } => format!("confirming a break from {from} to {to}"),
+            Progress::Confirming { from, to } => format!("confirming a possible break from {from} to {to}"),
             // It stays on the screen, since the rest can take as long again.
             Progress::Scored(score) => {
                 let impact = score.impact_in_brief().map(|impact| format!("; {impact}")).unwrap_or_default();

@@ -75,6 +75,9 @@ fn track_record(out: &mut Formatter, score: &Score) -> fmt::Result {
             "  {days:>3} days ago  {surviving} of {tools} tools still take their ordinary calls  {DIM}{version}{DIM:#}"
         )?;
     }
+    if let Some(last) = score.track_record_ends_at() {
+        writeln!(out, "  That holds up to {}. What came later gave no usable tool list.", shown(last))?;
+    }
     Ok(())
 }
 

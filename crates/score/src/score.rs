@@ -176,6 +176,12 @@ impl Score {
         worst(scores, |score| (score.status, score.worst_impact, score.score))
     }
 
+    /// The observation that the track record ends with, if those after it are unusable.
+    pub fn track_record_ends_at(&self) -> Option<&str> {
+        let is_newest_usable = self.releases.last()?.usable;
+        self.newest_usable().filter(|_| !is_newest_usable).map(|release| release.label.as_str())
+    }
+
     pub fn newest_usable(&self) -> Option<&Release> {
         self.releases.iter().rfind(|release| release.usable)
     }

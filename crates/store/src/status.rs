@@ -8,7 +8,7 @@ use serde::{Serialize, Serializer};
 
 use crate::columns::Millis;
 use crate::error::Result;
-use crate::{Job, Store};
+use crate::{Job, Priority, Store};
 
 type Counts = BTreeMap<String, i64>;
 
@@ -37,6 +37,8 @@ pub struct ServiceStatus {
     pub freshness: Counts,
     /// The first few jobs with a fault of ours.
     pub faults: Vec<JobFault>,
+    /// How many scored packages wait for their track record, until a first pass ends.
+    pub put_off: i64,
     /// How many endpoints show a break that has yet to be confirmed.
     pub held_breaks: i64,
     /// The first few of those, oldest first.
@@ -118,6 +120,7 @@ impl Store {
         let held_breaks = held.len() as i64;
         held.truncate(20);
         Ok(ServiceStatus {
+            put_off: self.put_off().await?,
             held_breaks,
             held,
             paused: self.pauses(now).await?.into_iter().collect(),
@@ -129,6 +132,12 @@ impl Store {
             freshness: self.freshness(now).await?,
             faults: sqlx::query_as(faults).fetch_all(&self.readers).await?,
         })
+    }
+
+    async fn put_off(&self) -> Result<i64> {
+        let query =
+            sqlx::query_scalar("SELECT count(*) FROM schedule WHERE job = $1 AND priority = $2 AND due_at IS NOT NULL");
+        Ok(query.bind(Job::Poll).bind(Priority::AfterFirstPass).fetch_one(&self.readers).await?)
     }
 
     /// Notes count under their reason, which comes before the colon.

@@ -28,6 +28,9 @@ pub fn status_text(status: &ServiceStatus) -> String {
         let wait = SignedDuration::from_secs(*oldest_seconds);
         text += &format!("  {job:<9}{due:>8}{running:>9}{retrying:>10}{resting:>9}  {wait:#}\n");
     }
+    if status.put_off > 0 {
+        text += &format!("  Scored packages that wait for their track record: {}\n", status.put_off);
+    }
     let groups = [
         ("Freshness", &status.freshness),
         ("Listings", &status.listings),

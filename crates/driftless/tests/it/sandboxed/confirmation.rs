@@ -39,7 +39,7 @@ fn a_break_is_confirmed_while_the_captures_wait_for_late_tools() {
     let ran = service.machine.run(&["scan", "npm:notes", "--now=2027-02-20T18:00Z", "--settle=2"]).exits(1);
     let steps: Vec<&str> = ran.stderr.lines().collect();
     assert!(steps.last().unwrap().ends_with(": 1 tool"), "{steps:#?}");
-    assert_eq!(steps.iter().filter(|step| step.contains("confirming a break")).count(), 1, "{steps:#?}");
+    assert_eq!(steps.iter().filter(|step| step.contains("confirming a possible break")).count(), 1, "{steps:#?}");
     assert_eq!(tool_counts(&service), [[1; 5], [1; 5]]);
 }
 

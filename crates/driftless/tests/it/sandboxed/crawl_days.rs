@@ -117,6 +117,7 @@ fn a_package_whose_other_work_is_put_off_is_still_watched_for_releases() {
     service.machine.index.publish("2027-01-21", release("two", "1.1.0"));
     let only_polls = Ran::of(&mut service.command(&["crawl", "--once", "--workers=0"], "01-22T09:00")).exits(0);
     assert_eq!(only_polls.json()["status"]["backlog"]["backfill"]["due"], 1);
+    assert_eq!(only_polls.json()["status"]["put_off"], 1);
     service.crawl("01-22T09:01");
     assert_eq!(service.score("npm:two")["version"], "1.1.0");
     let resumed = service.with_store(async |store| store.public_subject("npm:one").await.unwrap().unwrap());

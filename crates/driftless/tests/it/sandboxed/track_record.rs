@@ -107,3 +107,13 @@ fn an_age_that_cannot_be_compared_is_left_out() {
     publish(&service, "2027-02-01", "1.1.0", json!({"tools": tools("a")}));
     assert_eq!(ages(&service.scan("npm:notes", NOW)), ["90 1.1.0 1/1"]);
 }
+
+#[test]
+fn a_track_record_says_where_it_ends_when_the_newest_release_does_not_start() {
+    let service = Service::on_sqlite();
+    let (index, machine) = (&service.machine.index, &service.machine);
+    index.publish("2026-01-01", Npm::server("notes", "1.0.0", json!({"tools": tools("a")})));
+    index.publish("2026-12-01", Npm::server("notes", "1.1.0", json!({"crashes": "oops"})));
+    let ran = machine.run(&["scan", "npm:notes", "--now=2027-01-20T12:00Z"]).exits(3);
+    ran.says("1 of 1 tools still take").says("That holds up to 1.0.0.");
+}
