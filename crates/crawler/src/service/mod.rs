@@ -175,9 +175,12 @@ impl Service {
 
     async fn has_work(&self, job: Job) -> Result<bool, StoreError> {
         let (store, now) = (&self.context.store, self.context.clock.now());
-        if job == Job::Backfill && !store.is_due(job, now).await? {
-            store.resume_put_off(now, 1).await?;
+        let is_due = store.is_due(job, now).await?;
+        if is_due || job != Job::Backfill {
+            return Ok(is_due);
         }
+        // The last backfill has ended by now, so all that it put off is seen.
+        store.resume_put_off(now, 1).await?;
         store.is_due(job, now).await
     }
 

@@ -130,7 +130,9 @@ fn a_database_moves_to_postgres_whole_and_is_rescored_there() {
     let url = service.host("notes", lists("a"));
     service.crawl("01-01T09:00");
     let snapshot = |service: &Service| {
-        (service.score(&url), service.machine.json(&["evidence", &url]), service.machine.json(&["status"]))
+        // Before any job is due, since a wait grows from one snapshot to the next.
+        let status = service.machine.json(&["status", "--now=2027-01-01T09:00Z"]);
+        (service.score(&url), service.machine.json(&["evidence", &url]), status)
     };
     let before = snapshot(&service);
     service.machine.run(&["move-database", "--to", &postgres.url()]).exits(0);
