@@ -174,14 +174,15 @@ impl Service {
     }
 
     async fn has_work(&self, job: Job) -> Result<bool, StoreError> {
-        let (store, now) = (&self.context.store, self.context.clock.now());
-        let is_due = store.is_due(job, now).await?;
+        let JobContext { store, clock, .. } = &self.context;
+        let is_due = store.is_due(job, clock.now()).await?;
         if is_due || job != Job::Backfill {
             return Ok(is_due);
         }
         // The last backfill has ended by now, so all that it put off is seen.
-        store.resume_put_off(now, 1).await?;
-        store.is_due(job, now).await
+        store.resume_put_off(clock.now(), 1).await?;
+        // The time is read again, since the dispatcher may have made that work due meanwhile.
+        store.is_due(job, clock.now()).await
     }
 
     fn idle_interval(&self) -> Duration {
