@@ -10,8 +10,7 @@ pub fn limit_arenas() {
     if std::env::var_os("MALLOC_ARENA_MAX").is_some() {
         return;
     }
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let arenas = (cores / CORES_PER_ARENA).max(MIN_ARENAS);
+    let arenas = (driftless_capture::Engine::cores() / CORES_PER_ARENA).max(MIN_ARENAS);
     let settings = [
         (libc::M_ARENA_MAX, arenas as libc::c_int),
         (libc::M_MMAP_THRESHOLD, MAPPED_BYTES),

@@ -22,10 +22,6 @@ impl<'a> Scanner<'a> {
         Self { engine, store, clock, progress: &Hidden }
     }
 
-    pub(crate) fn silent(&self) -> Self {
-        Self { progress: &Hidden, ..*self }
-    }
-
     /// `at` is when the release was published, or when the visit began.
     pub fn record(&self, observed: Observed, at: Timestamp, version: Option<String>) -> Record {
         let mut observation = Observation {

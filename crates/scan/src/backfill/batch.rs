@@ -123,7 +123,8 @@ impl Scanner<'_> {
         started: Started<'_>,
         expectations: &Expectations,
     ) -> Result<Record, ScanError> {
-        let expected = started.expected().map(|expected| self.silent().release_record(plan.release, expected));
+        let without_progress = Scanner::new(self.engine, self.store, self.clock);
+        let expected = started.expected().map(|expected| without_progress.release_record(plan.release, expected));
         let _ = expectations.unbounded_send(expected);
         Ok(self.release_record(plan.release, started.observe().await?))
     }
